@@ -1,0 +1,88 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <ranges>
+
+#include "cli/command.h"
+#include "util/text.h"
+
+namespace nanwatch {
+namespace {
+
+constexpr int kUsageStatus = 2;
+
+CLI::Option* bind(CLI::App& app, const Option& option, bool* target) {
+  return app.add_flag(option.name, *target, option.help);
+}
+
+CLI::Option* bind(CLI::App& app, const Option& option, std::string* target) {
+  return app.add_option(option.name, *target, option.help);
+}
+
+CLI::Option* bind(CLI::App& app, const Option& option, std::vector<std::string>* target) {
+  // A repeatable flag takes one value each time, or it would swallow the paths after it.
+  return app.add_option(option.name, *target, option.help)
+      ->allow_extra_args(!option.name.starts_with('-'));
+}
+
+template <typename Number>
+CLI::Option* bind(CLI::App& app, const Option& option, std::optional<Number>* target) {
+  return app.add_option_function<Number>(
+      option.name, [target](const Number& value) { *target = value; }, option.help);
+}
+
+void add_command(CLI::App& app, const Command& command) {
+  CLI::App* sub = app.add_subcommand(command.name, command.summary);
+  if (command.summary.empty()) sub->group("");
+  if (!command.examples.empty()) sub->footer("Examples:\n" + command.examples);
+  for (const Option& option : command.options) {
+    CLI::Option* added =
+        std::visit([&](auto* target) { return bind(*sub, option, target); }, option.target);
+    added->type_name(option.value_name);
+    if (option.help.empty()) added->group("");
+    if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
+  }
+}
+
+int fail(std::string_view message) {
+  std::string text = "nanwatch: ";
+  for (const auto line : std::views::split(message, '\n')) {
+    text += printable(std::string_view(line.begin(), line.end())) + '\n';
+  }
+  std::fputs(text.c_str(), stderr);
+  return kUsageStatus;
+}
+
+}  // namespace
+
+int run_command_line(const std::vector<Command>& commands, std::vector<std::string> arguments) {
+  CLI::App app("Says when, where and why a training run went NaN.", "nanwatch");
+  app.set_version_flag("--version", "nanwatch " NANWATCH_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer("Start with: nanwatch why LOG...\nEach command has its own --help, with examples.");
+  for (const Command& command : commands) {
+    add_command(app, command);
+    if (command.after_dashes == nullptr || arguments.empty() || arguments[0] != command.name) {
+      continue;
+    }
+    const auto dashes = std::ranges::find(arguments, "--");
+    if (dashes != arguments.end()) command.after_dashes->assign(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+  }
+  try {
+    std::ranges::reverse(arguments);  // CLI11 takes them from the back.
+    app.parse(arguments);
+    for (const Command& command : commands) {
+      if (app.got_subcommand(command.name)) return command.run();
+    }
+    std::fputs(app.help().c_str(), stderr);
+    return kUsageStatus;
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& problem) {
+    return fail(std::string(problem.what()) + "\n  fix: see --help");
+  } catch (const std::exception& problem) {
+    return fail(problem.what());
+  }
+}
+
+}  // namespace nanwatch

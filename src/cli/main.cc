@@ -1,0 +1,7 @@
+#include "cli/commands.h"
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only allocation can throw.
+  using namespace nanwatch;
+  const std::vector<Command> commands = {};
+  return run_command_line(commands, {argv + 1, argv + argc});
+}
