@@ -1,5 +1,6 @@
 find_package(CLI11 REQUIRED)
 nanwatch_folder(cli
+  nanwatch_store
   nanwatch_util
 )
 target_link_libraries(nanwatch_cli PRIVATE CLI11::CLI11)

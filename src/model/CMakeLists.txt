@@ -1,0 +1,1 @@
+nanwatch_folder(model nanwatch_util)

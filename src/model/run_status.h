@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/verdict.h"
+
+namespace nanwatch {
+
+// One episode of trouble in one run. Its id survives a revised onset, a renumbered attempt and a
+// restart of the daemon.
+struct Incident {
+  enum class Kind { kDivergence, kStall, kRule };  // kRule: another finding whose rule alerts.
+  enum class State {
+    kOpen,
+    kRecovered,  // The same attempt is fine again.
+    kSuperseded  // A new attempt has begun.
+  };
+
+  std::string id;
+  Kind kind = Kind::kDivergence;
+  State state = State::kOpen;
+  std::string rule;
+  Severity severity = Severity::kCritical;
+  std::string summary;  // As of the last verdict in which it was open.
+  bool alerts = true;   // Its rule has the action "alert".
+  WallTime opened;
+  SegmentId anchor;  // A segment of the attempt that it belongs to.
+};
+
+// What the daemon knows about one run. A snapshot: cheap to copy, and safe on any thread.
+struct RunStatus {
+  std::string name;
+  std::vector<std::string> paths;
+  std::shared_ptr<const Verdict> verdict;  // Never null.
+  // The open incidents and the latest closed ones, oldest first.
+  std::vector<Incident> incidents;
+  std::int64_t incidents_total = 0;
+  // Every log has been read to its end at least once, so the verdict is about the present.
+  bool caught_up = false;
+  // The latest attempt has logged a record or a non-finite message since the daemon caught up.
+  // False for a run that is only found in old logs.
+  bool fresh = false;
+  bool ended = false;  // The job is over and its logs are drained: no update will follow.
+  std::optional<WallTime> last_progress;
+  std::int64_t unread_bytes = 0;
+};
+
+// The daemon's own condition.
+struct Health {
+  std::string storage_problem;  // Empty while the database keeps up.
+  std::int64_t storage_failures = 0;
+  std::int64_t unstored_records = 0;     // Read but not yet committed.
+  std::int64_t lost_records = 0;         // Never to be stored, because their log is gone.
+  std::vector<std::string> stuck_files;  // Reads that have not returned.
+  Duration poll_delay{};                 // The longest that a new line may now wait to be read.
+  std::int64_t alerts_sent = 0;
+  std::int64_t alerts_failed = 0;  // Delivery attempts.
+  std::int64_t alerts_pending = 0;
+};
+
+struct DaemonStatus {
+  std::vector<RunStatus> runs;
+  Health health;
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,181 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/intake.h"
+#include "model/position.h"
+#include "model/resume_advice.h"
+#include "model/time.h"
+
+// The answer about one run. docs/api.md gives the meaning of each field as JSON. Strings that come
+// from a log are raw bytes: escape them for wherever they go.
+namespace nanwatch {
+
+// kUnknown: nothing has been recognised yet, which is never the same as healthy.
+enum class Status { kUnknown, kHealthy, kRecovered, kDiverged };
+enum class Ending { kUnknown, kRunning, kFinished, kStalled, kCrashed, kCancelled };
+enum class Evidence {
+  kValue,
+  kMissingLoss,
+  kZeroLoss,
+  kLossScale,
+  kExplosion,
+  kMessage,
+  kFrozenLoss,
+  kSkippedUpdates
+};
+enum class SpreadKind { kUnknown, kSimultaneous, kStaggered, kIsolated };
+enum class Severity { kInfo, kWarning, kCritical };
+
+[[nodiscard]] std::string_view name_of(Status status);
+[[nodiscard]] std::string_view name_of(Ending ending);
+[[nodiscard]] std::string_view name_of(Evidence evidence);
+[[nodiscard]] std::string_view name_of(SpreadKind kind);
+[[nodiscard]] std::string_view name_of(Severity severity);
+
+// A line of a log that the verdict points at.
+struct Citation {
+  std::string file;
+  std::int64_t line = 0;
+  Position position;  // Empty for a message that gives none.
+  std::optional<LogTime> time;
+  std::optional<Rank> rank;
+  std::string metric;  // Empty when the line is about no one metric.
+  std::optional<double> value;
+  std::string text;  // The line itself; empty for a good record.
+};
+
+struct Onset : Citation {
+  Evidence evidence = Evidence::kValue;
+  std::string values;  // The bad values on the line: "loss=nan simple_loss=inf".
+  std::string host;    // Of the origin, where the log gives one.
+  std::optional<std::int64_t> estimated_step;
+  std::string estimated_from;  // The running mean behind the estimate.
+  bool step_from_progress_bar = false;
+};
+
+struct Spread {
+  SpreadKind kind = SpreadKind::kUnknown;
+  std::vector<Rank> origin_ranks;
+  std::vector<Rank> affected_ranks;
+  std::vector<std::string> origin_workers;  // Origins with no global rank: "local rank 2".
+  std::int64_t affected_workers = 0;        // With a rank or without.
+  std::int64_t workers = 0;                 // All that print records.
+};
+
+// What one rule saw, gathered over ranks.
+struct Finding {
+  std::string rule;
+  Severity severity = Severity::kInfo;
+  std::string summary;
+  std::optional<Citation> where;
+  Position after;  // For a message without a position: the record before it.
+  std::int64_t count = 1;
+  std::string tensor;  // Named by the message.
+  std::string path;    // Likewise, such as a dump of the bad batch.
+  bool precursor = false;
+  bool alerts = false;  // The rule has the action "alert".
+};
+
+// A line that announces a checkpoint.
+struct SaveLine {
+  std::string path;  // As printed; may be relative, a folder or a prefix, or empty.
+  Position named;    // The epoch or step that the line itself gives.
+  Position after;    // The last record before the line; empty before the first.
+  Position before;   // The first record after it; empty when there is none yet.
+  std::int64_t line = 0;
+  std::optional<LogTime> time;
+};
+
+// One worker that prints records, for per-rank metrics and the rank-by-step map.
+struct WorkerState {
+  std::optional<Rank> rank;
+  std::string label;  // When there is no rank: "local rank 2", a host, or empty.
+  std::string host;
+  std::int64_t records = 0;
+  Position first;
+  Position last;
+  // The bad stretch that the verdict is about. Empty `first_bad`: this worker had none.
+  std::optional<Position> first_bad;
+  std::optional<Position> last_bad;
+  bool bad_now = false;
+  std::int64_t nonfinite_records = 0;
+  // From the latest record that had each.
+  std::optional<double> loss;
+  std::optional<double> learning_rate;
+  std::optional<double> grad_norm;
+  std::optional<double> loss_scale;
+  std::optional<WallTime> last_progress;  // When a daemon read its latest record.
+};
+
+// An earlier attempt that died in the same way.
+struct Repeat {
+  int attempt = 0;
+  bool same_step = false;  // Points at the data or the optimisation.
+  bool same_host = false;  // Points at hardware.
+};
+
+// Names a stretch of one worker's lines in one log, for as long as the database lasts.
+struct SegmentId {
+  std::uint32_t log = 0;
+  std::uint32_t index = 0;
+  // NOLINTNEXTLINE(modernize-use-nullptr): the generated comparison is against literal 0.
+  friend auto operator<=>(const SegmentId&, const SegmentId&) = default;
+};
+
+// One launch of the job.
+struct Attempt {
+  int number = 0;  // From 1. A late file can renumber attempts.
+  std::int64_t records = 0;
+  std::optional<Rank> world_size;
+  Status status = Status::kUnknown;
+  bool confirmed = false;
+  bool may_stop = false;    // Confirmed by a rule that has the action "stop".
+  bool wants_scan = false;  // Diverged by a rule that has the action "scan".
+  Ending ending = Ending::kUnknown;
+  std::vector<Rank> suspect_ranks;
+  std::optional<Onset> onset;
+  std::optional<Citation> last_finite;
+  Spread spread;
+  std::vector<Finding> findings;        // Worst first.
+  std::optional<Duration> since_onset;  // By the log's clock, up to its last line.
+  std::optional<Repeat> repeat;
+  std::optional<std::int64_t> log_interval;  // Steps between records.
+
+  // The last good record before the onset and any precursor that leads straight into it. A
+  // checkpoint saved later may be doomed. Empty when no record qualifies.
+  std::optional<Position> safe_until;
+  std::vector<SaveLine> saves;                  // In order; the latest few hundred.
+  std::string working_directory;                // The trainer's, where the log gives it.
+  std::vector<std::string> checkpoint_folders;  // Likewise; may be relative.
+
+  std::vector<WorkerState> workers;  // By rank.
+  std::vector<float> loss_outline;   // A few dozen maxima of one worker's loss; NaN where bad.
+  std::vector<SegmentId> segments;   // Sorted.
+  std::optional<SegmentId> onset_segment;
+};
+
+// The base describes the latest attempt.
+struct Verdict : Attempt {
+  std::string run;
+  std::string format;              // Empty while none is recognised.
+  std::string step_word = "step";  // The trainer's own: "batch", "iteration".
+  std::string loss_metric;         // The metric to chart first.
+  std::int64_t total_records = 0;
+  std::vector<Attempt> earlier_attempts;
+  std::vector<std::string> remarks;  // How to read this trainer's log, given what happened.
+  std::string next_step;
+  ResumeAdvice resume;
+  Intake intake;
+  std::string unrecognised_example;  // "FILE:LINE: text"
+
+  [[nodiscard]] bool troubled() const {
+    return status == Status::kDiverged || ending == Ending::kStalled;
+  }
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,3 @@
+find_package(SQLite3 REQUIRED)
+nanwatch_folder(store nanwatch_model)
+target_link_libraries(nanwatch_store PUBLIC SQLite::SQLite3)

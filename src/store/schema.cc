@@ -1,0 +1,145 @@
+#include "store/schema.h"
+
+#include <fcntl.h>
+
+#include <array>
+
+#include "util/error.h"
+#include "util/fd.h"
+
+namespace nanwatch {
+namespace {
+
+constexpr std::int64_t kApplicationId = 0x4E614E77;  // "NaNw"
+
+constexpr std::string_view kTables = R"(
+CREATE TABLE runs (
+  id INTEGER PRIMARY KEY,
+  name TEXT NOT NULL UNIQUE,
+  paths TEXT NOT NULL,        -- absolute, one a line
+  updated INTEGER NOT NULL,   -- when a record was last stored, in ms since 1970 UTC
+  pruned INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE logs (
+  run_id INTEGER NOT NULL REFERENCES runs,
+  number INTEGER NOT NULL,
+  path TEXT NOT NULL,
+  snapshot BLOB NOT NULL,     -- offset, parser state and summaries, as CBOR
+  PRIMARY KEY (run_id, number)
+);
+CREATE TABLE segments (
+  id INTEGER PRIMARY KEY,
+  run_id INTEGER NOT NULL REFERENCES runs,
+  log INTEGER NOT NULL,
+  number INTEGER NOT NULL,
+  rank INTEGER,
+  attempt INTEGER,            -- NULL for a copy of another segment, or another format's lines
+  after_epoch NUMERIC,        -- rows up to this position repeat another segment's
+  after_step INTEGER,
+  UNIQUE (run_id, log, number)
+);
+CREATE TABLE slots (
+  layout INTEGER NOT NULL,
+  slot INTEGER NOT NULL,
+  metric TEXT NOT NULL,
+  phase TEXT NOT NULL,        -- train or validation
+  role TEXT NOT NULL,
+  PRIMARY KEY (layout, slot)
+) WITHOUT ROWID;
+CREATE TABLE records (
+  key INTEGER PRIMARY KEY,    -- segments.id << {bits} | sequence
+  layout INTEGER NOT NULL,
+  epoch NUMERIC,
+  step INTEGER,
+  time INTEGER,               -- the log's clock face, in ms since 1970
+  line INTEGER NOT NULL,
+  {columns}                   -- a number, Inf, -Inf, or the text 'nan'
+);
+CREATE TABLE ledger (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+CREATE VIEW series (run, attempt, rank, epoch, step, time, phase, metric, value, kind) AS
+SELECT run, attempt, rank, epoch, step,
+       CASE WHEN time < 315569520000 THEN strftime('--%m-%dT%H:%M:%f', time / 1000.0, 'unixepoch')
+            ELSE strftime('%Y-%m-%dT%H:%M:%f', time / 1000.0, 'unixepoch') END,
+       phase, metric, nullif(v, 'nan'),
+       CASE v WHEN 'nan' THEN 'nan' WHEN 9e999 THEN 'inf' WHEN -9e999 THEN '-inf' ELSE 'finite' END
+FROM (SELECT runs.name AS run, s.attempt, s.rank, r.epoch, r.step, r.time, slots.phase,
+             slots.metric, CASE slots.slot {cases} END AS v
+      FROM runs
+      CROSS JOIN segments s ON s.run_id = runs.id
+      CROSS JOIN records r ON r.key >= s.id << {bits} AND r.key < (s.id + 1) << {bits}
+      CROSS JOIN slots ON slots.layout = r.layout
+      WHERE s.attempt IS NOT NULL
+        AND (coalesce(s.after_epoch, s.after_step) IS NULL
+             OR (ifnull(r.epoch, -1), ifnull(r.step, -1))
+                > (ifnull(s.after_epoch, -1), ifnull(s.after_step, -1))));
+)";
+
+void check_identity(std::int64_t application, std::int64_t version, const std::string& path) {
+  if (application != kApplicationId) {
+    throw Error(
+        "{} is not a nanwatch database, and was left untouched\n  fix: give --db a new name", path);
+  }
+  if (version > kSchemaVersion) {
+    throw Error(
+        "{} was written by a newer nanwatch (schema {}, this one knows {}), and was left "
+        "untouched\n  fix: upgrade nanwatch, or give --db a new name",
+        path, version, kSchemaVersion);
+  }
+}
+
+void check_identity(sqlite::Connection& database, const std::string& path) {
+  check_identity(std::stoll(database.ask("PRAGMA application_id")),
+                 std::stoll(database.ask("PRAGMA user_version")), path);
+}
+
+}  // namespace
+
+// Opening a foreign database through SQLite could roll back its journal or add WAL files, so the
+// header is read first: https://www.sqlite.org/fileformat.html#the_database_header
+void check_header(int fd, const std::string& path) {
+  std::array<unsigned char, 72> header{};
+  const ssize_t got = ::pread(fd, header.data(), header.size(), 0);
+  if (got < 0) throw Error("cannot read {}: {}", path, errno_text());
+  if (got == 0) return;
+  const auto word = [&](std::size_t at) {
+    return std::int64_t{header[at]} << 24 | header[at + 1] << 16 | header[at + 2] << 8 |
+           header[at + 3];
+  };
+  check_identity(word(68), word(60), path);
+}
+
+sqlite::Connection open_for_reading(const std::string& path) {
+  // Closing any descriptor of a file drops the process's POSIX locks on it, which a writer on
+  // another thread may hold. So the header is only read when SQLite cannot have the file open.
+  if (::access((path + "-wal").c_str(), F_OK) != 0 &&
+      ::access((path + "-journal").c_str(), F_OK) != 0) {
+    const Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    if (!fd) throw Error("cannot open the database {}: {}", path, errno_text());
+    check_header(fd.get(), path);
+  }
+  sqlite::Connection database(path, sqlite::Connection::Mode::kRead);
+  check_identity(database, path);
+  return database;
+}
+
+void prepare_schema(sqlite::Connection& database, const std::string& path) {
+  if (database.ask("SELECT count(*) FROM sqlite_master") != "0") {
+    check_identity(database, path);
+    return;
+  }
+  std::string columns;
+  std::string cases;
+  for (int slot = 0; slot < kSlots; ++slot) {
+    columns += fmt::format("{}v{} REAL", slot == 0 ? "" : ", ", slot);
+    cases += fmt::format(" WHEN {0} THEN r.v{0}", slot);
+  }
+  database.execute(
+      fmt::format("PRAGMA auto_vacuum = INCREMENTAL; BEGIN IMMEDIATE; PRAGMA application_id = {}; "
+                  "PRAGMA user_version = {}; {} COMMIT;",
+                  kApplicationId, kSchemaVersion,
+                  fmt::format(fmt::runtime(kTables), fmt::arg("bits", kSequenceBits),
+                              fmt::arg("columns", columns), fmt::arg("cases", cases))));
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,95 @@
+#include "store/sqlite.h"
+
+#include <sqlite3.h>
+
+#include <filesystem>
+
+#include "util/error.h"
+
+namespace nanwatch::sqlite {
+namespace {
+
+constexpr int kBusyMilliseconds = 2000;
+
+[[noreturn]] void fail(sqlite3* connection) {
+  throw Error("{}: {}", sqlite3_db_filename(connection, "main"), sqlite3_errmsg(connection));
+}
+
+}  // namespace
+
+void Statement::Finalize::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+
+bool Statement::next() {
+  const int result = sqlite3_step(handle());
+  if (result != SQLITE_ROW && result != SQLITE_DONE) fail(sqlite3_db_handle(handle()));
+  return result == SQLITE_ROW;
+}
+
+void Statement::reset() { sqlite3_reset(handle()); }
+
+bool Statement::is_null(int column) const {
+  return sqlite3_column_type(handle(), column) == SQLITE_NULL;
+}
+
+std::int64_t Statement::integer(int column) const { return sqlite3_column_int64(handle(), column); }
+
+double Statement::real(int column) const { return sqlite3_column_double(handle(), column); }
+
+std::string_view Statement::bytes(int column) const {
+  const auto* data = static_cast<const char*>(sqlite3_column_blob(handle(), column));
+  return {data, static_cast<std::size_t>(sqlite3_column_bytes(handle(), column))};
+}
+
+void Statement::bind(int index, std::int64_t value) { sqlite3_bind_int64(handle(), index, value); }
+
+void Statement::bind(int index, double value) { sqlite3_bind_double(handle(), index, value); }
+
+void Statement::bind(int index, std::string_view text) {
+  sqlite3_bind_text64(handle(), index, text.empty() ? "" : text.data(), text.size(),
+                      SQLITE_TRANSIENT, SQLITE_UTF8);
+}
+
+void Statement::bind(int index, Blob blob) {
+  sqlite3_bind_blob64(handle(), index, blob.bytes.data(), blob.bytes.size(), SQLITE_TRANSIENT);
+}
+
+void Statement::bind(int index, std::nullopt_t) { sqlite3_bind_null(handle(), index); }
+
+void Connection::Close::operator()(sqlite3* connection) const { sqlite3_close_v2(connection); }
+
+Connection::Connection(const std::string& path, Mode mode) {
+  // A reader opens for writing where it may, because only then can it roll back the journal of
+  // a killed writer and clean up the WAL files that it creates. query_only keeps it a reader.
+  const int flags =
+      SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_READWRITE | (mode == Mode::kWrite ? SQLITE_OPEN_CREATE : 0);
+  sqlite3* opened = nullptr;
+  // An absolute path is never taken for ":memory:" or a URI.
+  const int result =
+      sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &opened, flags, nullptr);
+  handle_.reset(opened);
+  if (result != SQLITE_OK) throw Error("cannot open {}: {}", path, sqlite3_errstr(result));
+  sqlite3_busy_timeout(opened, kBusyMilliseconds);
+  if (mode == Mode::kRead) execute("PRAGMA query_only = ON");
+}
+
+void Connection::execute(const std::string& sql) {
+  if (sqlite3_exec(handle(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail(handle());
+}
+
+Statement Connection::prepare(std::string_view sql) {
+  sqlite3_stmt* statement = nullptr;
+  if (sqlite3_prepare_v2(handle(), sql.data(), static_cast<int>(sql.size()), &statement, nullptr) !=
+      SQLITE_OK) {
+    fail(handle());
+  }
+  return Statement(statement);
+}
+
+std::string Connection::ask(std::string_view sql) {
+  Statement statement = prepare(sql);
+  return statement.next() ? std::string(statement.bytes(0)) : "";
+}
+
+std::int64_t Connection::last_id() const { return sqlite3_last_insert_rowid(handle()); }
+
+}  // namespace nanwatch::sqlite
