@@ -1,5 +1,6 @@
 find_package(CLI11 REQUIRED)
 nanwatch_folder(cli
+  nanwatch_checkpoint
   nanwatch_store
   nanwatch_util
 )

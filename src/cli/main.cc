@@ -2,6 +2,9 @@
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only allocation can throw.
   using namespace nanwatch;
-  const std::vector<Command> commands = {};
+  const std::vector<Command> commands = {
+      scan_command(),
+      resume_from_command(),
+  };
   return run_command_line(commands, {argv + 1, argv + argc});
 }

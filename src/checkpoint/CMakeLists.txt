@@ -1,0 +1,25 @@
+pkg_check_modules(checkpoint_libraries REQUIRED IMPORTED_TARGET GLOBAL
+                  libarchive libhwy protobuf-lite re2 zlib)
+find_library(LEVELDB_LIBRARY leveldb REQUIRED)
+find_path(LEVELDB_INCLUDE_DIR leveldb/table.h REQUIRED)
+find_program(PROTOC protoc REQUIRED)
+
+nanwatch_folder(checkpoint nanwatch_util)
+target_link_libraries(nanwatch_checkpoint PRIVATE
+  PkgConfig::checkpoint_libraries ${LEVELDB_LIBRARY} ${CMAKE_DL_LIBS})
+target_include_directories(nanwatch_checkpoint SYSTEM PRIVATE
+  ${LEVELDB_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+set_source_files_properties(table_rows.cc PROPERTIES COMPILE_OPTIONS -fno-rtti)
+
+add_custom_command(OUTPUT bundle.pb.cc bundle.pb.h DEPENDS bundle.proto VERBATIM
+  COMMAND ${PROTOC} --cpp_out=. --proto_path=${CMAKE_CURRENT_SOURCE_DIR} bundle.proto)
+target_sources(nanwatch_checkpoint PRIVATE bundle.pb.cc)
+set_source_files_properties(bundle.pb.cc PROPERTIES COMPILE_OPTIONS -w)
+
+if(NANWATCH_HAS_CUDA)
+  # A library of its own, so that nvcc sees none of the other libraries' flags.
+  add_library(nanwatch_cuda STATIC cuda_counter.cu)
+  target_include_directories(nanwatch_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(nanwatch_checkpoint PRIVATE nanwatch_cuda)
+  set_source_files_properties(cuda_absent.cc PROPERTIES COMPILE_DEFINITIONS NANWATCH_HAS_CUDA)
+endif()

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "checkpoint/checkpoint.h"
+#include "checkpoint/dtype.h"
+#include "checkpoint/naming.h"
+#include "checkpoint/view.h"
+#include "util/json.h"
+
+namespace nanwatch {
+
+struct TensorResult {
+  std::string name;  // Unique. Starts with "FILE:" in a checkpoint of several files.
+  const Dtype* dtype;
+  Shape shape;
+  Part part;
+  Counts counts;
+
+  [[nodiscard]] std::optional<double> max_abs() const { return dtype->max_abs(counts); }
+  [[nodiscard]] bool nonfinite() const { return counts.nan > 0 || counts.inf > 0; }
+  // Any NaN, or an Inf that is not there by design as in a mask.
+  [[nodiscard]] bool damaged() const;
+};
+
+// Weights that are finite, but far larger than in an earlier checkpoint.
+struct Jump {
+  std::string since;   // That checkpoint's path.
+  std::string tensor;  // The one that grew most.
+  double from = 0;
+  double to = 0;
+  std::size_t grown = 0;
+  std::size_t compared = 0;
+
+  [[nodiscard]] bool widespread() const { return 2 * grown >= compared; }
+  [[nodiscard]] std::string text() const;
+};
+
+enum class ScanStatus { kClean, kNonfinite, kUnreadable };
+[[nodiscard]] std::string_view name_of(ScanStatus status);
+
+struct ScanResult {
+  Checkpoint checkpoint;
+  std::string failure;  // Why some or all of it could not be read.
+  std::vector<TensorResult> tensors;
+  std::vector<std::string> notes;
+  std::optional<Jump> jump;
+
+  [[nodiscard]] ScanStatus status() const;
+  // Why training should not resume from it; empty when it can.
+  [[nodiscard]] std::string objection() const;
+  [[nodiscard]] bool usable() const { return objection().empty(); }
+  [[nodiscard]] bool damaged() const;
+};
+
+// How one part of a checkpoint has fared.
+struct Damage {
+  Part part;
+  std::size_t tensors = 0;
+  std::vector<const TensorResult*> damaged;  // Worst first.
+
+  [[nodiscard]] std::string text() const;  // "3 of 8 tensors hold NaN"
+};
+// For the parts that have tensors. The result points into `result`.
+[[nodiscard]] std::vector<Damage> damage_by_part(const ScanResult& result);
+
+// False when no earlier checkpoint could show a widespread jump, so that none need be read.
+[[nodiscard]] bool may_have_jumped(const ScanResult& result);
+[[nodiscard]] std::optional<Jump> jump_between(const ScanResult& earlier, const ScanResult& later);
+
+// One item of `checkpoints` in `scan --json`.
+[[nodiscard]] Json scan_result_json(const ScanResult& result);
+
+}  // namespace nanwatch

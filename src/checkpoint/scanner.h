@@ -1,0 +1,14 @@
+#pragma once
+
+#include "checkpoint/engine.h"
+#include "checkpoint/scan_result.h"
+#include "checkpoint/team.h"
+
+namespace nanwatch {
+
+// Counts the tensors of one checkpoint, alone or as the leader of a team. Damage to its files goes
+// into the result; only a GpuError is thrown. Leaves `jump` to the Survey.
+[[nodiscard]] ScanResult scan_checkpoint(const Checkpoint& checkpoint, Engine& engine, Team* team,
+                                         const Engine::Progress& progress = {});
+
+}  // namespace nanwatch
