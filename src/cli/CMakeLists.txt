@@ -1,6 +1,8 @@
 find_package(CLI11 REQUIRED)
 nanwatch_folder(cli
   nanwatch_checkpoint
+  nanwatch_parse
+  nanwatch_tail
   nanwatch_store
   nanwatch_util
 )

@@ -3,6 +3,7 @@
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only allocation can throw.
   using namespace nanwatch;
   const std::vector<Command> commands = {
+      check_command(),
       scan_command(),
       resume_from_command(),
   };

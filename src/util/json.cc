@@ -17,4 +17,9 @@ std::string json_text(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+std::optional<std::string> json_unquote(std::string_view literal) {
+  const Json json = Json::parse(literal, nullptr, false);
+  return json.is_string() ? std::optional(json.get<std::string>()) : std::nullopt;
+}
+
 }  // namespace nanwatch

@@ -3,6 +3,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace nanwatch {
 
@@ -14,6 +15,9 @@ using Json = nlohmann::ordered_json;
 
 // Serialises with invalid UTF-8 replaced by U+FFFD. A negative indent gives one line.
 [[nodiscard]] std::string json_text(const Json& json, int indent = -1);
+
+// The text of a JSON string literal, quotes included; empty when it is not one.
+[[nodiscard]] std::optional<std::string> json_unquote(std::string_view literal);
 
 template <typename T, typename Result = Json>
 [[nodiscard]] Result json_or_null(const std::optional<T>& value) {

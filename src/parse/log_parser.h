@@ -1,0 +1,80 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "parse/assembler.h"
+#include "parse/line_search.h"
+
+namespace nanwatch {
+
+// Caches and buffers that make parsing fast and never change its result. One serves one thread,
+// for any number of files.
+struct ParseScratch {
+  static constexpr std::size_t kMostPrefixes = 8;
+  using Chain = std::array<const PrefixRule*, kMostPrefixes + 1>;
+
+  explicit ParseScratch(const Catalog& parsers)
+      : catalog(parsers), peeler(parsers), search(parsers), reader(parsers) {}
+
+  const Catalog& catalog;
+  PrefixPeeler peeler;
+  LineSearch search;
+  RecordReader reader;
+  // The prefixes and the rule of the last training line: the next is probably the same.
+  Chain chain{};
+  const Catalog::Entry* entry = nullptr;
+};
+
+// Finds the records and messages in the bytes of one log. It is a view over `state`, to be made
+// for a read and dropped after it.
+class LogParser {
+ public:
+  // `file` is what the log's name says: Origin::of_file.
+  LogParser(ParseScratch& scratch, const Origin& file, ParserState& state, EntrySink& sink);
+
+  void feed(std::string_view bytes);
+  // The log has gone quiet: stop waiting for what might have followed. Half a line is still held.
+  void settle();
+  // The log has ended.
+  void finish();
+
+ private:
+  // The outermost prefix of a line that may also have cut it.
+  struct Tag {
+    const PrefixRule* rule = nullptr;
+    Origin before;
+    Origin after;
+    std::string_view text;  // All that follows it.
+  };
+
+  void take_line(const Line& line);
+  void take(std::string_view text, Origin origin, int depth);
+  // Returns what is left of the line, from the next tag on.
+  std::string_view take_piece(std::string_view text, Origin& origin, int depth);
+  bool take_familiar(std::string_view text, const Origin& origin);
+  std::string_view take_tagged(const Tag& tag, const Origin& inner, int depth);
+  void unwrap(const Match& match, std::string_view rest, const Origin& origin, int depth);
+  void release_torn(HeldText& torn, int depth);
+  void hold(HeldText& held, std::string_view text, const Origin& origin);
+  bool search(std::string_view text, Origin origin, const ParseScratch::Chain& chain);
+  bool take_remainder(std::string_view text, const Origin& origin, int depth);
+  bool take_fallback(std::string_view text, const Origin& origin);
+  void give_up(std::string_view text);
+  void release_all();
+
+  ParseScratch& scratch_;
+  const Origin& file_;
+  ParserState& state_;
+  EntrySink& sink_;
+  Assembler assembler_;
+  Line line_;
+  std::optional<Origin> torn_before_;
+  bool rejoining_ = false;
+  bool recognised_ = false;
+};
+
+// Whether settle() has anything to do.
+[[nodiscard]] bool is_holding(const ParserState& state);
+
+}  // namespace nanwatch

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/position.h"
+#include "model/time.h"
+#include "parse/catalog.h"
+
+namespace nanwatch {
+
+// What a file's name and a line's prefixes say about who printed the line, and when. Inner
+// prefixes override outer ones.
+struct Origin {
+  std::optional<Rank> task;   // A launcher's number for the process that it started.
+  std::optional<Rank> local;  // A rank within one node.
+  std::string host;
+  std::string worker;  // Some other identity, such as a process id.
+  bool on_stderr = false;
+
+  std::optional<Rank> own_rank;  // Printed by the process itself.
+  std::optional<Rank> world;
+  std::string own_host;
+  std::optional<LogTime> time;
+
+  bool starts_line = false;  // A logger's prefix was seen, so this is no remainder of a torn line.
+  bool tears = false;
+  bool over_limit = false;  // It gave a rank above kMaxRank.
+
+  [[nodiscard]] static Origin of_file(const Catalog& catalog, std::string_view path);
+  void take(const PrefixRule& rule, const Match& match);
+  // Reads a rank, or notes that it is past the limit.
+  [[nodiscard]] std::optional<Rank> rank_from(std::optional<std::int64_t> number);
+
+ private:
+  void take(const Match& match, bool own);
+};
+
+// Finds the prefix at the start of a text. One peeler serves one thread.
+class PrefixPeeler {
+ public:
+  explicit PrefixPeeler(const Catalog& catalog) : catalog_(catalog) {}
+
+  // `guess` is tried first, and may be null.
+  [[nodiscard]] const PrefixRule* peel(std::string_view text, const PrefixRule* guess,
+                                       Match& match);
+
+ private:
+  [[nodiscard]] bool fits(const PrefixRule& rule, std::string_view text, Match& match) const;
+
+  const Catalog& catalog_;
+  std::vector<int> found_;
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,167 @@
+#include "tail/discovery.h"
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <set>
+
+#include "util/error.h"
+
+namespace nanwatch {
+namespace {
+
+// Source code is left out because it quotes the very messages that parsers look for.
+const std::set<std::string_view> kNeverLogs = {
+    "arrow", "bin",   "c",           "cc",     "cfg",        "ckpt",      "conf",   "cpp",
+    "css",   "csv",   "cu",          "db",     "db-journal", "db-shm",    "db-wal", "distcp",
+    "flac",  "gif",   "h",           "h5",     "hdf",        "html",      "index",  "ini",
+    "ipynb", "jpeg",  "jpg",         "js",     "json",       "lca",       "lock",   "md",
+    "meta",  "model", "mp3",         "mp4",    "npy",        "npz",       "onnx",   "parquet",
+    "patch", "pb",    "pbtxt",       "pdf",    "pkl",        "png",       "pt",     "pth",
+    "py",    "pyc",   "safetensors", "sbatch", "sh",         "slurm",     "so",     "sqlite",
+    "state", "svg",   "tar",         "tgz",    "tmp",        "tmp_write", "toml",   "tsv",
+    "wandb", "wav",   "yaml",        "yml",    "zip",        "config"};
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+bool could_be_log(std::string_view name) {
+  if (name.ends_with(".gz")) name.remove_suffix(3);
+  if (name.starts_with("events.out.tfevents.") || name.starts_with("git-info_")) return false;
+  const std::size_t dot = name.rfind('.');
+  if (dot == std::string_view::npos) return true;
+  const std::string_view extension = name.substr(dot + 1);
+  return !kNeverLogs.contains(extension) && !extension.starts_with("data-");
+}
+
+class Walk {
+ public:
+  explicit Walk(FileSystem& files) : files_(files) {}
+
+  void add_path(const std::string& path) {
+    if (path == kStandardInput) return add_log({.path = path, .named = true, .pipe = true});
+    const std::string folder = folder_of(path);
+    network_ = files_.is_network(path) || files_.is_network(folder);
+    if (add_existing(path, true)) return;
+    bool any = false;
+    if (path.find_first_of("*?[{") != std::string::npos) {
+      count_call();
+      for (const std::string& match : files_.glob(path)) {
+        network_ = network_ || (!any && files_.is_network(match));
+        any = add_existing(match, false) || any;
+      }
+    }
+    if (any) return;
+    result_.missing.push_back(path);
+    result_.folders.push_back(folder);
+  }
+
+  Discovery finish() {
+    auto& logs = result_.logs;
+    std::ranges::sort(logs, [](const FoundLog& a, const FoundLog& b) {
+      return std::tie(a.path, b.named) < std::tie(b.path, a.named);
+    });
+    logs.erase(std::ranges::unique(logs, {}, &FoundLog::path).begin(), logs.end());
+    std::ranges::sort(result_.folders);
+    result_.folders.erase(std::ranges::unique(result_.folders).begin(), result_.folders.end());
+    return std::move(result_);
+  }
+
+ private:
+  bool add_existing(const std::string& given, bool named) {
+    count_call();
+    const auto info = files_.stat(given);
+    if (!info) return false;
+    std::string path = std::filesystem::path(given).lexically_normal();
+    if (given.find("..") != std::string::npos) path = given;  // It may lead through a link.
+    if (info->kind == FileKind::kFolder) {
+      add_folder(path.size() > 1 && path.ends_with('/') ? path.substr(0, path.size() - 1) : path,
+                 0);
+    } else if (info->kind == FileKind::kOther) {
+      if (named) result_.problems.push_back(path + " is a device or a socket, not a log");
+    } else if (named || (info->kind == FileKind::kFile && could_be_log(path))) {
+      result_.folders.push_back(folder_of(path));
+      add_log({path, named, info->kind == FileKind::kPipe, network_});
+    }
+    return true;
+  }
+
+  void add_folder(const std::string& folder, int depth) {
+    if (depth > kMaxFolderDepth) {
+      result_.problems.push_back(fmt::format("{} is more than {} folders deep, and was passed over",
+                                             folder, kMaxFolderDepth));
+      return;
+    }
+    std::vector<FileSystem::Child> children;
+    try {
+      count_call();
+      children = files_.list(folder);
+    } catch (const Error& problem) {
+      result_.problems.push_back(fmt::format("cannot list {}: {}", folder, problem.what()));
+    }
+    result_.folders.push_back(folder);
+    const std::string prefix = folder == "." ? "" : folder.ends_with('/') ? folder : folder + '/';
+    for (const auto& [name, kind, inode] : children) {
+      if (result_.over_limit) return;
+      if (name.starts_with('.') || name == "__pycache__" || name == "site-packages") continue;
+      if (kind == FileKind::kFolder) add_folder(prefix + name, depth + 1);
+      if (kind == FileKind::kFile && could_be_log(name)) {
+        add_log({.path = prefix + name, .network = network_});
+      }
+    }
+  }
+
+  void add_log(FoundLog log) {
+    result_.over_limit = result_.logs.size() >= kMaxLogFiles;
+    if (!result_.over_limit) result_.logs.push_back(std::move(log));
+  }
+
+  void count_call() { result_.network_calls += network_ ? 1 : 0; }
+
+  FileSystem& files_;
+  bool network_ = false;
+  Discovery result_;
+};
+
+struct Rotation {
+  std::string base;
+  int age = 0;  // Larger is older.
+};
+
+// logrotate's x.log.1 and x.log-20300102, and the kubelet's 0.log.20300102-030405.
+Rotation rotation_of(std::string_view path) {
+  if (path.ends_with(".gz")) path.remove_suffix(3);
+  const std::size_t cut = path.find_last_not_of("0123456789-") + 1;
+  const std::string_view suffix = path.substr(cut);
+  std::string_view base = path.substr(0, cut);
+  const bool numbered = base.ends_with('.') && !suffix.empty() && suffix.size() <= 2 &&
+                        std::ranges::all_of(suffix, is_digit);
+  if (base.ends_with('.')) base.remove_suffix(1);
+  if (numbered) return {std::string(base), 2 + std::stoi(std::string(suffix))};
+  if (suffix.size() >= 8 && (base.ends_with(".log") || base.ends_with(".out"))) {
+    return {std::string(base), 1};
+  }
+  return {std::string(path), 0};
+}
+
+}  // namespace
+
+Discovery discover(FileSystem& files, const std::vector<std::string>& paths) {
+  Walk walk(files);
+  for (const std::string& path : paths) walk.add_path(path);
+  return walk.finish();
+}
+
+std::string folder_of(std::string_view path) {
+  const std::size_t slash = path.rfind('/');
+  if (slash == std::string_view::npos) return ".";
+  return std::string(path.substr(0, std::max<std::size_t>(slash, 1)));
+}
+
+bool written_before(std::string_view a, std::string_view b) {
+  const Rotation first = rotation_of(a);
+  const Rotation second = rotation_of(b);
+  if (first.base != second.base) return ::strverscmp(first.base.c_str(), second.base.c_str()) < 0;
+  return first.age != second.age ? first.age > second.age : a < b;
+}
+
+}  // namespace nanwatch

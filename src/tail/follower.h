@@ -1,0 +1,77 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tail/cursor.h"
+#include "tail/file_system.h"
+#include "util/fd.h"
+
+namespace nanwatch {
+
+class GzipReader;
+
+// What one read of a log brought.
+struct Chunk {
+  enum class Outcome : std::uint8_t {
+    kRead,      // `bytes` may be empty.
+    kDoubtful,  // Nothing, for a reason that may pass on a network file system: ask again.
+    kMissing,
+    kRewritten,  // The path holds other bytes now, and the old ones are nowhere to be found.
+    kNotText,
+    kFailed,
+    kEnded,  // A pipe has closed.
+  };
+
+  Outcome outcome = Outcome::kRead;
+  std::string_view bytes;  // In the caller's buffer.
+  Cursor cursor;           // After these bytes. Its path changes when the file was renamed.
+  std::int64_t unread = 0;
+  bool more = false;  // The buffer was the limit.
+  std::string problem;
+
+  // Why nothing could be read, for the operator.
+  [[nodiscard]] std::string reason() const;
+};
+
+// Reads one log onwards from a cursor. A file is opened for each read and closed after it, so any
+// number can be followed, a deleted one is not pinned, and a stale handle heals. Use it from one
+// thread at a time.
+class Follower {
+ public:
+  enum class Medium : std::uint8_t { kLocal, kNetwork, kPipe };
+
+  // Bytes at the front of the buffer that go to checking the cursor.
+  static constexpr std::size_t kTailBytes = 512;
+
+  Follower(FileSystem& files, Medium medium);
+  Follower(const Follower&) = delete;
+  Follower& operator=(const Follower&) = delete;
+  ~Follower();
+
+  // `buffer` must be larger than kTailBytes. A pipe waits a moment for input.
+  [[nodiscard]] Chunk read(const Cursor& cursor, std::span<char> buffer);
+
+ private:
+  void read_file(Chunk& chunk, std::span<char> buffer);
+  [[nodiscard]] bool read_plain(OpenFile& file, const FileInfo& info, Chunk& chunk,
+                                std::span<char> buffer);
+  void read_compressed(OpenFile& file, const FileInfo& info, Chunk& chunk, std::span<char> buffer);
+  void read_pipe(Chunk& chunk, std::span<char> buffer);
+  [[nodiscard]] bool follow_rename(Chunk& chunk, std::span<char> buffer);
+  [[nodiscard]] bool still_in_doubt();
+
+  FileSystem& files_;
+  Medium medium_;
+  int doubts_ = 0;
+  bool searched_ = false;  // For a file that has gone; once is enough.
+  std::unique_ptr<GzipReader> gzip_;
+  std::int64_t damaged_size_ = -1;  // A damaged gzip file is tried again only when it changes.
+  std::string damage_;
+  Fd pipe_;
+};
+
+}  // namespace nanwatch
