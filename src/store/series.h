@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "model/position.h"
+#include "model/time.h"
+#include "store/sqlite.h"
+
+namespace nanwatch {
+
+// Which records to read. An empty attempt or rank means every one.
+struct SeriesSelection {
+  std::string run;
+  std::optional<std::int64_t> attempt;
+  std::optional<std::int64_t> rank;
+};
+
+struct StoredMetric {
+  std::string name;
+  std::string phase;  // "train" or "validation"
+  std::string role;
+};
+
+struct StoredValue {
+  std::size_t metric = 0;  // An index into SeriesReader::catalogue().
+  double value = 0;
+};
+
+// One row of `records`. It lasts as long as the call that receives it.
+struct StoredRow {
+  std::int64_t attempt = 0;
+  std::optional<Rank> rank;
+  Position position;
+  std::optional<LogTime> time;
+  bool training = true;
+  std::span<const StoredValue> values;  // Of the wanted metrics only; often empty.
+};
+
+// Reads what the view `series` shows, by key range and several times faster. It sees the records
+// that were stored when it was made, and holds no lock between batches of rows.
+class SeriesReader {
+ public:
+  enum class Times { kSkip, kRead };
+
+  // Throws when the file is not a database of ours. A run that it lacks has no records.
+  // `between_batches` may block, or throw to end a scan.
+  SeriesReader(const std::string& database, const SeriesSelection& selection,
+               std::function<void()> between_batches = {});
+
+  [[nodiscard]] bool empty() const { return segments_.empty(); }
+  // Retention has dropped records of this run.
+  [[nodiscard]] bool pruned() const { return pruned_; }
+
+  // The metrics of every run in the database, each name once per phase.
+  [[nodiscard]] const std::vector<StoredMetric>& catalogue() const { return catalogue_; }
+
+  // Visits every selected row: by attempt, then by rank, then in the order it was logged.
+  void scan(const std::vector<std::size_t>& wanted, Times times,
+            const std::function<void(const StoredRow&)>& visit);
+
+  // The metrics that the selected records hold. Scans, unless that has been done.
+  [[nodiscard]] std::vector<std::size_t> metrics();
+
+  // The batch loss of the first records, or failing that their first metric. Empty if none.
+  [[nodiscard]] std::string main_metric();
+
+ private:
+  struct Segment {
+    std::int64_t attempt = 0;
+    std::optional<Rank> rank;
+    Position repeats_until;  // Rows up to here are in another segment too.
+    Position first;
+    std::int64_t first_key = 0;
+    std::int64_t last_key = 0;
+  };
+  struct Slot {
+    int column = 0;
+    std::size_t metric = 0;
+  };
+  struct Layout {
+    std::vector<Slot> slots;
+    bool training = false;
+    bool seen = false;
+  };
+  class Scan;
+
+  void load_segments(const SeriesSelection& selection);
+  void load_layouts();
+
+  sqlite::Connection database_;
+  std::function<void()> between_batches_;
+  bool pruned_ = false;
+  bool scanned_ = false;
+  std::vector<Segment> segments_;
+  std::vector<StoredMetric> catalogue_;
+  std::unordered_map<std::int64_t, Layout> layouts_;
+};
+
+// The names of the stored runs, sorted.
+[[nodiscard]] std::vector<std::string> stored_run_names(const std::string& database);
+
+// The number of the run's last stored attempt; 0 when it has none.
+[[nodiscard]] std::int64_t last_stored_attempt(const std::string& database, const std::string& run);
+
+}  // namespace nanwatch
