@@ -3,6 +3,7 @@ nanwatch_folder(cli
   nanwatch_checkpoint
   nanwatch_parse
   nanwatch_tail
+  nanwatch_serve
   nanwatch_store
   nanwatch_util
 )

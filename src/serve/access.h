@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "serve/http.h"
+
+namespace nanwatch {
+
+// Who may read the daemon's data.
+struct Access {
+  std::string token;  // Empty: none is asked for.
+  bool loopback = false;
+
+  // The refusal to send, or nothing when the request may go on.
+  [[nodiscard]] std::optional<http::Response> refusal(const http::Request& request) const;
+};
+
+// The one word in a token file. Throws, without ever quoting the file.
+[[nodiscard]] std::string read_token(const std::string& path);
+
+}  // namespace nanwatch

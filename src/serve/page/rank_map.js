@@ -1,0 +1,112 @@
+"use strict";
+
+/** @type {Record<string, string>} */
+const SPREAD_TITLES = {
+  simultaneous: "Simultaneous: every rank at the same logged step",
+  staggered: "Staggered: some ranks first, then others",
+  isolated: "Isolated: the other ranks stayed finite",
+};
+
+/** @param {MapRow} row @param {{good: number, bad: number}} cell @param {string} place */
+function mapCell(row, { good, bad }, place) {
+  const counts = { bad, good, "not logged": row.workers - good - bad };
+  const parts = Object.entries(counts).filter(([, count]) => count > 0);
+  const words = parts.map(([state, count]) => (row.workers > 1 ? `${count} ${state}` : state));
+  const shares = parts.map(([state, count]) => {
+    const share = el("span", { class: state.replace(" ", "-") });
+    share.style.flexGrow = String(count);
+    return share;
+  });
+  const box = el("div", {}, ...shares);
+  // Height hints at the number of ranks, yet one among thousands stays visible.
+  box.style.height = `${18 + 4 * Math.log2(row.workers)}px`;
+  return el("td", { title: `${row.label}, ${place}: ${words.join(", ")}` }, box);
+}
+
+/** @param {RankMap} map @param {AttemptView} attempt @param {string} word */
+function mapTable({ columns, rows }, attempt, word) {
+  const places = columns.map((at) => (at ? positionText(at, word) : "the records between"));
+  const onset = attempt.onset && positionText(attempt.onset, word);
+  const heads = columns.map((at, index) => {
+    if (!at) return el("th", { class: "between" }, "…");
+    const earlier = columns.slice(0, index).findLast(Boolean);
+    const epoch = at.epoch !== null && at.step !== null && at.epoch !== earlier?.epoch;
+    return el("th", places[index] === onset ? { class: "onset" } : {},
+      epoch && el("small", {}, `epoch ${at.epoch}`), String(at.step ?? at.epoch));
+  });
+  const tag = attempt.onset || attempt.last_finite ? "origin" : "suspect";
+  const lines = rows.map((row) => el("tr", {},
+    el("th", { title: row.label },
+      row.named && el("b", { class: "tag" }, tag),
+      row.workers > 1 ? counted(row.workers, row.ranges.length ? "rank" : "worker") : row.label,
+      row.workers > 1 && row.ranges.length > 0 && el("small", {}, row.label.replace("ranks ", ""))),
+    ...row.cells.map((cell, index) => mapCell(row, cell, places[index]))));
+  const unit = columns.some((at) => at?.step === null) ? "epoch" : word;
+  return el("table", { class: "map" }, el("tr", {}, el("th", {}, unit), ...heads), ...lines);
+}
+
+/**
+ * A square for each rank, in order, which shows whether the bad ones are neighbours.
+ * @param {MapRow[]} rows
+ */
+function rankGrid(rows) {
+  const ranks = rows.flatMap((row) => {
+    const bad = row.cells.some((cell) => cell.bad > 0);
+    const later = bad && rows[0].named;
+    const state = row.named ? "bad" : later ? "later" : bad ? "bad" : "good-cell";
+    return row.ranges.flatMap(([first, last]) =>
+      Array.from({ length: last - first + 1 }, (_, i) => ({ rank: first + i, state })));
+  }).sort((a, b) => a.rank - b.rank);
+  const states = new Set(ranks.map(({ state }) => state));
+  if (states.size < 2) return [];
+
+  const across = Math.max(64, 2 ** Math.ceil(Math.log2(Math.sqrt(ranks.length * 8))));
+  const size = Math.max(2, 2048 / across);
+  const canvas = el("canvas", { id: "rank-grid" });
+  canvas.width = across * size;
+  canvas.height = Math.ceil(ranks.length / across) * size;
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  /** @param {number} index */
+  const corner = (index) => [(index % across) * size, Math.floor(index / across) * size];
+  for (const state of states) {
+    pen.fillStyle = colour(state);
+    ranks.forEach((each, index) => {
+      const [x, y] = corner(index);
+      if (each.state === state) pen.fillRect(x, y, size * 0.85, size * 0.85);
+    });
+  }
+  const first = ranks.flatMap(({ state }, index) => (state === "bad" ? [index] : []));
+  pen.strokeStyle = colour("text");
+  pen.lineWidth = 3;
+  for (const [x, y] of first.length <= 8 ? first.map(corner) : []) {
+    pen.beginPath();
+    pen.arc(x + size * 0.42, y + size * 0.42, size * 0.7 + 10, 0, 2 * Math.PI);
+    pen.stroke();
+  }
+  canvas.onmousemove = ({ offsetX, offsetY }) => {
+    const side = canvas.clientWidth / across;
+    const under = ranks[Math.floor(offsetY / side) * across + Math.floor(offsetX / side)];
+    canvas.title = under ? `rank ${under.rank}` : "";
+  };
+  return [canvas, el("p", { class: "key" },
+    el("span", {}, `every rank in order, ${across} to a line`),
+    rows[0].named && keyItem("cell bad", "origin or suspect"),
+    states.has("later") && keyItem("cell later", "went bad later"))];
+}
+
+/**
+ * @param {AttemptView} attempt @param {string} stepWord
+ * @returns {Child[]}
+ */
+function rankMap(attempt, stepWord) {
+  const { map } = attempt;
+  if (!map?.rows.length) return [];
+  const grouped = map.rows.some((row) => row.workers > 1);
+  return [
+    el("h2", {}, "Ranks", el("small", {}, SPREAD_TITLES[map.spread] ?? null)),
+    el("div", { class: "scrolls" }, mapTable(map, attempt, stepWord)),
+    el("p", { class: "key" }, keyItem("cell good", "good"), keyItem("cell bad", "bad"),
+      keyItem("cell not-logged", "not logged")),
+    ...(grouped ? rankGrid(map.rows) : []),
+  ];
+}
