@@ -26,7 +26,12 @@ SeriesAxis::Located SeriesAxis::locate(const StoredRow& row) {
     return own.step && found.place > before ? found : *last_;
   }
   const bool continues = last_ && row.training == has_trained_ && before.epoch == found.place.epoch;
-  if (!own.step && continues) found.place.step = before.step + (before.step < INT64_MAX);
+  if (!own.step && has_steps_) {
+    if (continues) return *last_;  // An epoch's summary among its steps.
+    found.place.step = before.step;
+  } else if (!own.step && continues) {
+    found.place.step = before.step + 1;
+  }
   has_steps_ |= own.step.has_value();
   has_trained_ = row.training;
   (row.training ? training_ : validation_).add(found.place);

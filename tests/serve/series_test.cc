@@ -114,6 +114,7 @@ TEST_CASE("x is the step where that ascends, and counts on where it does not") {
   check("i / 2, 100 + i", Kind::kStep, {100, 101, 102, 103});
   check("i / 2, i % 2 * 50", Kind::kTotalSteps, {0, 50, 51, 101});
   check("i / 2, 50 + i % 2 * 50", Kind::kTotalSteps, {50, 100, 150, 200});
+  check("i / 2, iif(i = 1, NULL, i + 7)", Kind::kStep, {7, 9, 10});
   check("i, 0", Kind::kTotalSteps, {0, 1, 2, 3});
   check("i / 2 * 0.01, NULL", Kind::kRecord, {0, 1, 2, 3});
   check("NULL, NULL", Kind::kRecord, {0, 1, 2, 3});
