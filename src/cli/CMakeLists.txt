@@ -1,5 +1,6 @@
 find_package(CLI11 REQUIRED)
 nanwatch_folder(cli
+  nanwatch_act
   nanwatch_checkpoint
   nanwatch_parse
   nanwatch_tail

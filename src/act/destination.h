@@ -1,0 +1,48 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/time.h"
+
+namespace nanwatch {
+
+// Somewhere that alerts go. Its URL is a credential: nothing here puts it in a name or a message.
+struct Destination {
+  enum class Kind { kWebhook, kSlack, kAlertmanager, kHook };
+
+  Kind kind = Kind::kWebhook;
+  std::string label;  // For people: "webhook", "slack 2".
+  std::string url;
+  std::vector<std::string> argv;  // Of a hook.
+
+  // Names it in the ledger: its kind and a checksum too short to give the URL away.
+  [[nodiscard]] std::string id() const;
+};
+
+[[nodiscard]] std::string_view name_of(Destination::Kind kind);
+
+// A destination for each value, which is a URL or "@FILE" for a file of URLs, one a line. Throws
+// when one is neither; `origin` is the flag or variable to blame.
+[[nodiscard]] std::vector<Destination> web_destinations(Destination::Kind kind,
+                                                        const std::vector<std::string>& values,
+                                                        std::string_view origin);
+
+// Throws when the program cannot be found.
+[[nodiscard]] Destination hook_destination(std::vector<std::string> argv);
+
+struct Delivery {
+  enum class Outcome { kDelivered, kTryAgain, kRefused };
+
+  Outcome outcome = Outcome::kDelivered;
+  std::string problem;
+  Duration retry_after{};  // As the receiver asked.
+};
+
+// One try. Blocks for up to `limit`, or until asked to stop.
+[[nodiscard]] Delivery deliver(const Destination& destination, const std::string& body,
+                               Duration limit, const std::stop_token& stop = {});
+
+}  // namespace nanwatch

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "act/destination.h"
+#include "cli/command.h"
+
+namespace nanwatch {
+
+struct AlertOptions {
+  std::vector<std::string> webhooks;
+  std::vector<std::string> slack;
+  std::vector<std::string> alertmanagers;
+  std::string hook;
+  std::vector<std::string> hook_arguments;
+};
+
+[[nodiscard]] std::vector<Option> alert_options(AlertOptions& options);
+
+// Those of the options, and of the environment for each kind that the options leave out. Throws.
+[[nodiscard]] std::vector<Destination> destinations_of(const AlertOptions& options);
+
+// Tries each destination once and prints a line about it. Returns whether all took the test.
+[[nodiscard]] bool send_test(const AlertOptions& options);
+
+}  // namespace nanwatch
