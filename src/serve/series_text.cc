@@ -59,12 +59,25 @@ std::string curve_csv(const Curve& curve) {
   return csv;
 }
 
-Json curve_json(const Curve& curve, const SeriesSelection& selection, SeriesReader& reader) {
+std::string metrics_csv(SeriesReader& reader) {
+  std::string csv = "metric,phase,role\n";
+  for (const std::size_t index : reader.metrics()) {
+    const StoredMetric& metric = reader.catalogue()[index];
+    csv += fmt::format("{},{},{}\n", csv_field(metric.name), metric.phase, metric.role);
+  }
+  return csv;
+}
+
+Json metrics_json(SeriesReader& reader) {
   Json metrics = Json::array();
   for (const std::size_t index : reader.metrics()) {
     const StoredMetric& metric = reader.catalogue()[index];
     metrics.push_back({{"metric", metric.name}, {"phase", metric.phase}, {"role", metric.role}});
   }
+  return metrics;
+}
+
+Json curve_json(const Curve& curve, const SeriesSelection& selection, SeriesReader& reader) {
   Json json = {{"schema", 1},
                {"run", selection.run},
                {"attempt", json_or_null(selection.attempt)},
@@ -73,7 +86,7 @@ Json curve_json(const Curve& curve, const SeriesSelection& selection, SeriesRead
                {"phase", curve.phase},
                {"axis", name_of(curve.axis)},
                {"exact", curve.exact},
-               {"metrics", std::move(metrics)}};
+               {"metrics", metrics_json(reader)}};
   Json& rows = json["rows"] = Json::array();
   for (const CurvePoint& point : curve.points) rows.push_back(point_json(point));
   return json;

@@ -15,6 +15,10 @@ namespace nanwatch {
 // "finite", "nan", "inf" or "-inf".
 [[nodiscard]] std::string kind_text(double value);
 
+// The metrics that the reader's records hold.
+[[nodiscard]] std::string metrics_csv(SeriesReader& reader);
+[[nodiscard]] Json metrics_json(SeriesReader& reader);
+
 [[nodiscard]] std::string curve_csv(const Curve& curve);
 
 // `reader` is the one that the curve came from.

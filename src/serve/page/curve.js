@@ -49,7 +49,7 @@ function curveOptions(series, logScale) {
     pointSize: 1.5,
     logscale: logScale,
     legend: "never",
-    yRangePad: 8,
+    yRangePad: 14,
     gridLineColor: colour("grid"),
     gridLineWidth: 1,
     axisLineColor: colour("rule"),
