@@ -40,7 +40,7 @@ enum class Severity { kInfo, kWarning, kCritical };
 // A line of a log that the verdict points at.
 struct Citation {
   std::string file;
-  std::int64_t line = 0;
+  std::int64_t line = 0;  // 0 for a record that is remembered only by its position.
   Position position;  // Empty for a message that gives none.
   std::optional<LogTime> time;
   std::optional<Rank> rank;

@@ -15,7 +15,7 @@ Json citation_json(const std::optional<Citation>& given) {
   json["value"] = json_number(citation.value);
   json["rank"] = json_or_null(citation.rank);
   json["file"] = text_or_null(citation.file);
-  json["line"] = given ? Json(citation.line) : Json();
+  json["line"] = citation.line > 0 ? Json(citation.line) : Json();
   json["time"] = citation.time ? Json(time_text(*citation.time)) : Json();
   return json;
 }

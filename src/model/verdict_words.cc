@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kMostPrecursors = 6;
 
 std::string source_of(const Citation& citation) {
-  return fmt::format("{}:{}", citation.file, citation.line);
+  return citation.line == 0 ? citation.file : fmt::format("{}:{}", citation.file, citation.line);
 }
 
 std::string_view onset_label(const Onset& onset) {
@@ -45,41 +45,6 @@ std::string origin_text(const Spread& spread) {
   if (!spread.origin_ranks.empty()) return ranks_text(spread.origin_ranks);
   if (spread.origin_workers.size() > 4) return counted(std::ssize(spread.origin_workers), "worker");
   return fmt::format("{}", fmt::join(spread.origin_workers, "; "));
-}
-
-std::string spread_text(const Attempt& attempt, std::string_view step_word) {
-  const Spread& spread = attempt.spread;
-  const std::string origin = origin_text(spread);
-  const std::string host = attempt.onset->host.empty() ? "" : " on " + attempt.onset->host;
-  const std::string named =
-      origin.empty() ? "" : fmt::format("; the trainer names {}{}", origin, host);
-  switch (spread.kind) {
-    case SpreadKind::kSimultaneous: {
-      const bool all = !attempt.world_size || *attempt.world_size <= spread.workers;
-      std::string text = fmt::format("all {}{} at the same logged {}", spread.workers,
-                                     all ? "" : " that print", step_word);
-      if (!named.empty()) return text + named;
-      if (attempt.log_interval.value_or(1) == 1) return text;
-      return text + fmt::format("; logging every {} hides which was first", *attempt.log_interval);
-    }
-    case SpreadKind::kStaggered: {
-      const auto origins = std::ssize(spread.origin_ranks) + std::ssize(spread.origin_workers);
-      return fmt::format("{}{} first, then {}", origin, host,
-                         counted(spread.affected_workers - origins, "other"));
-    }
-    case SpreadKind::kIsolated:
-      return fmt::format("only {}{}; the others stayed finite", origin, host);
-    case SpreadKind::kUnknown:
-      break;
-  }
-  if (!origin.empty()) return named.substr(2);
-  if (spread.workers <= 1) return "";
-  if (spread.affected_workers == 0) return "the log does not say which";
-  if (spread.affected_workers == spread.workers) {
-    return fmt::format("all {}; the log cannot show which was first", spread.workers);
-  }
-  return fmt::format("{} of {} so far; the others have not logged that {}", spread.affected_workers,
-                     spread.workers, step_word);
 }
 
 std::string window_text(const Verdict& verdict) {
@@ -165,6 +130,41 @@ void add_finding_facts(const Verdict& verdict, std::vector<Fact>& facts) {
 }
 
 }  // namespace
+
+std::string spread_text(const Attempt& attempt, std::string_view step_word) {
+  const Spread& spread = attempt.spread;
+  const std::string origin = origin_text(spread);
+  const std::string host = attempt.onset->host.empty() ? "" : " on " + attempt.onset->host;
+  const std::string named =
+      origin.empty() ? "" : fmt::format("; the trainer names {}{}", origin, host);
+  switch (spread.kind) {
+    case SpreadKind::kSimultaneous: {
+      const bool all = !attempt.world_size || *attempt.world_size <= spread.workers;
+      std::string text = fmt::format("all {}{} at the same logged {}", spread.workers,
+                                     all ? "" : " that print", step_word);
+      if (!named.empty()) return text + named;
+      if (attempt.log_interval.value_or(1) == 1) return text;
+      return text + fmt::format("; logging every {} hides which was first", *attempt.log_interval);
+    }
+    case SpreadKind::kStaggered: {
+      const auto origins = std::ssize(spread.origin_ranks) + std::ssize(spread.origin_workers);
+      return fmt::format("{}{} first, then {}", origin, host,
+                         counted(spread.affected_workers - origins, "other"));
+    }
+    case SpreadKind::kIsolated:
+      return fmt::format("only {}{}; the others stayed finite", origin, host);
+    case SpreadKind::kUnknown:
+      break;
+  }
+  if (!origin.empty()) return named.substr(2);
+  if (spread.workers <= 1) return "";
+  if (spread.affected_workers == 0) return "the log does not say which";
+  if (spread.affected_workers == spread.workers) {
+    return fmt::format("all {}; the log cannot show which was first", spread.workers);
+  }
+  return fmt::format("{} of {} so far; the others have not logged that {}", spread.affected_workers,
+                     spread.workers, step_word);
+}
 
 std::string_view headline_word(const Attempt& attempt) {
   if (attempt.status == Status::kDiverged) return "DIVERGED";

@@ -18,6 +18,9 @@ namespace nanwatch {
 // "diverged at epoch 2, batch 73: loss=nan; rank 2 first, then 3 others"
 [[nodiscard]] std::string one_line_summary(const Attempt& attempt, std::string_view step_word);
 
+// "rank 2 first, then 3 others"; empty when there is nothing to say. The attempt has an onset.
+[[nodiscard]] std::string spread_text(const Attempt& attempt, std::string_view step_word);
+
 // One row of the answer.
 struct Fact {
   std::string label;  // "first NaN"

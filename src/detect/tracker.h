@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "detect/segment.h"
+#include "parse/entry.h"
+
+namespace nanwatch {
+
+inline constexpr std::size_t kMaxSegments = 65536;  // In one log.
+
+// Takes each record that is to be stored.
+class RowSink {
+ public:
+  virtual ~RowSink() = default;
+  // Returns how many rows, from `row` on, the record takes.
+  virtual std::uint32_t add(std::uint32_t segment, std::uint32_t row, const Record& record) = 0;
+};
+
+// Sorts one log's records and messages into segments. It is a view over `summary`, to be made for
+// a read and dropped after it.
+class Tracker : public EntrySink {
+ public:
+  // `now` is when a daemon read these lines, and serves only to tell stalls. `rows` may be null.
+  Tracker(const Toolkit& toolkit, LogSummary& summary, std::optional<WallTime> now, RowSink* rows);
+
+  void on_record(const Record& record) override;
+  void on_message(const Message& message) override;
+
+ private:
+  using LaneEntry = std::map<Lane, std::uint32_t>::iterator;
+
+  LaneEntry lane_of(const Entry& entry, const std::string& format);
+  LaneEntry adopt(const Lane& lane, const Speaker& speaker);
+  Segment& open(LaneEntry lane, const Entry& entry);
+  Segment& cut(LaneEntry lane, const Entry& entry);
+  Segment& current(LaneEntry lane, const Entry& entry);
+  void on_start(LaneEntry lane, const Message& message);
+  void on_save(Segment& segment, const Message& message, const Position& after);
+  void keep_pace(Segment& segment, const Record& record);
+  [[nodiscard]] const Rules& rules_of(const Format* format);
+
+  const Toolkit& toolkit_;
+  LogSummary& summary_;
+  std::optional<WallTime> now_;
+  RowSink* rows_;
+  std::optional<LaneEntry> last_lane_;
+  const Format* last_format_ = nullptr;
+  const Rules* last_rules_ = nullptr;
+};
+
+}  // namespace nanwatch
