@@ -131,17 +131,17 @@ bool names_checkpoint(const std::string& path) {
   return fs::is_regular_file(path, ignored) && has_checkpoint_signature(path);
 }
 
-std::string stamp_of(const std::vector<std::string>& files) {
-  std::string stamp;
-  for (const std::string& file : files) {
-    struct stat status{};
+Stamps stamps_of(const std::vector<std::string>& files) {
+  Stamps stamps(files.size());
+  for (std::size_t i = 0; i < files.size(); ++i) {
     // Opened, because NFS refreshes a file's attributes only then.
-    const Fd fd(::open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    if (fd) ::fstat(fd.get(), &status);
-    stamp +=
-        fmt::format("{} {}.{};", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    const Fd fd(::open(files[i].c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    struct stat status{};
+    if (!fd || ::fstat(fd.get(), &status) != 0) continue;
+    stamps[i] =
+        fmt::format("{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
   }
-  return stamp;
+  return stamps;
 }
 
 }  // namespace nanwatch

@@ -40,7 +40,9 @@ enum class NamedFiles {
 // modification times, so they only break ties.
 void put_in_order(std::vector<Checkpoint>& checkpoints);
 
-// The size and modification time of each file, to tell whether any has changed since.
-[[nodiscard]] std::string stamp_of(const std::vector<std::string>& files);
+// The size and modification time of each file, to tell whether it has changed since. Empty for one
+// that cannot be opened.
+using Stamps = std::vector<std::string>;
+[[nodiscard]] Stamps stamps_of(const std::vector<std::string>& files);
 
 }  // namespace nanwatch

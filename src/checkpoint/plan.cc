@@ -5,7 +5,6 @@
 #include <set>
 #include <tuple>
 
-#include "checkpoint/checkpoint.h"
 #include "util/error.h"
 
 namespace nanwatch {
@@ -74,7 +73,7 @@ class Planner {
   void add_file(const std::string& file) {
     if (!files_.insert(file).second) return;
     plan_.files.push_back(file);
-    plan_.stamp += stamp_of({file});
+    plan_.stamps.push_back(stamps_of({file})[0]);
   }
 
   void add_layout(std::size_t entry, Layout layout) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "checkpoint/checkpoint.h"
 #include "checkpoint/layout.h"
 
 namespace nanwatch {
@@ -50,7 +51,7 @@ struct Plan {
   std::vector<Remark> notes;
   std::vector<Remark> failures;  // Entries that cannot be read. The others are planned anyway.
   std::vector<std::string> files;
-  std::string stamp;  // Of `files`, each from before it was read.
+  Stamps stamps;  // Of `files`, each from before it was read.
 };
 
 [[nodiscard]] Plan make_plan(const std::vector<std::string>& entries);

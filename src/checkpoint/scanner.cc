@@ -73,7 +73,7 @@ ScanResult scan_checkpoint(const Checkpoint& checkpoint, Engine& engine, Team* t
   } catch (const Error& problem) {
     fail(problem.what());
   }
-  if (stamp_of(plan.files) != plan.stamp) {
+  if (stamps_of(plan.files) != plan.stamps) {
     result.failure = "still being written, or deleted: it changed while it was read";
     result.tensors.clear();
   }

@@ -23,7 +23,7 @@ std::string task_file(std::size_t task) { return fmt::format("task-{}", task); }
 // Opens a result. Two tasks agree on it only if they saw the same files and cut the same share.
 std::string seal(const Plan& plan, Share share) {
   return fmt::format("{}/{} of {} jobs, {:x}\n", share.index, share.count, plan.jobs.size(),
-                     std::hash<std::string>()(plan.stamp));
+                     std::hash<std::string>()(fmt::to_string(fmt::join(plan.stamps, " "))));
 }
 
 // Polls quickly at first, and then gently on the file server.

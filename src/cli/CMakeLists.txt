@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 nanwatch_folder(cli
   nanwatch_act
-  nanwatch_checkpoint
+  nanwatch_resume
   nanwatch_parse
   nanwatch_tail
   nanwatch_serve

@@ -6,6 +6,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only al
       check_command(),
       scan_command(),
       resume_from_command(),
+      scan_child_command(),
   };
   return run_command_line(commands, {argv + 1, argv + argc});
 }

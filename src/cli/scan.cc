@@ -54,7 +54,7 @@ std::string as_json(const Survey& survey, const std::optional<std::string>& resu
 }
 
 std::string as_text(const Survey& survey, const std::optional<std::string>& resume_from,
-                    const Engine& engine, std::size_t listed) {
+                    const std::string& device, std::size_t listed) {
   const Palette palette = Palette::for_stream(STDOUT_FILENO);
   std::string text;
   for (std::size_t i = 0; i < survey.checkpoints().size(); ++i) {
@@ -63,10 +63,7 @@ std::string as_text(const Survey& survey, const std::optional<std::string>& resu
   text += "\nresume from  ";
   text += resume_from ? palette.strong(printable(*resume_from))
                       : palette.bad("nothing: no checkpoint here is usable");
-  if (!engine.device_note().empty()) {
-    text += "\ncounted on   " + std::string(engine.on_gpu() ? "" : "the CPU, because ") +
-            printable(engine.device_note());
-  }
+  if (!device.empty()) text += "\ncounted on   " + printable(device);
   return text + '\n';
 }
 
@@ -87,7 +84,7 @@ int run_scan(const Arguments& arguments) {
   const std::size_t listed = arguments.all ? std::numeric_limits<std::size_t>::max() : 5;
   const std::string output = arguments.json
                                  ? as_json(survey, resume_from, session.engine())
-                                 : as_text(survey, resume_from, session.engine(), listed);
+                                 : as_text(survey, resume_from, session.device_text(), listed);
   if (!write_all(STDOUT_FILENO, output)) throw Error("cannot write the result: {}", errno_text());
   for (std::size_t i = 0; i < survey.checkpoints().size(); ++i) {
     if (!survey.result(i).usable()) return 1;

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "checkpoint/scanner.h"
+#include "resume/locate.h"
 #include "util/error.h"
 #include "util/log.h"
 #include "util/terminal.h"
@@ -11,15 +12,19 @@
 namespace nanwatch {
 
 std::vector<Option> scan_options(ScanOptions& options) {
+  const std::string threads =
+      options.threads ? std::to_string(*options.threads) : "one a core, up to 16";
   return {
       {"--device",
        &options.device,
        "WHERE",
        "Where to count; auto takes a GPU that has room to spare (default: " + options.device + ")",
        {"auto", "cpu", "cuda"}},
-      {"--threads", &options.threads, "N", "Reading threads (default: one a core, up to 16)"},
-      {"--read-rate", &options.megabytes_per_second, "MB",
-       "Read at most this many MB of checkpoints a second, over all tasks"},
+      {"--scan-threads", &options.threads, "N",
+       "Threads that read checkpoints (default: " + threads + ")"},
+      {"--scan-rate", &options.megabytes_per_second, "MB",
+       fmt::format("Most MB to read a second, over all tasks; 0 is no limit (default: {})",
+                   options.megabytes_per_second.value_or(0))},
       {"--share-dir", &options.share_folder, "DIR",
        "Where the tasks of srun or mpirun meet (default: the current folder)"},
   };
@@ -27,12 +32,11 @@ std::vector<Option> scan_options(ScanOptions& options) {
 
 EngineSettings engine_settings(const ScanOptions& options) {
   if (options.threads && (*options.threads < 1 || *options.threads > 256)) {
-    throw Error("--threads is {}\n  fix: give a number from 1 to 256", *options.threads);
+    throw Error("--scan-threads is {}\n  fix: give a number from 1 to 256", *options.threads);
   }
   const double rate = options.megabytes_per_second.value_or(0);
   if (rate != 0 && !(rate >= 0.01)) {
-    throw Error("the read rate is {}\n  fix: give MB a second from 0.01 up, or 0 for no limit",
-                rate);
+    throw Error("--scan-rate is {}\n  fix: give MB a second from 0.01 up, or 0 for no limit", rate);
   }
   EngineSettings settings{.threads = static_cast<std::size_t>(options.threads.value_or(0)),
                           .bytes_per_second = rate * 1e6};
@@ -67,6 +71,16 @@ bool ScanSession::served() {
 Engine& ScanSession::engine() {
   if (!engine_) engine_ = std::make_unique<Engine>(settings_);
   return *engine_;
+}
+
+std::string ScanSession::device_text() {
+  const std::string& note = engine().device_note();
+  return note.empty() || engine().on_gpu() ? note : "the CPU, because " + note;
+}
+
+ResumeAdvice ScanSession::advice_for(const RunHistory& history, Inquiry inquiry) {
+  Survey survey(locate_checkpoints(history), [&](const Checkpoint& found) { return scan(found); });
+  return advise(survey, history, inquiry);
 }
 
 ScanResult ScanSession::scan(const Checkpoint& checkpoint, const Engine::Progress& progress) {

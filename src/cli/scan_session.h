@@ -6,15 +6,15 @@
 #include <vector>
 
 #include "checkpoint/engine.h"
-#include "checkpoint/survey.h"
 #include "checkpoint/team.h"
 #include "cli/command.h"
+#include "resume/advise.h"
 
 namespace nanwatch {
 
-// The flags of every command that scans.
+// The flags of every command that scans. What they hold beforehand is shown as the default.
 struct ScanOptions {
-  std::string device;  // Set it to the command's default.
+  std::string device;
   std::optional<std::int64_t> threads;
   std::optional<double> megabytes_per_second;
   std::string share_folder;
@@ -37,6 +37,11 @@ class ScanSession {
   [[nodiscard]] ScanResult scan(const Checkpoint& checkpoint,
                                 const Engine::Progress& progress = {});
   [[nodiscard]] Engine& engine();
+  // "NVIDIA H100" or "the CPU, because ..."; empty when the CPU was asked for.
+  [[nodiscard]] std::string device_text();
+
+  // Finds a run's checkpoints, and scans as many as the advice needs.
+  [[nodiscard]] ResumeAdvice advice_for(const RunHistory& history, Inquiry inquiry);
 
  private:
   EngineSettings settings_;

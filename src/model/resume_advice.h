@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "model/position.h"
 #include "util/json.h"
 
 namespace nanwatch {
@@ -11,13 +14,40 @@ namespace nanwatch {
 struct ResumeAdvice {
   enum class State { kNotScanned, kScanning, kDone };
 
+  struct Scanned {
+    std::string path;
+    std::string status;                 // As in `scan --json`.
+    std::string objection;              // Why not to resume from it, by its content or the log.
+    std::optional<std::int64_t> epoch;  // From the file or its name.
+    std::optional<std::int64_t> step;
+  };
+
+  // A checkpoint saved after the last good record and before the first bad one.
+  struct Witness {
+    std::string path;
+    Position position;  // In the log's own numbers; empty when they cannot be told.
+  };
+
   State state = State::kNotScanned;
   std::optional<std::string> resume_from;
-  int scanned = 0;   // Checkpoints looked at.
-  int unusable = 0;  // Those of them that cannot be resumed from.
+  int found = 0;                     // Checkpoints that exist.
+  int scanned = 0;                   // Those that had to be looked at.
+  int unusable = 0;                  // Those of them that cannot be resumed from.
+  std::vector<Scanned> checkpoints;  // The scanned ones, oldest first.
+  std::optional<Witness> last_sound;
+  std::optional<Witness> first_damaged;
+  std::optional<std::string> kept_from;  // The original, when `resume_from` is a copy.
+  std::string problem;                   // What failed, or what weakens the advice.
 };
 
-// Sets "checkpoints", "resume_from" and whatever else the scan implies in a verdict's JSON.
+// Sets "checkpoints", "resume_from" and "scan" in a verdict's JSON, and "at_or_before" in its
+// onset.
 void add_resume_json(const ResumeAdvice& advice, Json& verdict);
+
+// The advice that add_resume_json() wrote. Throws when the JSON has another shape.
+[[nodiscard]] ResumeAdvice resume_advice_from(const Json& verdict);
+
+// A position from position_json().
+[[nodiscard]] Position position_from(const Json& json);
 
 }  // namespace nanwatch

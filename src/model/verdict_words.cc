@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "model/resume_words.h"
 #include "util/text.h"
 
 namespace nanwatch {
@@ -221,6 +222,7 @@ std::vector<Fact> facts_of(const Verdict& verdict) {
     facts.push_back({"last finite", text, source_of(*good)});
   }
   if (verdict.onset) add_onset_facts(verdict, facts);
+  add_resume_facts(verdict, facts);
   add_finding_facts(verdict, facts);
   if (verdict.status != Status::kUnknown && verdict.ending == Ending::kUnknown && !verdict.onset) {
     facts.push_back({"ending", "none in the log: still running, or killed without a word"});

@@ -65,9 +65,10 @@ TEST_CASE("libarchive stands at a member's data once it has read the header") {
 TEST_CASE("a pickle's rarer opcodes") {
   MemorySource source(
       "\x80\x05}("
-      "U\x01i\x8B\x02\0\0\0\x00\xFF"                      // A Python 2 string, and LONG4.
-      "\x8D\x01\0\0\0\0\0\0\0s(K\x01" "2\x91"             // DUP, in a frozenset.
-      "T\x01\0\0\0ocm\nC\n)}\x92N0(NN1"                   // NEWOBJ_EX, POP and POP_MARK.
+      "U\x01i\x8B\x02\0\0\0\x00\xFF"  // A Python 2 string, and LONG4.
+      "\x8D\x01\0\0\0\0\0\0\0s(K\x01"
+      "2\x91"                                           // DUP, in a frozenset.
+      "T\x01\0\0\0ocm\nC\n)}\x92N0(NN1"                 // NEWOBJ_EX, POP and POP_MARK.
       "X\x01\0\0\0b\x96\x02\0\0\0\0\0\0\0..u.after"s);  // A bytearray.
   const Pickle pickle(source, 0);
   CHECK(pickle.root().at("i").integer == -256);
@@ -101,7 +102,8 @@ TEST_CASE("any view, read in any two parts, yields exactly its elements") {
       shape.push_back(random() % 5);
       strides.push_back(Shape{0, 1, 1, 2, 3, 4, 12, 900, 5000}[random() % 9]);
       for (const std::uint32_t start : std::exchange(expected, {})) {
-        for (std::size_t i = 0; i < shape.back(); ++i) expected.push_back(start + i * strides.back());
+        for (std::size_t i = 0; i < shape.back(); ++i)
+          expected.push_back(start + i * strides.back());
       }
     }
     const View view = View::of(offset, shape, strides);

@@ -102,7 +102,7 @@ resume from  exp/checkpoint-40.pt
         self.write("empty/notes.txt", "no checkpoint")
         self.write("a.pt", training_state())
         for arguments in (["scan"], ["scan", "missing"], ["scan", "empty"], ["resume-from", "x"],
-                          ["scan", "--threads", "0", "a.pt"], ["scan", "--read-rate=-1", "a.pt"]):
+                          ["scan", "--scan-threads", "0", "a.pt"], ["scan", "--scan-rate=-1", "a.pt"]):
             with self.subTest(arguments):
                 self.assertEqual(self.nanwatch(*arguments, status=2).stdout, "")
 
@@ -119,7 +119,7 @@ resume from  exp/checkpoint-40.pt
         screen, terminal = pty.openpty()
         self.addCleanup(os.close, screen)
         self.addCleanup(os.close, terminal)
-        subprocess.run([NANWATCH, "scan", "--read-rate", "0.1", "--threads", "1", "a.pt"],
+        subprocess.run([NANWATCH, "scan", "--scan-rate", "0.1", "--scan-threads", "1", "a.pt"],
                        cwd=self.dir, stdout=subprocess.DEVNULL, stderr=terminal, check=True,
                        env={**os.environ, "TERM": "xterm"})
         os.set_blocking(screen, False)

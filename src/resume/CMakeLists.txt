@@ -1,0 +1,1 @@
+nanwatch_folder(resume nanwatch_checkpoint nanwatch_model)

@@ -1,0 +1,84 @@
+#include "resume/advise.h"
+
+#include "resume/placement.h"
+
+namespace nanwatch {
+namespace {
+
+using When = Placement::When;
+
+bool harmed(const ScanResult& result) {
+  return result.damaged() || (result.jump && result.jump->widespread());
+}
+
+std::vector<std::size_t> saved(When when, const Survey& survey,
+                               const std::vector<Placement>& placements) {
+  std::vector<std::size_t> indices;
+  for (std::size_t i = 0; i < placements.size(); ++i) {
+    if (placements[i].when == when && !survey.checkpoints()[i].crash_dump) indices.push_back(i);
+  }
+  return indices;
+}
+
+// Damage stays once it is in the weights, so the window can be bisected.
+void narrow(Survey& survey, const std::vector<Placement>& placements, ResumeAdvice& advice) {
+  std::vector<std::size_t> open = saved(When::kInWindow, survey, placements);
+  while (!open.empty()) {
+    const auto middle = open.begin() + (std::ssize(open) - 1) / 2;
+    const ScanResult& result = survey.result(*middle);
+    const ResumeAdvice::Witness witness{result.checkpoint.path, placements[*middle].position};
+    if (harmed(result)) {
+      advice.first_damaged = witness;
+      open.erase(middle, open.end());
+    } else if (result.usable()) {
+      advice.last_sound = witness;
+      open.erase(open.begin(), middle + 1);
+    } else {
+      open.erase(middle);
+    }
+  }
+  // The next save shows whether the trouble reached the weights at all.
+  const std::vector<std::size_t> late = saved(When::kLate, survey, placements);
+  if (!advice.first_damaged && !late.empty()) survey.result(late.front());
+}
+
+void list_scanned(const Survey& survey, const std::vector<Placement>& placements,
+                  ResumeAdvice& advice) {
+  for (std::size_t i = 0; i < placements.size(); ++i) {
+    const std::optional<ScanResult>& result = survey.scanned(i);
+    if (!result) continue;
+    std::string objection = result->objection();
+    if (objection.empty() && !placements[i].objection.empty()) {
+      objection = "finite, but " + placements[i].objection;
+    }
+    ++advice.scanned;
+    if (!objection.empty()) ++advice.unusable;
+    advice.checkpoints.push_back({result->checkpoint.path, std::string(name_of(result->status())),
+                                  std::move(objection), result->checkpoint.mark.epoch,
+                                  result->checkpoint.mark.step});
+  }
+}
+
+}  // namespace
+
+ResumeAdvice advise(Survey& survey, const RunHistory& history, Inquiry inquiry) {
+  const std::vector<Placement> placements = place_checkpoints(survey.checkpoints(), history);
+  ResumeAdvice advice{.state = ResumeAdvice::State::kDone,
+                      .found = static_cast<int>(placements.size())};
+  const std::optional<std::size_t> newest =
+      survey.newest_usable([&](std::size_t i) { return placements[i].objection.empty(); });
+  if (newest) advice.resume_from = survey.checkpoints()[*newest].path;
+  if (newest && placements[*newest].when == When::kUnvouched) {
+    advice.problem = "the logs have no good record, so only its content speaks for this checkpoint";
+  }
+  if (inquiry == Inquiry::kNarrowOnset) {
+    narrow(survey, placements, advice);
+    // With nothing to offer, the user will want to know about the ones that cannot be placed.
+    const std::vector<std::size_t> unplaced = saved(When::kUnknown, survey, placements);
+    if (!newest && !unplaced.empty()) survey.result(unplaced.back());
+  }
+  list_scanned(survey, placements, advice);
+  return advice;
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "checkpoint/survey.h"
+#include "model/resume_advice.h"
+#include "resume/history.h"
+
+namespace nanwatch {
+
+enum class Inquiry {
+  kResumeOnly,
+  kNarrowOnset,  // Also bisects the checkpoints between the last good record and the onset.
+};
+
+// The newest checkpoint that is usable and that the logs vouch for. Scans only as many as it needs.
+[[nodiscard]] ResumeAdvice advise(Survey& survey, const RunHistory& history, Inquiry inquiry);
+
+}  // namespace nanwatch

@@ -1,0 +1,143 @@
+#include "resume/live_scan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "resume/advise.h"
+#include "resume/keep.h"
+#include "resume/locate.h"
+
+namespace nanwatch {
+namespace {
+
+namespace fs = std::filesystem;
+using Clock = std::chrono::steady_clock;
+
+class LiveAdviser {
+ public:
+  LiveAdviser(const RunHistory& history, const LiveScan& settings)
+      : history_(history), settings_(settings), deadline_(Clock::now() + settings.limit) {}
+
+  ResumeAdvice run() {
+    while (true) {
+      Survey survey(locate_checkpoints(history_), [&](const Checkpoint& c) { return scan(c); });
+      const bool patient = Clock::now() < deadline_;
+      if (!keep(advise(survey, history_, Inquiry::kResumeOnly)) && patient) continue;
+      ResumeAdvice advice = advise(survey, history_, Inquiry::kNarrowOnset);
+      if (patient && unfinished_save_moved_on(survey)) continue;
+      // The copy stands even when its original has gone since, and nothing as new is left.
+      if (copy_) {
+        advice.kept_from = copy_->original.path;
+        advice.resume_from = copy_->path;
+      }
+      if (!keep_problem_.empty()) advice.problem = keep_problem_;
+      return advice;
+    }
+  }
+
+ private:
+  struct Seen {
+    Stamps stamps;  // From before the scan.
+    ScanResult result;
+  };
+  struct Copy {
+    Checkpoint original;
+    std::string path;
+  };
+
+  ScanResult scan(const Checkpoint& checkpoint) {
+    Seen& seen = seen_[checkpoint.path];
+    Stamps stamps = stamps_of(checkpoint.files);
+    if (stamps != seen.stamps || stamps.empty()) {
+      seen = {std::move(stamps), settings_.scan(checkpoint)};
+    }
+    seen.result.checkpoint = checkpoint;
+    return seen.result;
+  }
+
+  // False when the checkpoint changed before it could be copied.
+  bool keep(const ResumeAdvice& advice) {
+    if (settings_.keep_folder.empty() || !advice.resume_from) return true;
+    const Seen& seen = seen_.at(*advice.resume_from);
+    const ProgressMark& mark = seen.result.checkpoint.mark;
+    if (copy_ && std::tie(mark.epoch, mark.step) <=
+                     std::tie(copy_->original.mark.epoch, copy_->original.mark.step)) {
+      return true;
+    }
+    try {
+      const std::optional<std::string> path =
+          keep_checkpoint(seen.result.checkpoint, seen.stamps, settings_.keep_folder, history_.run,
+                          settings_.throttle);
+      keep_problem_ = path ? "" : "no copy was kept: the checkpoint kept changing";
+      if (path) copy_ = {seen.result.checkpoint, *path};
+      return path.has_value();
+    } catch (const std::exception& problem) {
+      copy_.reset();
+      keep_problem_ = fmt::format("no copy was kept: {}", problem.what());
+      return true;
+    }
+  }
+
+  // Waits on each scanned checkpoint that looks half written. True when one has changed since.
+  bool unfinished_save_moved_on(const Survey& survey) {
+    for (std::size_t i = 0; i < survey.checkpoints().size(); ++i) {
+      const std::optional<ScanResult>& result = survey.scanned(i);
+      if (!result || (result->failure.empty() && result->checkpoint.lacks.empty())) continue;
+      if (changes_and_rests(result->checkpoint)) return true;
+    }
+    return false;
+  }
+
+  bool changes_and_rests(const Checkpoint& checkpoint) {
+    const Stamps& scanned = seen_.at(checkpoint.path).stamps;
+    if (stamps_of(checkpoint.files) == scanned && is_old(checkpoint)) return false;
+    Stamps last = scanned;
+    for (Clock::time_point changed = Clock::now(); Clock::now() < deadline_;) {
+      std::this_thread::sleep_for(settings_.settle / 50);
+      Stamps now = stamps_of(present_files(checkpoint));
+      if (now != last) changed = Clock::now();
+      last = std::move(now);
+      // After a change a short rest is enough to look again, which costs little if it is too soon.
+      if (Clock::now() - changed > (last == scanned ? settings_.settle : settings_.settle / 10))
+        break;
+    }
+    return last != scanned;
+  }
+
+  // A save adds files as it goes.
+  static std::vector<std::string> present_files(const Checkpoint& checkpoint) {
+    std::error_code ignored;
+    const bool whole_folder = fs::is_directory(checkpoint.path, ignored);
+    for (Checkpoint& now : find_checkpoints({whole_folder ? checkpoint.path : checkpoint.files[0]},
+                                            NamedFiles::kMayBeLogs)) {
+      if (std::ranges::count(now.files, checkpoint.files[0]) > 0) return std::move(now.files);
+    }
+    return checkpoint.files;
+  }
+
+  // With a wide margin, because the file server's clock is not ours.
+  [[nodiscard]] bool is_old(const Checkpoint& checkpoint) const {
+    return std::ranges::all_of(checkpoint.files, [&](const std::string& file) {
+      std::error_code ignored;
+      return fs::last_write_time(file, ignored) <
+             fs::file_time_type::clock::now() - 30 * settings_.settle;
+    });
+  }
+
+  const RunHistory& history_;
+  const LiveScan& settings_;
+  Clock::time_point deadline_;
+  std::map<std::string, Seen> seen_;  // By path, so that looking again rereads only what changed.
+  std::optional<Copy> copy_;
+  std::string keep_problem_;
+};
+
+}  // namespace
+
+ResumeAdvice advise_live(const RunHistory& history, const LiveScan& settings) {
+  return LiveAdviser(history, settings).run();
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,112 @@
+#include "resume/locate.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "checkpoint/naming.h"
+
+namespace nanwatch {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Up to the name that tells one save from the next: a file in a step's folder goes by the folder.
+fs::path save_path(const std::string& path) {
+  fs::path whole = fs::path(path).lexically_normal();
+  if (!whole.has_filename()) whole = whole.parent_path();
+  const ProgressMark own = spelled_mark(whole.filename().string());
+  const bool in_step =
+      !own.epoch && !own.step && is_step_folder(whole.parent_path().filename().string());
+  return in_step ? whole.parent_path() : whole;
+}
+
+bool is_there(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored) || fs::exists(path.string() + ".index", ignored);
+}
+
+// Only what lies directly in it, because a log may name a home folder.
+void add_checkpoints_in(const fs::path& folder, std::set<std::string>& paths) {
+  std::error_code error;
+  for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end;
+       !error && entry != end; entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    std::error_code ignored;
+    if (entry->is_directory(ignored) ? is_step_folder(name) : file_role(name) != FileRole::kNone) {
+      paths.insert((folder / name).lexically_normal());
+    }
+  }
+}
+
+// Those of the `named` paths that exist, from the first base that has any.
+std::vector<fs::path> resolve(const std::set<fs::path>& named,
+                              const std::vector<std::string>& bases) {
+  std::vector<fs::path> found;
+  for (const fs::path base : bases) {
+    for (const fs::path& path : named) {
+      if (is_there(base / path)) found.push_back(base / path);
+    }
+    if (!found.empty()) break;
+  }
+  return found;
+}
+
+std::set<std::string> mentioned_paths(const RunHistory& history) {
+  std::set<fs::path> saved;
+  std::set<fs::path> names;
+  for (const RunHistory::Attempt& attempt : history.attempts) {
+    for (const SaveLine& save : attempt.saves) {
+      if (save.path.empty()) continue;
+      saved.insert(save_path(save.path));
+      names.insert(save_path(save.path).filename());
+    }
+  }
+  std::vector<fs::path> found = resolve(saved, history.bases);
+  if (found.empty()) found = resolve(names, history.bases);  // The run has been moved.
+
+  std::set<std::string> paths;
+  std::set<fs::path> folders;
+  for (const fs::path& path : found) {
+    std::error_code ignored;
+    if (fs::is_directory(path, ignored) && !is_step_folder(path.filename().string())) {
+      folders.insert(path);
+    } else {
+      paths.insert(path.lexically_normal());
+      folders.insert(path.parent_path());
+    }
+  }
+  if (folders.empty()) {
+    found = resolve({history.folders.begin(), history.folders.end()}, history.bases);
+    folders.insert(found.begin(), found.end());
+  }
+  for (const fs::path& folder : folders) add_checkpoints_in(folder, paths);
+  return paths;
+}
+
+}  // namespace
+
+bool announces(const SaveLine& save, const Checkpoint& checkpoint) {
+  if (save.named.step && checkpoint.mark.step) return save.named.step == checkpoint.mark.step;
+  if (save.path.empty()) return false;
+  const fs::path name = save_path(save.path).filename();
+  return name == save_path(checkpoint.path).filename();
+}
+
+std::vector<Checkpoint> locate_checkpoints(const RunHistory& history) {
+  std::vector<Checkpoint> given = find_checkpoints(history.paths, NamedFiles::kMayBeLogs);
+  for (const RunHistory::Attempt& attempt : history.attempts) {
+    for (const SaveLine& save : attempt.saves) {
+      if (std::ranges::any_of(given, [&](const Checkpoint& c) { return announces(save, c); })) {
+        return given;
+      }
+    }
+  }
+  const std::set<std::string> mentioned = mentioned_paths(history);
+  if (mentioned.empty()) return given;
+  std::vector<std::string> paths = history.paths;
+  paths.insert(paths.end(), mentioned.begin(), mentioned.end());
+  return find_checkpoints(paths, NamedFiles::kMayBeLogs);
+}
+
+}  // namespace nanwatch

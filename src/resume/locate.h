@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "checkpoint/checkpoint.h"
+#include "resume/history.h"
+
+namespace nanwatch {
+
+// A run's checkpoints, oldest first: those under its paths and, unless a save line names one of
+// those, the ones in the folders that its logs mention.
+[[nodiscard]] std::vector<Checkpoint> locate_checkpoints(const RunHistory& history);
+
+// Whether the line announces this checkpoint. Folders are not compared, since runs get moved.
+[[nodiscard]] bool announces(const SaveLine& save, const Checkpoint& checkpoint);
+
+}  // namespace nanwatch

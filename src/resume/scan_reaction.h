@@ -1,0 +1,60 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "model/ledger.h"
+#include "model/reaction.h"
+#include "resume/history.h"
+
+namespace nanwatch {
+
+// Has a run's checkpoints scanned when it diverges: once for each incident, and again if the last
+// good record is revised. Runs take turns, those that are still training first. A result is stored
+// in the ledger under "resume/RUN", so a restarted daemon does not scan again.
+class ScanReaction final : public Reaction {
+ public:
+  // Runs on the reaction's thread. It must end soon after a stop request, and may throw.
+  using Scan = std::function<ResumeAdvice(const RunHistory&, const std::stop_token&)>;
+  using Publish = std::function<void(const std::string& run, const std::string& incident_id,
+                                     const ResumeAdvice&)>;
+
+  ScanReaction(Ledger& ledger, Scan scan, Publish publish);
+  ~ScanReaction() override;
+
+  void update(const RunStatus& run) override;
+  [[nodiscard]] bool busy() const override;
+
+ private:
+  struct Task {
+    std::string incident_id;
+    std::string question;  // What the answer depends on.
+    RunHistory history;
+    bool fresh = false;
+    bool finished = false;
+    std::stop_source cancel;
+  };
+
+  void work(const std::stop_token& stop);
+  [[nodiscard]] Task* next_task();
+
+  Ledger& ledger_;
+  Scan scan_;
+  Publish publish_;
+  mutable std::mutex mutex_;
+  std::condition_variable_any wake_;
+  std::map<std::string, Task> tasks_;  // By run.
+  std::jthread worker_;
+};
+
+// The stored advice for this verdict, if the daemon has scanned for it. `stored` is the value of
+// the ledger's entry for the run.
+[[nodiscard]] std::optional<ResumeAdvice> stored_advice(const Verdict& verdict,
+                                                        const std::string& stored);
+
+[[nodiscard]] inline std::string resume_key(const std::string& run) { return "resume/" + run; }
+
+}  // namespace nanwatch

@@ -1,0 +1,12 @@
+# Each NAME_fuzz.cc is a libFuzzer program, linked with the folders whose headers it includes.
+file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cc)
+add_custom_target(fuzzers)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  file(STRINGS ${source} folders REGEX "^#include \"[a-z]+/")
+  list(TRANSFORM folders REPLACE "^#include \"([a-z]+)/.*" "nanwatch_\\1")
+  target_link_libraries(${name} PRIVATE ${folders})
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name})
+endforeach()

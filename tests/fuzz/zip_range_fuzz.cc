@@ -1,0 +1,8 @@
+#include "checkpoint/layout.h"
+#include "reader_checks.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  nanwatch::MemorySource file = nanwatch::source_of(data, size);
+  nanwatch::check_reader(file, nanwatch::read_torch_zip);
+  return 0;
+}
