@@ -81,9 +81,9 @@ std::size_t compare(Counter& counter, const char* name, const FloatFormat& forma
   for (std::size_t bits = 0; width <= 2 && bits < std::size_t{1} << 8 * width; ++bits) {
     tensors.push_back({reinterpret_cast<unsigned char*>(&patterns[bits]), width, format});
   }
-  const Bytes bytes = noise(3 * Batch::kBytes + 1024, format);
+  const Bytes bytes = noise(3 * GpuBatch::kBytes + 1024, format);
   for (const std::size_t edge : {std::size_t{0}, kThreadsPerTile * kVectorBytes, kTileBytes,
-                                 Batch::kBytes, 3 * Batch::kBytes}) {
+                                 GpuBatch::kBytes, 3 * GpuBatch::kBytes}) {
     for (std::size_t size = std::max(edge, 17 * width) - 17 * width; size <= edge + 17 * width;
          size += width) {
       tensors.push_back({bytes.data() + tensors.size() % 32 * width, size, format});

@@ -24,7 +24,7 @@ Shape shape_of(const bundle::Entry& entry) {
   return shape;
 }
 
-Piece piece_of(const bundle::Entry& entry, const std::string& prefix, int shards) {
+TensorPiece piece_of(const bundle::Entry& entry, const std::string& prefix, int shards) {
   if (entry.shard_id() < 0 || entry.shard_id() >= shards || entry.offset() < 0 ||
       entry.size() < 0) {
     throw Error("corrupt: a tensor lies outside the data files");
@@ -55,7 +55,7 @@ int shard_count(const TableRows& table) {
 // A partitioned tensor's own entry has no data, and would pass as clean without its slices.
 void check_whole(const TensorLayout& tensor) {
   std::uint64_t elements = 0;
-  for (const Piece& piece : tensor.pieces) elements = checked_add(elements, piece.view.run);
+  for (const TensorPiece& piece : tensor.pieces) elements = checked_add(elements, piece.view.run);
   if (elements != element_count(tensor.shape)) {
     throw Error("corrupt: the slices of '{}' do not add up", shortened(tensor.name, 200));
   }
@@ -74,12 +74,12 @@ BundleLayout read_bundle_index(ByteSource& file, const std::string& prefix) {
   BundleLayout result;
   // The key of a slice is a zero byte, the tensor's name, 00 01, and the slice's bounds. So slices
   // come before the tensors that they belong to.
-  std::map<std::string, std::vector<Piece>> slices;
+  std::map<std::string, std::vector<TensorPiece>> slices;
   for (std::size_t row = 1; row < table.rows.size(); ++row) {
     const auto& [key, value] = table.rows[row];
     bundle::Entry entry;
     if (!entry.ParseFromString(value)) throw Error("corrupt: an entry of the index is malformed");
-    Piece piece = piece_of(entry, prefix, shards);
+    TensorPiece piece = piece_of(entry, prefix, shards);
     const Dtype* dtype = find_dtype(&Dtype::tensorflow, entry.dtype());
     if (dtype == nullptr) {
       if (is_global_step(key, entry)) result.global_step = piece;
@@ -94,7 +94,7 @@ BundleLayout read_bundle_index(ByteSource& file, const std::string& prefix) {
       piece.view.run = element_count(tensor.shape);
       tensor.pieces = {piece};
     }
-    for (const Piece& part : tensor.pieces) {
+    for (const TensorPiece& part : tensor.pieces) {
       if (part.view.run * dtype->format.element_bytes() != part.storage.size) {
         throw Error("corrupt: the shape of '{}' does not match its data", shortened(key, 200));
       }

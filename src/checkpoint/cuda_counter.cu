@@ -46,9 +46,9 @@ void check(cudaError_t status, const char* action) {
 
 // The same layout on the host and on the device.
 struct Buffer {
-  unsigned char data[Batch::kBytes];
-  Tile tiles[Batch::kMaxTiles];
-  Counts results[Batch::kMaxTiles];
+  unsigned char data[GpuBatch::kBytes];
+  Tile tiles[GpuBatch::kMaxTiles];
+  Counts results[GpuBatch::kMaxTiles];
 };
 
 static_assert(kMaxCudaCounters * 2 * sizeof(Buffer) <= std::size_t{256} << 20,
@@ -75,7 +75,7 @@ class Slot {
     stream_.reset(stream);
   }
 
-  Batch& batch() { return batch_; }
+  GpuBatch& batch() { return batch_; }
   Counter::Room room() { return {host_->data + batch_.used(), batch_.room()}; }
 
   // Queues copy, kernel and copy back, and returns at once.
@@ -101,7 +101,7 @@ class Slot {
     check(cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, stream_.get()), "copy for the GPU");
   }
 
-  Batch batch_;
+  GpuBatch batch_;
   Owned<Buffer, cudaFreeHost> host_;
   Owned<Buffer, cudaFree> device_;
   Owned<CUstream_st, cudaStreamDestroy> stream_;

@@ -41,28 +41,28 @@ struct Unplaced {
   std::map<Shape, std::uint64_t> elements;
 };
 
-Piece piece_at(const PickleNode& place, std::uint64_t elements) {
+TensorPiece piece_at(const PickleNode& place, std::uint64_t elements) {
   const PickleNode* transforms = place.find("transform_descriptors");
   if (transforms != nullptr && !transforms->items.empty()) {
     throw Error("its data is encoded with {}, which nanwatch does not read",
                 shortened(transforms->at(0).text, 60));
   }
-  Piece piece{.file = place.at("relative_path").text,
-              .storage = {place.at("offset").count(), place.at("length").count()},
-              .view = {.run = elements},
-              .archived = true};
+  TensorPiece piece{.file = place.at("relative_path").text,
+                    .storage = {place.at("offset").count(), place.at("length").count()},
+                    .view = {.run = elements},
+                    .archived = true};
   check_shard_name(piece.file);
   return piece;
 }
 
 }  // namespace
 
-Layout read_dcp_metadata(ByteSource& file) {
+FileLayout read_dcp_metadata(ByteSource& file) {
   const Pickle pickle(file, 0);
   const PickleNode& root = pickle.root();
   const std::unordered_map<std::string, std::string> names = nested_names(root);
 
-  Layout layout;
+  FileLayout layout;
   std::unordered_map<std::string, Unplaced> unplaced;
   std::uint64_t chunks = 0;
   for (const auto& [key, tensor] : entries_of(&root.at("state_dict_metadata"))) {

@@ -21,14 +21,14 @@ std::size_t usable_cores() {
 }
 
 // Opens the torch.save archive in which a distributed checkpoint keeps one chunk.
-Piece unpack(ByteSource& file, const Plan::Source& source) {
-  const Layout layout = read_torch_zip(*open_extent(file, source.piece.storage));
+TensorPiece unpack(ByteSource& file, const ScanPlan::Source& source) {
+  const FileLayout layout = read_torch_zip(*open_extent(file, source.piece.storage));
   if (layout.tensors.size() != 1 || layout.tensors[0].dtype != source.dtype ||
       element_count(layout.tensors[0].shape) != source.piece.view.run) {
     throw Error("corrupt: the chunk at byte {} is not what .metadata says",
                 source.piece.storage.offset);
   }
-  Piece piece = layout.tensors[0].pieces[0];
+  TensorPiece piece = layout.tensors[0].pieces[0];
   if (piece.storage.deflated) throw Error("a compressed chunk, which nanwatch does not read");
   piece.storage.offset += source.piece.storage.offset;
   return piece;
@@ -40,10 +40,10 @@ class Reader {
   Reader(Counter& counter, ReadThrottle& throttle) : counter_(counter), throttle_(throttle) {}
 
   // Returns how often each counted element appears in its tensor.
-  std::uint64_t count(const Plan::Source& source, const Plan::Job& job, Counts& counts) {
+  std::uint64_t count(const ScanPlan::Source& source, const ScanPlan::Job& job, Counts& counts) {
     try {
       if (!file_ || path_ != source.piece.file) file_.emplace(path_ = source.piece.file);
-      const Piece piece = source.piece.archived ? unpack(*file_, source) : source.piece;
+      const TensorPiece piece = source.piece.archived ? unpack(*file_, source) : source.piece;
       count_part(piece, source.dtype->format, job, counts);
       return piece.view.repeat;
     } catch (const Error& problem) {
@@ -52,7 +52,7 @@ class Reader {
   }
 
  private:
-  void count_part(const Piece& piece, const FloatFormat& format, const Plan::Job& job,
+  void count_part(const TensorPiece& piece, const FloatFormat& format, const ScanPlan::Job& job,
                   Counts& counts) {
     const std::size_t width = format.element_bytes();
     std::unique_ptr<ByteSource> storage = open_extent(*file_, piece.storage);
@@ -80,7 +80,7 @@ class Reader {
 
 }  // namespace
 
-Engine::Engine(const EngineSettings& settings)
+ScanEngine::ScanEngine(const EngineSettings& settings)
     : settings_(settings), throttle_(settings.bytes_per_second) {
   if (settings_.threads == 0) settings_.threads = usable_cores();
   if (settings_.device == Device::kCpu) return;
@@ -95,7 +95,7 @@ Engine::Engine(const EngineSettings& settings)
   }
 }
 
-void Engine::choose_gpu() {
+void ScanEngine::choose_gpu() {
   const std::vector<GpuState> gpus = inspect_gpus();
   const std::size_t best = roomiest(gpus);
   if (settings_.device == Device::kAuto) {
@@ -108,14 +108,14 @@ void Engine::choose_gpu() {
   counters_.push_back(make_cuda_counter(*gpu_));
 }
 
-void Engine::give_up_gpu(const std::string& reason) {
+void ScanEngine::give_up_gpu(const std::string& reason) {
   counters_.clear();
   gpu_.reset();
   device_note_ = reason;
 }
 
-std::vector<Counts> Engine::count(const Plan& plan, std::span<const Plan::Job> jobs,
-                                  const Progress& progress) {
+std::vector<Counts> ScanEngine::count(const ScanPlan& plan, std::span<const ScanPlan::Job> jobs,
+                                      const Progress& progress) {
   try {
     return run(plan, jobs, progress);
   } catch (const GpuError& problem) {
@@ -125,10 +125,10 @@ std::vector<Counts> Engine::count(const Plan& plan, std::span<const Plan::Job> j
   }
 }
 
-std::vector<Counts> Engine::run(const Plan& plan, std::span<const Plan::Job> jobs,
-                                const Progress& progress) {
+std::vector<Counts> ScanEngine::run(const ScanPlan& plan, std::span<const ScanPlan::Job> jobs,
+                                    const Progress& progress) {
   std::uint64_t total = 0;
-  for (const Plan::Job& job : jobs) total += job.bytes;
+  for (const ScanPlan::Job& job : jobs) total += job.bytes;
   const std::size_t threads =
       std::min({settings_.threads, jobs.size(), gpu_ ? kMaxCudaCounters : jobs.size()});
   while (counters_.size() < threads) {

@@ -21,17 +21,17 @@ struct EngineSettings {
 };
 
 // Reads and counts on several threads, with one back end.
-class Engine {
+class ScanEngine {
  public:
   // Called on the thread that called count(), with the fraction that is done.
   using Progress = std::function<void(double)>;
 
   // Throws when Device::kCuda cannot be had.
-  explicit Engine(const EngineSettings& settings);
+  explicit ScanEngine(const EngineSettings& settings);
 
   // One result for each job. Throws an Error for a file that cannot be read, and a GpuError only
   // under Device::kCuda: under kAuto it goes on with the CPU.
-  [[nodiscard]] std::vector<Counts> count(const Plan& plan, std::span<const Plan::Job> jobs,
+  [[nodiscard]] std::vector<Counts> count(const ScanPlan& plan, std::span<const ScanPlan::Job> jobs,
                                           const Progress& progress = {});
 
   [[nodiscard]] bool on_gpu() const { return gpu_.has_value(); }
@@ -42,7 +42,7 @@ class Engine {
  private:
   void choose_gpu();
   void give_up_gpu(const std::string& reason);
-  std::vector<Counts> run(const Plan& plan, std::span<const Plan::Job> jobs,
+  std::vector<Counts> run(const ScanPlan& plan, std::span<const ScanPlan::Job> jobs,
                           const Progress& progress);
 
   EngineSettings settings_;

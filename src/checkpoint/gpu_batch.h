@@ -54,7 +54,7 @@ NANWATCH_HOST_DEVICE inline Counts count_thread_share(const unsigned char* batch
 }
 
 // The contents of one buffer. Many small tensors share a batch, and so one copy and one launch.
-class Batch {
+class GpuBatch {
  public:
   static constexpr std::size_t kBytes = std::size_t{4} << 20;
   static constexpr std::size_t kMaxTiles = 2048;

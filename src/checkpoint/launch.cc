@@ -23,11 +23,11 @@ std::optional<std::size_t> number(const char* name) {
   return error == std::errc() ? std::optional(value) : std::nullopt;
 }
 
-std::optional<Launch> launch_from(const char* task, const char* tasks, const char* local_task,
-                                  std::string id, bool direct) {
+std::optional<TaskLaunch> launch_from(const char* task, const char* tasks, const char* local_task,
+                                      std::string id, bool direct) {
   if (!number(task) || !number(tasks) || *number(task) >= *number(tasks)) return std::nullopt;
   std::ranges::replace_if(id, [](unsigned char c) { return std::isalnum(c) == 0; }, '-');
-  return Launch{*number(task), *number(tasks), number(local_task).value_or(0), id, direct};
+  return TaskLaunch{*number(task), *number(tasks), number(local_task).value_or(0), id, direct};
 }
 
 // MPI launchers do not tell a task its process id, but they are its parent.
@@ -41,19 +41,19 @@ bool parent_is_mpi_launcher() {
 
 }  // namespace
 
-std::optional<Launch> current_launch() {
+std::optional<TaskLaunch> current_launch() {
   const std::string step = variable("SLURM_JOB_ID") + '-' + variable("SLURM_STEP_ID");
   const bool under_mpi = parent_is_mpi_launcher();
   // Innermost first, since mpirun may run inside a SLURM job.
-  const std::optional<Launch> launches[] = {
+  const std::optional<TaskLaunch> launches[] = {
       launch_from("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK",
                   variable("PMIX_NAMESPACE"), under_mpi),
       launch_from("PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID",
                   "pmi-" + variable("SLURM_JOB_ID") + '-' + variable("PMI_SIZE"), under_mpi),
       launch_from("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", step,
                   variable("SLURM_TASK_PID") == std::to_string(::getpid()))};
-  std::optional<Launch> chosen;
-  for (const std::optional<Launch>& launch : launches) {
+  std::optional<TaskLaunch> chosen;
+  for (const std::optional<TaskLaunch>& launch : launches) {
     if (launch && (!chosen || (launch->direct && !chosen->direct))) chosen = launch;
   }
   return chosen && chosen->tasks > 1 ? chosen : std::nullopt;

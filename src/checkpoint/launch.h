@@ -7,7 +7,7 @@
 namespace nanwatch {
 
 // This process's place among the tasks that srun or mpirun started.
-struct Launch {
+struct TaskLaunch {
   std::size_t task = 0;
   std::size_t tasks = 1;
   std::size_t local_task = 0;  // Its number on its own node.
@@ -18,6 +18,6 @@ struct Launch {
 };
 
 // Empty outside a launch of several tasks.
-[[nodiscard]] std::optional<Launch> current_launch();
+[[nodiscard]] std::optional<TaskLaunch> current_launch();
 
 }  // namespace nanwatch

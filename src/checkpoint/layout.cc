@@ -63,7 +63,7 @@ class ShardSizes {
  public:
   explicit ShardSizes(fs::path folder) : folder_(std::move(folder)) {}
 
-  void require(const Piece& piece) {
+  void require(const TensorPiece& piece) {
     const auto [known, is_new] = sizes_.try_emplace(piece.file);
     if (!is_new && checked_add(piece.storage.offset, piece.storage.size) <= known->second) return;
     known->second = from_shard(folder_ / piece.file, [&](ByteSource& shard) {
@@ -77,11 +77,11 @@ class ShardSizes {
   std::map<std::string, std::uint64_t> sizes_;
 };
 
-Layout read_bundle(ByteSource& file, const fs::path& path) {
+FileLayout read_bundle(ByteSource& file, const fs::path& path) {
   BundleLayout bundle = read_bundle_index(file, path.stem());
   ShardSizes sizes(path.parent_path());
-  for (const Piece& piece : bundle.others) sizes.require(piece);
-  if (const std::optional<Piece>& step = bundle.global_step) {
+  for (const TensorPiece& piece : bundle.others) sizes.require(piece);
+  if (const std::optional<TensorPiece>& step = bundle.global_step) {
     bundle.layout.mark.step = from_shard(path.parent_path() / step->file, [&](ByteSource& shard) {
       return little_endian(shard.text(step->storage.offset, step->storage.size));
     });
@@ -89,7 +89,7 @@ Layout read_bundle(ByteSource& file, const fs::path& path) {
   return std::move(bundle.layout);
 }
 
-Layout read_single(ByteSource& file, const fs::path& path) {
+FileLayout read_single(ByteSource& file, const fs::path& path) {
   if (file.size() == 0) throw Error("empty: the save failed or is still being written");
   const Kind kind = kind_of(file);
   if (kind == Kind::kTorchZip) return read_torch_zip(file);
@@ -100,13 +100,13 @@ Layout read_single(ByteSource& file, const fs::path& path) {
   throw Error("{}", describe_unknown(head_of(file)));
 }
 
-Layout read_indexed(ByteSource& index, const fs::path& folder) {
-  Layout whole;
+FileLayout read_indexed(ByteSource& index, const fs::path& folder) {
+  FileLayout whole;
   for (const std::string& name : read_shard_index(index)) {
     const fs::path path = folder / name;
-    Layout part = from_shard(path, [&](ByteSource& shard) { return read_single(shard, path); });
+    FileLayout part = from_shard(path, [&](ByteSource& shard) { return read_single(shard, path); });
     for (TensorLayout& tensor : part.tensors) {
-      for (Piece& piece : tensor.pieces) {
+      for (TensorPiece& piece : tensor.pieces) {
         if (piece.file.empty()) piece.file = name;
       }
       whole.tensors.push_back(std::move(tensor));
@@ -126,14 +126,14 @@ void check_shard_name(const std::string& name) {
   }
 }
 
-Layout read_layout(const std::string& path) {
+FileLayout read_layout(const std::string& path) {
   FileSource file(path);
   const fs::path folder = fs::path(path).parent_path();
-  Layout layout =
+  FileLayout layout =
       path.ends_with(".index.json") ? read_indexed(file, folder) : read_single(file, path);
   ShardSizes sizes(folder);
   for (TensorLayout& tensor : layout.tensors) {
-    for (Piece& piece : tensor.pieces) {
+    for (TensorPiece& piece : tensor.pieces) {
       if (!piece.file.empty()) sizes.require(piece);
       piece.file = piece.file.empty() ? path : (folder / piece.file).string();
     }

@@ -13,10 +13,10 @@
 namespace nanwatch {
 
 // Where a tensor, or one shard of it, lies.
-struct Piece {
+struct TensorPiece {
   std::string file;  // A name in the folder of the file that was read; empty for that file itself.
   Extent storage;
-  View view;
+  TensorView view;
   // `storage` is a whole torch.save archive of one tensor, and `view` gives only its size. A large
   // job writes millions, so each is opened by the thread that counts it.
   bool archived = false;
@@ -26,11 +26,11 @@ struct TensorLayout {
   std::string name;
   const Dtype* dtype;
   Shape shape;
-  std::vector<Piece> pieces;
+  std::vector<TensorPiece> pieces;
 };
 
 // What a reader learns from a file's headers, before any tensor data is read.
-struct Layout {
+struct FileLayout {
   std::vector<TensorLayout> tensors;  // Floating and complex ones only.
   ProgressMark mark;
   std::vector<std::string> notes;  // What could not be checked, or only roughly.
@@ -40,17 +40,17 @@ struct Layout {
 // None runs anything from the file, and none trusts a number in it.
 
 // torch.save in its zip form, which may be a range within a larger file.
-[[nodiscard]] Layout read_torch_zip(ByteSource& file);
-[[nodiscard]] Layout read_torch_legacy(ByteSource& file);
-[[nodiscard]] Layout read_safetensors(ByteSource& file);
+[[nodiscard]] FileLayout read_torch_zip(ByteSource& file);
+[[nodiscard]] FileLayout read_torch_legacy(ByteSource& file);
+[[nodiscard]] FileLayout read_safetensors(ByteSource& file);
 // The `.metadata` of a torch.distributed.checkpoint folder.
-[[nodiscard]] Layout read_dcp_metadata(ByteSource& file);
+[[nodiscard]] FileLayout read_dcp_metadata(ByteSource& file);
 
 // The `.index` of a TensorFlow V2 bundle whose files are called `prefix`.*.
 struct BundleLayout {
-  Layout layout;
-  std::vector<Piece> others;         // Entries that hold no floats, but have to be there.
-  std::optional<Piece> global_step;  // An integer.
+  FileLayout layout;
+  std::vector<TensorPiece> others;         // Entries that hold no floats, but have to be there.
+  std::optional<TensorPiece> global_step;  // An integer.
 };
 [[nodiscard]] BundleLayout read_bundle_index(ByteSource& file, const std::string& prefix);
 
@@ -61,7 +61,7 @@ struct BundleLayout {
 void check_shard_name(const std::string& name);
 
 // Whichever reader the content of `path` calls for. Pieces name their files by whole paths.
-[[nodiscard]] Layout read_layout(const std::string& path);
+[[nodiscard]] FileLayout read_layout(const std::string& path);
 
 // Whether the content starts or ends as one of these formats does. False when it cannot be read.
 [[nodiscard]] bool has_checkpoint_signature(const std::string& path);

@@ -15,20 +15,20 @@ constexpr std::uint64_t kJobBytes = std::uint64_t{16} << 20;
 
 // Equal for tied tensors. Empty for a strided or expanded view, which is too rare to look up.
 using Identity = std::tuple<std::string, std::uint64_t, std::uint64_t, std::uint64_t, const Dtype*>;
-std::optional<Identity> identity_of(const Piece& piece, const Dtype* dtype) {
+std::optional<Identity> identity_of(const TensorPiece& piece, const Dtype* dtype) {
   if (!piece.view.axes.empty() || piece.view.repeat != 1) return std::nullopt;
   return Identity{piece.file, piece.storage.offset, piece.view.offset, piece.view.run, dtype};
 }
 
 // A small file can describe more overlapping views than could be read in a lifetime.
-void check_work(const Layout& layout) {
+void check_work(const FileLayout& layout) {
   std::set<std::pair<std::string, std::uint64_t>> storages;
   std::set<Identity> seen;
   std::uint64_t stored = 0;
   std::uint64_t viewed = 0;
   for (const TensorLayout& tensor : layout.tensors) {
     const std::uint64_t width = tensor.dtype->format.element_bytes();
-    for (const Piece& piece : tensor.pieces) {
+    for (const TensorPiece& piece : tensor.pieces) {
       if (storages.emplace(piece.file, piece.storage.offset).second) {
         stored = checked_add(stored, piece.storage.size);
       }
@@ -56,7 +56,7 @@ class Planner {
     for (std::size_t entry = 0; entry < entries.size(); ++entry) {
       add_file(entries[entry]);
       try {
-        Layout layout = read_layout(entries[entry]);
+        FileLayout layout = read_layout(entries[entry]);
         check_work(layout);
         add_layout(entry, std::move(layout));
       } catch (const Error& problem) {
@@ -67,7 +67,7 @@ class Planner {
     }
   }
 
-  Plan take() { return std::move(plan_); }
+  ScanPlan take() { return std::move(plan_); }
 
  private:
   void add_file(const std::string& file) {
@@ -76,11 +76,11 @@ class Planner {
     plan_.stamps.push_back(stamps_of({file})[0]);
   }
 
-  void add_layout(std::size_t entry, Layout layout) {
+  void add_layout(std::size_t entry, FileLayout layout) {
     for (std::string& note : layout.notes) plan_.notes.push_back({entry, std::move(note)});
     for (TensorLayout& tensor : layout.tensors) {
       std::vector<std::size_t> sources;
-      for (Piece& piece : tensor.pieces) {
+      for (TensorPiece& piece : tensor.pieces) {
         if (piece.view.run > 0) sources.push_back(add_source(std::move(piece), tensor.dtype));
       }
       plan_.tensors.push_back({entry, std::move(tensor.name), tensor.dtype, std::move(tensor.shape),
@@ -88,7 +88,7 @@ class Planner {
     }
   }
 
-  std::size_t add_source(Piece piece, const Dtype* dtype) {
+  std::size_t add_source(TensorPiece piece, const Dtype* dtype) {
     const std::size_t source = plan_.sources.size();
     if (std::optional<Identity> identity = identity_of(piece, dtype)) {
       const auto [known, is_new] = sources_.try_emplace(std::move(*identity), source);
@@ -104,18 +104,18 @@ class Planner {
     return source;
   }
 
-  Plan plan_;
+  ScanPlan plan_;
   std::set<std::string> files_;
   std::map<Identity, std::size_t> sources_;
 };
 
 }  // namespace
 
-Plan make_plan(const std::vector<std::string>& entries) { return Planner(entries).take(); }
+ScanPlan make_plan(const std::vector<std::string>& entries) { return Planner(entries).take(); }
 
-std::span<const Plan::Job> jobs_of(const Plan& plan, Share share) {
+std::span<const ScanPlan::Job> jobs_of(const ScanPlan& plan, Share share) {
   std::uint64_t total = 0;
-  for (const Plan::Job& job : plan.jobs) total += job.bytes;
+  for (const ScanPlan::Job& job : plan.jobs) total += job.bytes;
   const std::uint64_t each = total / share.count + 1;
   // A job belongs to the share in which its first byte lies.
   std::size_t first = 0;

@@ -16,7 +16,7 @@ constexpr std::uint64_t kMaxInflatedView = std::uint64_t{64} << 20;
 
 // The reading that one checkpoint needs, cut into jobs. The same files give the same plan in every
 // process, so a number is enough to hand a part of it to another task.
-struct Plan {
+struct ScanPlan {
   struct Tensor {
     std::size_t entry;
     std::string name;
@@ -27,7 +27,7 @@ struct Plan {
 
   // Tied tensors share one.
   struct Source {
-    Piece piece;
+    TensorPiece piece;
     const Dtype* dtype;
   };
 
@@ -54,13 +54,13 @@ struct Plan {
   Stamps stamps;  // Of `files`, each from before it was read.
 };
 
-[[nodiscard]] Plan make_plan(const std::vector<std::string>& entries);
+[[nodiscard]] ScanPlan make_plan(const std::vector<std::string>& entries);
 
 // One of `count` runs of jobs with about as many bytes each.
 struct Share {
   std::size_t index = 0;
   std::size_t count = 1;
 };
-[[nodiscard]] std::span<const Plan::Job> jobs_of(const Plan& plan, Share share);
+[[nodiscard]] std::span<const ScanPlan::Job> jobs_of(const ScanPlan& plan, Share share);
 
 }  // namespace nanwatch

@@ -54,12 +54,12 @@ void check_coverage(std::vector<Shape> ranges, std::uint64_t start, std::uint64_
 
 }  // namespace
 
-Layout read_safetensors(ByteSource& file) {
+FileLayout read_safetensors(ByteSource& file) {
   const std::uint64_t header_size = little_endian(file.text(0, 8));
   const Header header = parse_object(file, 8, header_size);
   const std::uint64_t start = 8 + header_size;
 
-  Layout layout;
+  FileLayout layout;
   std::vector<Shape> ranges;
   for (const auto& [name, entry] : header.get_ref<const Header::object_t&>()) {
     if (name == "__metadata__") continue;
@@ -74,8 +74,8 @@ Layout read_safetensors(ByteSource& file) {
     if (dtype == nullptr) throw Error("unknown dtype '{}'", shortened(type_name, 60));
 
     Shape shape = numbers_at(entry, "shape");
-    const Piece piece{.storage = {checked_add(start, range[0]), range[1] - range[0]},
-                      .view = {.run = element_count(shape)}};
+    const TensorPiece piece{.storage = {checked_add(start, range[0]), range[1] - range[0]},
+                            .view = {.run = element_count(shape)}};
     if (piece.view.run * dtype->format.element_bytes() != piece.storage.size) {
       throw Error("corrupt: the shape of '{}' does not match its data", shortened(name, 200));
     }

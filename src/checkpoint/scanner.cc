@@ -29,14 +29,14 @@ std::string labelled(const std::string& label, const std::string& text) {
   return label.empty() ? text : label + ' ' + text;
 }
 
-std::vector<TensorResult> tensor_results(const Plan& plan, const std::vector<Counts>& of_job,
+std::vector<TensorResult> tensor_results(const ScanPlan& plan, const std::vector<Counts>& of_job,
                                          const std::vector<std::string>& labels) {
   std::vector<Counts> of_source(plan.sources.size());
   for (std::size_t i = 0; i < plan.jobs.size(); ++i) of_source[plan.jobs[i].source].add(of_job[i]);
 
   std::vector<TensorResult> results;
   std::unordered_map<std::string, int> uses;
-  for (const Plan::Tensor& tensor : plan.tensors) {
+  for (const ScanPlan::Tensor& tensor : plan.tensors) {
     // Different keys can spell one name, as 1 and "1" do.
     const std::string wanted = labels[tensor.entry] + tensor.name;
     std::string name = wanted;
@@ -51,11 +51,11 @@ std::vector<TensorResult> tensor_results(const Plan& plan, const std::vector<Cou
 
 }  // namespace
 
-ScanResult scan_checkpoint(const Checkpoint& checkpoint, Engine& engine, Team* team,
-                           const Engine::Progress& progress) {
+ScanResult scan_checkpoint(const Checkpoint& checkpoint, ScanEngine& engine, Team* team,
+                           const ScanEngine::Progress& progress) {
   ScanResult result{.checkpoint = checkpoint, .failure = checkpoint.defect};
   const std::vector<std::string> labels = labels_of(checkpoint);
-  const Plan plan = make_plan(checkpoint.entries);
+  const ScanPlan plan = make_plan(checkpoint.entries);
   const auto fail = [&](const std::string& reason) {
     if (result.failure.empty()) result.failure = reason;
   };

@@ -21,7 +21,7 @@ constexpr std::size_t kMaxMessageBytes = std::size_t{1} << 30;
 std::string task_file(std::size_t task) { return fmt::format("task-{}", task); }
 
 // Opens a result. Two tasks agree on it only if they saw the same files and cut the same share.
-std::string seal(const Plan& plan, Share share) {
+std::string seal(const ScanPlan& plan, Share share) {
   return fmt::format("{}/{} of {} jobs, {:x}\n", share.index, share.count, plan.jobs.size(),
                      std::hash<std::string>()(fmt::to_string(fmt::join(plan.stamps, " "))));
 }
@@ -50,7 +50,7 @@ bool post(const fs::path& path, std::string_view content) {
 
 }  // namespace
 
-Team::Team(const Launch& launch, const fs::path& parent, Timing timing)
+Team::Team(const TaskLaunch& launch, const fs::path& parent, Timing timing)
     : launch_(launch),
       folder_(fs::absolute(parent / (".nanwatch-scan-" + launch.id))),
       timing_(timing) {
@@ -132,8 +132,8 @@ void Team::gather() {
   }
 }
 
-std::vector<Counts> Team::count(const Plan& plan, Engine& engine,
-                                const Engine::Progress& progress) {
+std::vector<Counts> Team::count(const ScanPlan& plan, ScanEngine& engine,
+                                const ScanEngine::Progress& progress) {
   gather();
   std::string request = fmt::format("{}", fmt::join(members_, " "));
   for (const std::string& entry : plan.entries) request += '\0' + fs::absolute(entry).string();
@@ -152,7 +152,8 @@ std::vector<Counts> Team::count(const Plan& plan, Engine& engine,
   return all;
 }
 
-std::optional<std::vector<Counts>> Team::await(std::size_t task, const Plan& plan, Share share) {
+std::optional<std::vector<Counts>> Team::await(std::size_t task, const ScanPlan& plan,
+                                               Share share) {
   std::vector<Counts> counts(jobs_of(plan, share).size());
   const std::string name = fmt::format("result-{}-{}", request_, task);
   for (Backoff backoff;; backoff.sleep()) {
@@ -174,7 +175,7 @@ std::optional<std::vector<Counts>> Team::await(std::size_t task, const Plan& pla
   return counts;
 }
 
-void Team::serve(Engine& engine) {
+void Team::serve(ScanEngine& engine) {
   for (Backoff backoff;; backoff.sleep()) {
     const std::set<std::string> names = listing();
     if (!names.contains(task_file(launch_.task)) || !alive(0)) return;
@@ -185,7 +186,7 @@ void Team::serve(Engine& engine) {
   }
 }
 
-void Team::answer(Engine& engine) {
+void Team::answer(ScanEngine& engine) {
   std::istringstream request(content(fmt::format("request-{}", request_)));
   std::string field;
   std::getline(request, field, '\0');
@@ -198,7 +199,7 @@ void Team::answer(Engine& engine) {
   std::string result;  // Left empty, it has the leader count the share and meet any error itself.
   const auto own = std::ranges::find(members, launch_.task);
   if (own != members.end()) {
-    const Plan plan = make_plan(entries);
+    const ScanPlan plan = make_plan(entries);
     const Share share{static_cast<std::size_t>(own - members.begin()), members.size()};
     try {
       const std::vector<Counts> counts = engine.count(plan, jobs_of(plan, share));

@@ -31,19 +31,19 @@ class Team {
   };
 
   // Makes a hidden folder in `parent`, which the leader removes. Throws when it cannot.
-  Team(const Launch& launch, const std::filesystem::path& parent, Timing timing);
+  Team(const TaskLaunch& launch, const std::filesystem::path& parent, Timing timing);
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
   ~Team();
 
-  // For the leader: as Engine::count() for all the jobs of the plan.
-  [[nodiscard]] std::vector<Counts> count(const Plan& plan, Engine& engine,
-                                          const Engine::Progress& progress);
+  // For the leader: as ScanEngine::count() for all the jobs of the plan.
+  [[nodiscard]] std::vector<Counts> count(const ScanPlan& plan, ScanEngine& engine,
+                                          const ScanEngine::Progress& progress);
   // Shares that other tasks have counted for the leader.
   [[nodiscard]] std::size_t shares_received() const { return shares_received_; }
 
   // For the others: counts what the leader asks for, until it is done or gone.
-  void serve(Engine& engine);
+  void serve(ScanEngine& engine);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -56,11 +56,11 @@ class Team {
   [[nodiscard]] std::set<std::string> listing() const;
   [[nodiscard]] std::string content(const std::string& name) const;
   [[nodiscard]] bool alive(std::size_t task);
-  [[nodiscard]] std::optional<std::vector<Counts>> await(std::size_t task, const Plan& plan,
+  [[nodiscard]] std::optional<std::vector<Counts>> await(std::size_t task, const ScanPlan& plan,
                                                          Share share);
-  void answer(Engine& engine);
+  void answer(ScanEngine& engine);
 
-  Launch launch_;
+  TaskLaunch launch_;
   std::filesystem::path folder_;
   Timing timing_;
   std::vector<std::size_t> members_;  // Empty until gathered; then the leader is first.

@@ -42,7 +42,7 @@ std::map<std::string, Extent> members_of(ByteSource& file) {
 
 }  // namespace
 
-Layout read_torch_zip(ByteSource& file) {
+FileLayout read_torch_zip(ByteSource& file) {
   const std::map<std::string, Extent> members = members_of(file);
   const auto object = members.find("data.pkl");
   if (object == members.end()) throw Error("a zip without data.pkl, not written by torch.save");
@@ -63,14 +63,14 @@ Layout read_torch_zip(ByteSource& file) {
     }
     storages[id->key] = member->second;
   }
-  Layout layout = torch_layout(pickle, storages);
+  FileLayout layout = torch_layout(pickle, storages);
   if (members.lower_bound("constants/") != members.lower_bound("constants0")) {
     layout.notes.emplace_back("the constants of this TorchScript archive were not checked");
   }
   return layout;
 }
 
-Layout read_torch_legacy(ByteSource& file) {
+FileLayout read_torch_legacy(ByteSource& file) {
   const Pickle magic(file, 0);
   const Pickle version(file, magic.end());
   const Pickle machine(file, version.end());

@@ -44,7 +44,7 @@ class Walker {
  public:
   explicit Walker(const std::map<std::string, Extent>& storages) : storages_(storages) {}
 
-  Layout layout_of(const PickleNode& root) {
+  FileLayout layout_of(const PickleNode& root) {
     walk(root);
     for (const auto& [what, found] : remarks_) {
       layout_.notes.push_back(fmt::format("{}: {}, such as '{}'", what, found.first, found.second));
@@ -119,7 +119,7 @@ class Walker {
     const Dtype* dtype = names_dtype ? torch_dtype(arguments.at(6)) : id->dtype;
     if (dtype != nullptr) {
       Shape shape = arguments.at(2).counts();
-      View view = View::of(arguments.at(1).count(), shape, arguments.at(3).counts());
+      TensorView view = TensorView::of(arguments.at(1).count(), shape, arguments.at(3).counts());
       add(*id, *dtype, std::move(shape), std::move(view));
     } else if (names_dtype && arguments.at(6).text.starts_with("torch.float")) {
       remark("tensors of a float type that was not checked");
@@ -133,10 +133,10 @@ class Walker {
     if (!id || id->dtype == nullptr) return;
     remark("storages outside any known kind of tensor, counted whole");
     const Shape shape{id->bytes / id->element_bytes};
-    add(*id, *id->dtype, shape, View::of(0, shape, {1}));
+    add(*id, *id->dtype, shape, TensorView::of(0, shape, {1}));
   }
 
-  void add(const StorageId& id, const Dtype& dtype, Shape shape, View view) {
+  void add(const StorageId& id, const Dtype& dtype, Shape shape, TensorView view) {
     const Extent& storage = storages_.at(id.key);
     if (checked_multiply(view.end(), dtype.format.element_bytes()) > storage.size) {
       throw Error("corrupt: the tensor '{}' reaches past its storage", name());
@@ -144,8 +144,10 @@ class Walker {
     if (layout_.tensors.size() == kMaxTensors) {
       throw Error("the file is over the limit of {} tensors", kMaxTensors);
     }
-    layout_.tensors.push_back(
-        {name(), &dtype, std::move(shape), {Piece{.storage = storage, .view = std::move(view)}}});
+    layout_.tensors.push_back({name(),
+                               &dtype,
+                               std::move(shape),
+                               {TensorPiece{.storage = storage, .view = std::move(view)}}});
   }
 
   void remark(std::string_view what) {
@@ -158,7 +160,7 @@ class Walker {
   }
 
   const std::map<std::string, Extent>& storages_;
-  Layout layout_;
+  FileLayout layout_;
   std::string path_;  // Each key follows a slash.
   std::size_t depth_ = 0;
   std::unordered_map<const PickleNode*, Visits> visits_;
@@ -191,9 +193,9 @@ const Dtype* torch_dtype(const PickleNode& global) {
   return find_dtype(&Dtype::name, last_part(global.text));
 }
 
-Layout torch_layout(const Pickle& pickle, const std::map<std::string, Extent>& storages) {
+FileLayout torch_layout(const Pickle& pickle, const std::map<std::string, Extent>& storages) {
   const PickleNode& root = pickle.root();
-  Layout layout = Walker(storages).layout_of(root);
+  FileLayout layout = Walker(storages).layout_of(root);
   layout.mark = {.epoch = first_integer(root, {"cur_epoch", "epoch"}),
                  .step = first_integer(root, {"batch_idx_train", "global_step", "global_steps",
                                               "num_updates", "iteration", "iter", "step"})};

@@ -23,8 +23,8 @@ struct StorageId {
 
 // The float tensors of a saved object, named by the keys and indices that lead to them, and the
 // step that it records. `storages` has every key of the pickle's ids.
-[[nodiscard]] Layout torch_layout(const Pickle& pickle,
-                                  const std::map<std::string, Extent>& storages);
+[[nodiscard]] FileLayout torch_layout(const Pickle& pickle,
+                                      const std::map<std::string, Extent>& storages);
 
 // The float type that a global such as torch.bfloat16 names; null for any other type.
 [[nodiscard]] const Dtype* torch_dtype(const PickleNode& global);

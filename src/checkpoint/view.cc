@@ -20,11 +20,11 @@ std::uint64_t element_count(const Shape& shape) {
   return count;
 }
 
-View View::of(std::uint64_t offset, const Shape& shape, const Shape& strides) {
+TensorView TensorView::of(std::uint64_t offset, const Shape& shape, const Shape& strides) {
   if (shape.size() != strides.size()) throw Error("corrupt: a shape and its strides disagree");
   if (element_count(shape) == 0) return {};
 
-  View view{.offset = offset, .run = 1};
+  TensorView view{.offset = offset, .run = 1};
   std::vector<Axis> axes;
   for (std::size_t i = 0; i < shape.size(); ++i) {
     if (strides[i] == 0) {
@@ -44,13 +44,13 @@ View View::of(std::uint64_t offset, const Shape& shape, const Shape& strides) {
   return view;
 }
 
-std::uint64_t View::elements() const {
+std::uint64_t TensorView::elements() const {
   std::uint64_t count = run;
   for (const Axis& axis : axes) count *= axis.size;
   return count;
 }
 
-std::uint64_t View::end() const {
+std::uint64_t TensorView::end() const {
   std::uint64_t last = checked_add(offset, run);
   for (const Axis& axis : axes) {
     last = checked_add(last, checked_multiply(axis.size - 1, axis.stride));
@@ -63,7 +63,7 @@ void ViewReader::read(std::uint64_t first, std::uint64_t count, unsigned char* t
     const std::uint64_t within_run = first % view_.run;
     std::uint64_t position = view_.offset + within_run;
     std::uint64_t run_number = first / view_.run;
-    for (const View::Axis& axis : view_.axes) {
+    for (const TensorView::Axis& axis : view_.axes) {
       position += run_number % axis.size * axis.stride;
       run_number /= axis.size;
     }

@@ -40,7 +40,7 @@ Survey scan_all(std::vector<Checkpoint> checkpoints, ScanSession& session) {
 }
 
 std::string as_json(const Survey& survey, const std::optional<std::string>& resume_from,
-                    const Engine& engine) {
+                    const ScanEngine& engine) {
   Json answer = {
       {"schema", 1},
       {"device", engine.on_gpu() ? "cuda" : "cpu"},

@@ -46,7 +46,7 @@ EngineSettings engine_settings(const ScanOptions& options) {
 }
 
 ScanSession::ScanSession(const ScanOptions& options) : settings_(engine_settings(options)) {
-  const std::optional<Launch> launch = current_launch();
+  const std::optional<TaskLaunch> launch = current_launch();
   if (!launch) return;
   settings_.other_scans = launch->local_task;
   // A wrapper such as a container hides the launcher, so naming the folder stands in for it.
@@ -68,8 +68,8 @@ bool ScanSession::served() {
   return !leads_;
 }
 
-Engine& ScanSession::engine() {
-  if (!engine_) engine_ = std::make_unique<Engine>(settings_);
+ScanEngine& ScanSession::engine() {
+  if (!engine_) engine_ = std::make_unique<ScanEngine>(settings_);
   return *engine_;
 }
 
@@ -83,7 +83,7 @@ ResumeAdvice ScanSession::advice_for(const RunHistory& history, Inquiry inquiry)
   return advise(survey, history, inquiry);
 }
 
-ScanResult ScanSession::scan(const Checkpoint& checkpoint, const Engine::Progress& progress) {
+ScanResult ScanSession::scan(const Checkpoint& checkpoint, const ScanEngine::Progress& progress) {
   if (progress) return scan_checkpoint(checkpoint, engine(), team_.get(), progress);
   ProgressBar bar(
       printable(shortened(std::filesystem::path(checkpoint.path).filename().string(), 24)));

@@ -35,8 +35,8 @@ class ScanSession {
 
   // Shows a bar for the one checkpoint, unless `progress` takes over.
   [[nodiscard]] ScanResult scan(const Checkpoint& checkpoint,
-                                const Engine::Progress& progress = {});
-  [[nodiscard]] Engine& engine();
+                                const ScanEngine::Progress& progress = {});
+  [[nodiscard]] ScanEngine& engine();
   // "NVIDIA H100" or "the CPU, because ..."; empty when the CPU was asked for.
   [[nodiscard]] std::string device_text();
 
@@ -47,7 +47,7 @@ class ScanSession {
   EngineSettings settings_;
   bool leads_ = true;
   std::unique_ptr<Team> team_;
-  std::unique_ptr<Engine> engine_;  // Made at first use: starting a GPU takes a while.
+  std::unique_ptr<ScanEngine> engine_;  // Made at first use: starting a GPU takes a while.
 };
 
 }  // namespace nanwatch

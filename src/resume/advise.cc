@@ -5,14 +5,14 @@
 namespace nanwatch {
 namespace {
 
-using When = Placement::When;
+using When = SavePlace::When;
 
 bool harmed(const ScanResult& result) {
   return result.damaged() || (result.jump && result.jump->widespread());
 }
 
 std::vector<std::size_t> saved(When when, const Survey& survey,
-                               const std::vector<Placement>& placements) {
+                               const std::vector<SavePlace>& placements) {
   std::vector<std::size_t> indices;
   for (std::size_t i = 0; i < placements.size(); ++i) {
     if (placements[i].when == when && !survey.checkpoints()[i].crash_dump) indices.push_back(i);
@@ -21,7 +21,7 @@ std::vector<std::size_t> saved(When when, const Survey& survey,
 }
 
 // Damage stays once it is in the weights, so the window can be bisected.
-void narrow(Survey& survey, const std::vector<Placement>& placements, ResumeAdvice& advice) {
+void narrow(Survey& survey, const std::vector<SavePlace>& placements, ResumeAdvice& advice) {
   std::vector<std::size_t> open = saved(When::kInWindow, survey, placements);
   while (!open.empty()) {
     const auto middle = open.begin() + (std::ssize(open) - 1) / 2;
@@ -42,7 +42,7 @@ void narrow(Survey& survey, const std::vector<Placement>& placements, ResumeAdvi
   if (!advice.first_damaged && !late.empty()) survey.result(late.front());
 }
 
-void list_scanned(const Survey& survey, const std::vector<Placement>& placements,
+void list_scanned(const Survey& survey, const std::vector<SavePlace>& placements,
                   ResumeAdvice& advice) {
   for (std::size_t i = 0; i < placements.size(); ++i) {
     const std::optional<ScanResult>& result = survey.scanned(i);
@@ -62,7 +62,7 @@ void list_scanned(const Survey& survey, const std::vector<Placement>& placements
 }  // namespace
 
 ResumeAdvice advise(Survey& survey, const RunHistory& history, Inquiry inquiry) {
-  const std::vector<Placement> placements = place_checkpoints(survey.checkpoints(), history);
+  const std::vector<SavePlace> placements = place_checkpoints(survey.checkpoints(), history);
   ResumeAdvice advice{.state = ResumeAdvice::State::kDone,
                       .found = static_cast<int>(placements.size())};
   const std::optional<std::size_t> newest =

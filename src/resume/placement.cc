@@ -10,7 +10,7 @@
 namespace nanwatch {
 namespace {
 
-using When = Placement::When;
+using When = SavePlace::When;
 
 // What is known about the moment of one save.
 struct Moment {
@@ -90,7 +90,7 @@ std::size_t likely_author(const Moment& moment, const RunHistory& history) {
   return moment.attempt;
 }
 
-Placement place(const Checkpoint& checkpoint, const RunHistory& history) {
+SavePlace place(const Checkpoint& checkpoint, const RunHistory& history) {
   const Moment moment = moment_of(checkpoint, history);
   const std::size_t latest = history.attempts.size() - 1;
   std::size_t judge = likely_author(moment, history);
@@ -131,14 +131,14 @@ Placement place(const Checkpoint& checkpoint, const RunHistory& history) {
 
 }  // namespace
 
-std::vector<Placement> place_checkpoints(const std::vector<Checkpoint>& checkpoints,
+std::vector<SavePlace> place_checkpoints(const std::vector<Checkpoint>& checkpoints,
                                          const RunHistory& history) {
-  std::vector<Placement> placements(checkpoints.size(), {When::kSafe});
+  std::vector<SavePlace> placements(checkpoints.size(), {When::kSafe});
   if (history.attempts.empty()) return placements;
   std::set<std::string> vouched;  // Folders in which a later save is safe.
   for (std::size_t i = checkpoints.size(); i-- > 0;) {
     const Checkpoint& checkpoint = checkpoints[i];
-    Placement& placement = placements[i] = place(checkpoint, history);
+    SavePlace& placement = placements[i] = place(checkpoint, history);
     if (checkpoint.crash_dump || !checkpoint.mark.step) continue;
     if (placement.when == When::kSafe) {
       vouched.insert(checkpoint.folder());

@@ -32,8 +32,8 @@ class EmulatedGpu {
   }
 
   void finish() {
-    REQUIRE(batch_.used() <= Batch::kBytes);
-    REQUIRE(batch_.tiles().size() <= Batch::kMaxTiles);
+    REQUIRE(batch_.used() <= GpuBatch::kBytes);
+    REQUIRE(batch_.tiles().size() <= GpuBatch::kMaxTiles);
     std::vector<Counts> results;
     for (const Tile& tile : batch_.tiles()) {
       Counts& result = results.emplace_back();
@@ -47,8 +47,8 @@ class EmulatedGpu {
   }
 
  private:
-  Batch batch_;
-  Bytes buffer_ = Bytes(Batch::kBytes, 0xFF);  // NaN in most types, should a tile overrun.
+  GpuBatch batch_;
+  Bytes buffer_ = Bytes(GpuBatch::kBytes, 0xFF);  // NaN in most types, should a tile overrun.
 };
 
 // Random bits, with the first value past the finite ones planted in both signs.
@@ -175,7 +175,7 @@ TEST_CASE("tensors of any size keep their own counts across vectors, tiles and b
     for (const std::size_t edge : {kVectorBytes, kThreadsPerTile * kVectorBytes, kTileBytes}) {
       sizes.insert(sizes.end(), {edge - width, edge, edge + width});
     }
-    if (dtype.name == "float64") sizes.push_back(Batch::kBytes + width);
+    if (dtype.name == "float64") sizes.push_back(GpuBatch::kBytes + width);
     const Bytes bytes = noise(sizes.back(), dtype.format);
     EmulatedGpu gpu;
     std::vector<Counts> counts(sizes.size());

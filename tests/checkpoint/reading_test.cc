@@ -106,7 +106,7 @@ TEST_CASE("any view, read in any two parts, yields exactly its elements") {
           expected.push_back(start + i * strides.back());
       }
     }
-    const View view = View::of(offset, shape, strides);
+    const TensorView view = TensorView::of(offset, shape, strides);
     std::vector<std::uint32_t> once(view.elements());
     const std::size_t cut = random() % (once.size() + 1);
     ViewReader reader(storage, view, 4);
@@ -156,10 +156,10 @@ TEST_CASE("a tensor cut into jobs is counted once, on any number of threads") {
   const TempDir dir;
   std::vector<float> values(4 * 1024 * 1024 + 3, 1);
   values.front() = values[values.size() / 2] = values[values.size() / 2 + 1] = values.back() = NAN;
-  const Plan plan = make_plan({dir.write("a.safetensors", safetensors({values}))});
+  const ScanPlan plan = make_plan({dir.write("a.safetensors", safetensors({values}))});
   REQUIRE(plan.jobs.size() == 2);
   for (const std::size_t threads : {1, 4}) {
-    const std::vector<Counts> counts = Engine({.threads = threads}).count(plan, plan.jobs);
+    const std::vector<Counts> counts = ScanEngine({.threads = threads}).count(plan, plan.jobs);
     CHECK(counts[0].nan + counts[1].nan == 4);
   }
 }
@@ -169,7 +169,7 @@ TEST_CASE("a file that changes under a scan is not clean") {
   const std::string content = safetensors({{1}, {2}});
   for (const std::string& later : {""s, content + content}) {
     const std::string path = dir.write("a.safetensors", content);
-    Engine engine({.threads = 1});
+    ScanEngine engine({.threads = 1});
     const ScanResult result = scan_checkpoint({.entries = {path}}, engine, nullptr,
                                               [&](double) { dir.write("a.safetensors", later); });
     CHECK(result.objection() == "still being written, or deleted: it changed while it was read");
@@ -181,7 +181,7 @@ TEST_CASE("the search for a usable checkpoint reads no more than it must") {
   for (int step = 1; step <= 5; ++step) {
     dir.write(fmt::format("step-{}.safetensors", step), safetensors({{1, step > 3 ? NAN : 2}}));
   }
-  Engine engine({});
+  ScanEngine engine({});
   std::vector<std::int64_t> read;
   Survey survey(find_checkpoints({dir.path()}, NamedFiles::kAreCheckpoints),
                 [&](const Checkpoint& checkpoint) {
@@ -194,16 +194,17 @@ TEST_CASE("the search for a usable checkpoint reads no more than it must") {
 
 TEST_CASE("a team's answer is a lone scan's, whatever becomes of its tasks") {
   const TempDir dir;
-  const Plan plan = make_plan(
+  const ScanPlan plan = make_plan(
       {dir.write("a.safetensors", safetensors({{NAN}, {2, 3}, {INFINITY}, {4}, {NAN, 5}, {6}}))});
-  Engine engine({});
+  ScanEngine engine({});
   const std::vector<Counts> alone = engine.count(plan, plan.jobs);
   const auto join = [&](std::size_t task, Team::Timing timing) {
-    return std::make_unique<Team>(Launch{.task = task, .tasks = 3, .id = "1"}, dir.path(), timing);
+    return std::make_unique<Team>(TaskLaunch{.task = task, .tasks = 3, .id = "1"}, dir.path(),
+                                  timing);
   };
   const auto serve = [&](std::size_t task, Team::Timing timing) {
     return std::async(std::launch::async, [team = join(task, timing)] {
-      Engine own({});
+      ScanEngine own({});
       team->serve(own);
     });
   };

@@ -61,7 +61,8 @@ class Tensor:
                 collections.OrderedDict())
         if DTYPES[self.storage.dtype].storage:
             return named("torch._utils._rebuild_tensor_v2"), args
-        return named("torch._utils._rebuild_tensor_v3"), (*args, named(f"torch.{self.storage.dtype}"))
+        dtype = named(f"torch.{self.storage.dtype}")
+        return named("torch._utils._rebuild_tensor_v3"), (*args, dtype)
 
 
 def pickled(saved, protocol=2, legacy=False):

@@ -102,7 +102,7 @@ resume from  exp/checkpoint-40.pt
         self.write("empty/notes.txt", "no checkpoint")
         self.write("a.pt", training_state())
         for arguments in (["scan"], ["scan", "missing"], ["scan", "empty"], ["resume-from", "x"],
-                          ["scan", "--scan-threads", "0", "a.pt"], ["scan", "--scan-rate=-1", "a.pt"]):
+                          ["scan", "--scan-threads=0", "a.pt"], ["scan", "--scan-rate=-1", "a.pt"]):
             with self.subTest(arguments):
                 self.assertEqual(self.nanwatch(*arguments, status=2).stdout, "")
 
@@ -179,8 +179,9 @@ class Grouping(ScanTest):
             for rank in range(3):
                 self.write(f"ranks/step{step}_rank{rank}.pt",
                            training_state(weight=NAN if (step, rank) == (8, 2) else 0.5))
+            averaged = weights(NAN if step == 8 else 1)
             self.write_all({f"models/{step}_gpt.pth": torch_zip(weights()),
-                            f"models/{step}_gpt_ema.pth": torch_zip(weights(NAN if step == 8 else 1)),
+                            f"models/{step}_gpt_ema.pth": torch_zip(averaged),
                             f"training_state/{step}.state": torch_zip({"optimizers": [moments()]})})
         self.assertEqual(self.verdicts("ranks"),
                          [("ranks/step7_rank0.pt", True), ("ranks/step8_rank0.pt", False)])

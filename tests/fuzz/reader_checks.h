@@ -20,7 +20,7 @@ void check_reader(ByteSource& file, const Read& read) {
   try {
     for (const TensorLayout& tensor : read(file).tensors) {
       const std::size_t width = tensor.dtype->format.element_bytes();
-      for (const Piece& piece : tensor.pieces) {
+      for (const TensorPiece& piece : tensor.pieces) {
         if (!piece.archived && piece.view.end() > piece.storage.size / width) std::abort();
         if (!piece.file.empty()) continue;
         const auto storage = open_extent(file, piece.storage);

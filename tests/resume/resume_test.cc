@@ -22,7 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::literals;
-using When = Placement::When;
+using When = SavePlace::When;
 
 Position at(std::int64_t step) { return {.step = step}; }
 
@@ -92,7 +92,7 @@ TEST_CASE("the last save of a sound attempt is vouched for by the next attempt's
 // A run whose last good record is at step 50, and whose onset is at step 100.
 struct Run {
   TempDir dir;
-  Engine engine{{}};
+  ScanEngine engine{{}};
   std::vector<std::string> read;
   std::function<void(const Checkpoint&)> after_scan = [](const Checkpoint&) {};
   RunHistory history{.run = "my/run",
