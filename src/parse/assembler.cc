@@ -171,7 +171,8 @@ void Assembler::deliver(Stream& stream, const Found& found, RecordReader::Result
     fill(record, stream, found);
   }
   if (result.over_limit) ++state_.intake.over_limit_lines;
-  count(*record.format);
+  // Validation lines are too alike among trainers to tell which one this is.
+  if (record.layout->kind != RecordKind::kValidation) count(*record.format);
   sink_.on_record(record);
 }
 

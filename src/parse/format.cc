@@ -42,6 +42,12 @@ Pattern pattern_of(const TomlTable& table, const Names& groups) {
   return pattern;
 }
 
+std::vector<Pattern> each_of(const TomlTable& table, std::string_view key) {
+  std::vector<Pattern> patterns;
+  for (const std::string& text : table.texts(key)) patterns.emplace_back(text, table, key);
+  return patterns;
+}
+
 void read_flag(const TomlTable& table, std::string_view key, bool& flag) {
   flag = table.boolean(key).value_or(flag);
 }
@@ -67,6 +73,7 @@ PairSyntax read_syntax(const TomlTable& owner, PairSyntax syntax) {
 PrefixRule read_prefix(const TomlTable& table, bool own) {
   PrefixRule rule{.name = table.text("name").value_or("logger"),
                   .pattern = pattern_of(table, kPrefixGroups),
+                  .unless = Pattern::any_of(table, "unless"),
                   .own = own};
   read_flag(table, "own", rule.own);
   read_flag(table, "anywhere", rule.anywhere);
@@ -77,14 +84,21 @@ PrefixRule read_prefix(const TomlTable& table, bool own) {
   return rule;
 }
 
-RecordRule read_record(const TomlTable& table, const PairSyntax& syntax) {
+RecordRule read_record(const TomlTable& table, const PairSyntax& syntax,
+                       const std::optional<TomlTable>& defaults) {
+  const auto own_or_default = [&](std::string_view key) {
+    auto fallback = defaults ? Pattern::any_of(*defaults, key) : std::nullopt;
+    return table.has(key) ? Pattern::any_of(table, key) : fallback;
+  };
   const auto kind = table.choice("kind", {kRecordKindNames.begin(), kRecordKindNames.end()});
   RecordRule rule{.kind = static_cast<RecordKind>(kind.value_or(0)),
                   .pattern = pattern_of(table),
                   .syntax = read_syntax(table, syntax),
-                  .step_key = Pattern::any_of(table, "step_key"),
-                  .epoch_key = Pattern::any_of(table, "epoch_key"),
-                  .rank_key = Pattern::any_of(table, "rank_key"),
+                  .step_key = own_or_default("step_key"),
+                  .epoch_key = own_or_default("epoch_key"),
+                  .rank_key = own_or_default("rank_key"),
+                  .required = each_of(table, "requires"),
+                  .unless = own_or_default("unless"),
                   .complete = Pattern::any_of(table, "complete"),
                   .continued_by = Pattern::any_of(table, "continued_by")};
   read_flag(table, "step_from_bar", rule.step_from_bar);
@@ -124,9 +138,7 @@ void read_metrics(const TomlTable& table, Format& format) {
     format.roles[role] = Pattern::any_of(table, kRoleNames[role]);
   }
   format.ignored = Pattern::any_of(table, "ignore");
-  for (const std::string& text : table.texts("primary")) {
-    format.primary.emplace_back(text, table, "primary");
-  }
+  format.primary = each_of(table, "primary");
   read_flag(table, "loss_required", format.loss_required);
   read_flag(table, "loss_is_reduced", format.loss_is_reduced);
   read_flag(table, "negative_is_placeholder", format.negative_is_placeholder);
@@ -161,8 +173,11 @@ Format::Format(const TomlTable& file)
       rule_overrides(file.table("rules")),
       samples(file.tables("sample")) {
   const PairSyntax syntax = read_syntax(file, {});
-  for (const TomlTable& table : file.tables("record"))
-    records.push_back(read_record(table, syntax));
+  const auto defaults = file.table("every_record");
+  for (const TomlTable& table : file.tables("record")) {
+    records.push_back(read_record(table, syntax, defaults));
+  }
+  if (defaults) defaults->reject_unknown_keys();
   for (const TomlTable& table : file.tables("message")) messages.push_back(read_message(table));
   for (const TomlTable& table : file.tables("prefix")) {
     prefixes.push_back(read_prefix(table, !is_common()));

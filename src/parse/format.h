@@ -17,11 +17,12 @@ namespace nanwatch {
 struct PrefixRule {
   std::string name;
   Pattern pattern;
-  bool own = false;        // The process prints it itself, so a rank in it is certain.
-  bool anywhere = false;   // Distinctive enough to be looked for in mid-line.
-  bool ambiguous = false;  // Ordinary text can look like it.
-  bool splits = false;     // It tags each chunk, so it recurs inside a line written in pieces.
-  bool tears = false;      // It may end a line early and continue on the next.
+  std::optional<Pattern> unless;  // Text that starts like this is not the prefix.
+  bool own = false;               // The process prints it itself, so a rank in it is certain.
+  bool anywhere = false;          // Distinctive enough to be looked for in mid-line.
+  bool ambiguous = false;         // Ordinary text can look like it.
+  bool splits = false;  // It tags each chunk, so it recurs inside a line written in pieces.
+  bool tears = false;   // It may end a line early and continue on the next.
 };
 
 // Tells a rank from a file's path. One without captures says that the path holds none.
@@ -38,6 +39,8 @@ struct RecordRule {
   std::optional<Pattern> step_key;  // Names of pairs that are not metrics but the position.
   std::optional<Pattern> epoch_key;
   std::optional<Pattern> rank_key;
+  std::vector<Pattern> required;        // Each is found after the head, or it is no such record.
+  std::optional<Pattern> unless;        // Found after the head of a line that only looks like one.
   std::optional<Pattern> complete;      // Found in every line that was not cut short.
   std::optional<Pattern> continued_by;  // A later line that belongs to the record.
   bool step_from_bar = false;

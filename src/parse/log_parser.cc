@@ -25,6 +25,10 @@ bool holds_whole_frame(const LineSplitter& lines) {
   return lines.after_return && trimmed(without_escapes(lines.partial, buffer)).ends_with(']');
 }
 
+HeldText& torn_of(ParserState& state, const Origin& origin) {
+  return stream_of(state, origin).torn[origin.on_stderr ? 1 : 0];
+}
+
 bool mentions_loss(std::string_view text) {
   return text.find("oss") != std::string_view::npos || text.find("OSS") != std::string_view::npos;
 }
@@ -75,25 +79,44 @@ void LogParser::release_all() {
 
 void LogParser::take_line(const Line& line) {
   line_ = line;
-  if (state_.torn_last || torn_before_)
+  if (state_.torn_last || torn_before_) {
     torn_before_ = std::exchange(state_.torn_last, std::nullopt);
-  take(line.text, state_.redrawn_line.line == line.number ? state_.redrawn_line.origin : file_, 0);
+  }
+  if (state_.redrawn_line.line != line.number) return take(line.text, file_, 0);
+  take(line.text, Origin(state_.redrawn_line.origin), 0);
 }
 
-void LogParser::take(std::string_view text, Origin origin, int depth) {
-  while (!text.empty()) text = take_piece(text, origin, depth);
+void LogParser::take(std::string_view text, const Origin& origin, int depth) {
+  std::optional<Origin> before_tag;
+  while (!text.empty()) {
+    const Origin& outer = before_tag ? *before_tag : origin;
+    Peeled peeled(text, outer);
+    if (peel(peeled, depth, true)) return;
+    if (!guessed_right(peeled)) {
+      peeled = Peeled(text, outer);
+      if (peel(peeled, depth, false)) return;
+    }
+    text = take_peeled(peeled, depth);
+    if (peeled.tag) before_tag = std::move(peeled.tag->before);
+  }
 }
 
-std::string_view LogParser::take_piece(std::string_view text, Origin& origin, int depth) {
-  ParseScratch::Chain chain{};
-  std::optional<Tag> tag;
+// The prefixes are guessed to be those of the last training line. A familiar record after them
+// proves the guess right; on any other line it has to be checked.
+bool LogParser::peel(Peeled& peeled, int depth, bool guessing) {
+  auto& [text, origin, tag, chain, guessed_at] = peeled;
   Match match;
   for (std::size_t layer = 0; layer < ParseScratch::kMostPrefixes; ++layer) {
     const std::string_view bare = without_indent(text);
-    const PrefixRule* guess = scratch_.chain[layer];
-    if (guess == nullptr && take_familiar(bare, origin)) return {};
-    const PrefixRule* rule = scratch_.peeler.peel(bare, guess, match);
-    if (rule == nullptr) break;
+    const PrefixRule* rule = guessing ? scratch_.chain[layer] : nullptr;
+    if (guessing && rule == nullptr && take_familiar(bare, origin)) return true;
+    if (rule == nullptr || (tag && tag->rule == rule) ||
+        !scratch_.peeler.fits(*rule, bare, match)) {
+      rule = scratch_.peeler.peel(bare, match);
+    } else if (!rule->own) {
+      guessed_at[layer] = bare;
+    }
+    if (rule == nullptr || (tag && tag->rule == rule && rule->splits)) break;
     chain[layer] = rule;
     text = bare.substr(match.end);
     const bool is_tag = !tag && (rule->splits || rule->tears) && depth < kMostNesting;
@@ -103,17 +126,26 @@ std::string_view LogParser::take_piece(std::string_view text, Origin& origin, in
     if (line_.returns && !rule->own) state_.redrawn_line = {"", line_.number, origin};
     if ((rule->pattern.has(Group::kJson) || rule->pattern.has(Group::kPartial)) && depth == 0) {
       unwrap(match, text, origin, depth + 1);
-      return {};
+      return true;
     }
   }
+  return false;
+}
 
+bool LogParser::guessed_right(const Peeled& peeled) {
+  for (std::size_t layer = 0; peeled.chain[layer] != nullptr; ++layer) {
+    const std::string_view text = peeled.guessed_at[layer];
+    if (!text.empty() && !scratch_.peeler.prefers(*peeled.chain[layer], text)) return false;
+  }
+  return true;
+}
+
+std::string_view LogParser::take_peeled(const Peeled& peeled, int depth) {
+  const auto& [text, origin, tag, chain, guessed_at] = peeled;
   if (tag && tag->rule->splits) {
-    const bool torn =
-        !stream_of(state_, tag->after).torn[tag->after.on_stderr ? 1 : 0].text.empty();
-    if (torn || tag->rule->pattern.found_in(tag->text)) {
-      const std::string_view left = take_tagged(*tag, origin, depth + 1);
-      origin = tag->before;
-      return left;
+    const std::size_t end = tag->text.size() - text.size() + find_prefix(*tag->rule, text);
+    if (end < tag->text.size() || !torn_of(state_, tag->after).text.empty()) {
+      return take_tagged(*tag, end, origin, depth + 1);
     }
   }
   const std::string_view bare = without_indent(text);
@@ -141,10 +173,7 @@ bool LogParser::take_familiar(std::string_view text, const Origin& origin) {
       result.record.cut) {
     return false;
   }
-  if (state_.torn_texts > 0 &&
-      !stream_of(state_, origin).torn[origin.on_stderr ? 1 : 0].text.empty()) {
-    return false;
-  }
+  if (state_.torn_texts > 0 && !torn_of(state_, origin).text.empty()) return false;
   assembler_.add_record({*entry, origin, line_.number, text}, result, Assembler::Beside::kNothing);
   recognised_ = true;
   return true;
@@ -152,14 +181,12 @@ bool LogParser::take_familiar(std::string_view text, const Origin& origin) {
 
 // The launcher tags each chunk that it reads, so a tag in mid-line means that the text before it
 // has no newline yet, and goes on after that rank's next tag.
-std::string_view LogParser::take_tagged(const Tag& tag, const Origin& inner, int depth) {
-  Match next;
-  const bool more = tag.rule->pattern.find(tag.text, 0, next);
-  const std::size_t end = more ? next.begin : tag.text.size();
-  HeldText& torn = stream_of(state_, tag.after).torn[tag.after.on_stderr ? 1 : 0];
+std::string_view LogParser::take_tagged(const Tag& tag, std::size_t end, const Origin& inner,
+                                        int depth) {
+  HeldText& torn = torn_of(state_, tag.after);
   if (inner.starts_line || torn.text.size() + end > kMaxLineBytes) release_torn(torn, depth);
   hold(torn, tag.text.substr(0, end), tag.after);
-  if (!more) release_torn(torn, depth);
+  if (end == tag.text.size()) release_torn(torn, depth);
   return tag.text.substr(end);
 }
 
@@ -172,7 +199,7 @@ void LogParser::unwrap(const Match& match, std::string_view rest, const Origin& 
     partial = !decoded.ends_with('\n');
     rest = std::string_view(decoded).substr(0, decoded.size() - (partial ? 0 : 1));
   }
-  HeldText& torn = stream_of(state_, origin).torn[origin.on_stderr ? 1 : 0];
+  HeldText& torn = torn_of(state_, origin);
   if (torn.text.size() + rest.size() > kMaxLineBytes) release_torn(torn, depth);
   hold(torn, rest, origin);
   if (!partial) release_torn(torn, depth);

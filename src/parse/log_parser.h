@@ -48,12 +48,26 @@ class LogParser {
     std::string_view text;  // All that follows it.
   };
 
+  // A line, as its prefixes come off.
+  struct Peeled {
+    Peeled(std::string_view line, Origin outer) : text(line), origin(std::move(outer)) {}
+
+    std::string_view text;
+    Origin origin;
+    std::optional<Tag> tag;
+    ParseScratch::Chain chain{};
+    std::array<std::string_view, ParseScratch::kMostPrefixes> guessed_at;
+  };
+
   void take_line(const Line& line);
-  void take(std::string_view text, Origin origin, int depth);
+  void take(std::string_view text, const Origin& origin, int depth);
+  // True when that has already dealt with the whole line.
+  bool peel(Peeled& peeled, int depth, bool guessing);
+  bool guessed_right(const Peeled& peeled);
   // Returns what is left of the line, from the next tag on.
-  std::string_view take_piece(std::string_view text, Origin& origin, int depth);
+  std::string_view take_peeled(const Peeled& peeled, int depth);
   bool take_familiar(std::string_view text, const Origin& origin);
-  std::string_view take_tagged(const Tag& tag, const Origin& inner, int depth);
+  std::string_view take_tagged(const Tag& tag, std::size_t end, const Origin& inner, int depth);
   void unwrap(const Match& match, std::string_view rest, const Origin& origin, int depth);
   void release_torn(HeldText& torn, int depth);
   void hold(HeldText& held, std::string_view text, const Origin& origin);

@@ -9,6 +9,10 @@ namespace {
 
 constexpr std::size_t kMaxIdentityBytes = 255;
 
+bool is_lookalike(const PrefixRule& rule, std::string_view text) {
+  return rule.unless && rule.unless->starts(text);
+}
+
 }  // namespace
 
 Origin Origin::of_file(const Catalog& catalog, std::string_view path) {
@@ -59,8 +63,20 @@ std::optional<Rank> Origin::rank_from(std::optional<std::int64_t> number) {
   return std::nullopt;
 }
 
-const PrefixRule* PrefixPeeler::peel(std::string_view text, const PrefixRule* guess, Match& match) {
-  if (guess != nullptr && fits(*guess, text, match)) return guess;
+std::size_t find_prefix(const PrefixRule& rule, std::string_view text) {
+  Match match;
+  for (std::size_t from = 0; rule.pattern.find(text, from, match); from = match.begin + 1) {
+    if (!is_lookalike(rule, text.substr(match.begin))) return match.begin;
+  }
+  return text.size();
+}
+
+bool PrefixPeeler::prefers(const PrefixRule& rule, std::string_view text) {
+  catalog_.prefix_set().match(text, found_);
+  return !found_.empty() && catalog_.prefixes()[found_.front()] == &rule;
+}
+
+const PrefixRule* PrefixPeeler::peel(std::string_view text, Match& match) {
   catalog_.prefix_set().match(text, found_);
   for (const int index : found_) {
     if (fits(*catalog_.prefixes()[index], text, match)) return catalog_.prefixes()[index];
@@ -69,10 +85,11 @@ const PrefixRule* PrefixPeeler::peel(std::string_view text, const PrefixRule* gu
 }
 
 bool PrefixPeeler::fits(const PrefixRule& rule, std::string_view text, Match& match) const {
-  if (!rule.pattern.match_at(text, 0, match) || match.end == 0) return false;
+  if (!rule.pattern.match_at(text, 0, match) || match.end == 0 || is_lookalike(rule, text))
+    return false;
   return !rule.ambiguous ||
          std::ranges::none_of(catalog_.leading_records(),
-                              [&](const Pattern* record) { return record->found_in(text); });
+                              [&](const Pattern* record) { return record->starts(text); });
 }
 
 }  // namespace nanwatch

@@ -39,18 +39,21 @@ struct Origin {
   void take(const Match& match, bool own);
 };
 
+// Where `rule`'s prefix next occurs in `text`, or the size of `text`.
+[[nodiscard]] std::size_t find_prefix(const PrefixRule& rule, std::string_view text);
+
 // Finds the prefix at the start of a text. One peeler serves one thread.
 class PrefixPeeler {
  public:
   explicit PrefixPeeler(const Catalog& catalog) : catalog_(catalog) {}
 
-  // `guess` is tried first, and may be null.
-  [[nodiscard]] const PrefixRule* peel(std::string_view text, const PrefixRule* guess,
-                                       Match& match);
+  // The most preferred one, or null.
+  [[nodiscard]] const PrefixRule* peel(std::string_view text, Match& match);
+  [[nodiscard]] bool fits(const PrefixRule& rule, std::string_view text, Match& match) const;
+  // Whether peel() would give `rule`, which fits. Quicker than asking it.
+  [[nodiscard]] bool prefers(const PrefixRule& rule, std::string_view text);
 
  private:
-  [[nodiscard]] bool fits(const PrefixRule& rule, std::string_view text, Match& match) const;
-
   const Catalog& catalog_;
   std::vector<int> found_;
 };

@@ -90,6 +90,11 @@ class Scanner {
     // What touches the previous value is its unit, as in "3.2ms loss".
     const std::size_t space = name.find_first_of(" \t");
     if (follows_value && space != kNone) name.remove_prefix(space);
+    // So is an aside, as in "loss 2.3 (2.4) acc".
+    if (const std::size_t close = name.find(')');
+        follows_value && close != kNone && name[name.find_first_not_of(" \t")] == '(') {
+      name.remove_prefix(close + 1);
+    }
     name = strip(name);
     if (const std::size_t colon = name.rfind(": "); syntax_.labels && colon != kNone) {
       group_ = strip(name.substr(0, colon));

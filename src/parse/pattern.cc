@@ -67,6 +67,10 @@ bool Pattern::find(std::string_view text, std::size_t from, Match& match) const 
 
 bool Pattern::found_in(std::string_view text) const { return RE2::PartialMatch(piece(text), *re_); }
 
+bool Pattern::starts(std::string_view text) const {
+  return re_->Match(piece(text), 0, text.size(), RE2::ANCHOR_START, nullptr, 0);
+}
+
 bool Pattern::matches_all_of(std::string_view text) const {
   return RE2::FullMatch(piece(text), *re_);
 }

@@ -70,6 +70,7 @@ class Pattern {
   [[nodiscard]] bool match_at(std::string_view text, std::size_t at, Match& match) const;
   [[nodiscard]] bool find(std::string_view text, std::size_t from, Match& match) const;
   [[nodiscard]] bool found_in(std::string_view text) const;
+  [[nodiscard]] bool starts(std::string_view text) const;
   [[nodiscard]] bool matches_all_of(std::string_view text) const;
 
   [[nodiscard]] const std::string& text() const;

@@ -16,6 +16,20 @@ bool names(const std::optional<Pattern>& key, std::string_view name) {
   return key && key->matches_all_of(name);
 }
 
+bool admits(const RecordRule& rule, std::string_view body) {
+  const auto found = [&](const Pattern& pattern) { return pattern.found_in(body); };
+  return std::ranges::all_of(rule.required, found) && !(rule.unless && found(*rule.unless));
+}
+
+// A fallback's patterns let almost any line through, so a record has to show a loss and a position.
+bool is_noise(const Layout& layout, const Position& position) {
+  if (layout.kind == RecordKind::kValidation) {
+    return !layout.first(Role::kLoss) && !layout.first(Role::kValidation);
+  }
+  return !layout.primary || !(layout.kind == RecordKind::kTrain ? position.step.has_value()
+                                                                : position.epoch.has_value());
+}
+
 std::optional<double> plausible_counter(std::optional<double> value) {
   return value && *value >= 0 && *value < kLargestCounter ? value : std::nullopt;
 }
@@ -58,6 +72,7 @@ bool RecordReader::read_familiar(const Catalog::Entry& entry, const Match& head,
 bool RecordReader::read(const Catalog::Entry& entry, const Match& head, std::string_view body,
                         Result& result) {
   if (read_familiar(entry, head, body, result)) return true;
+  if (!admits(*entry.record, body)) return false;
   Shape shape = learn(entry, head, body);
   if (shape.layout == nullptr || !follow(shape, entry, head, body, result)) return false;
   std::vector<Shape>& shapes = shapes_[entry.record];
@@ -97,9 +112,7 @@ bool RecordReader::follow(const Shape& shape, const Catalog::Entry& entry, const
     }
   }
   if (body != shape.tail) return false;
-  if (entry.format->fallback && shape.layout->kind == RecordKind::kTrain && !position.step) {
-    return false;
-  }
+  if (entry.format->fallback && is_noise(*shape.layout, position)) return false;
   result.world = counter_of(head[Group::kWorld]);
   result.time = head[Group::kTime].empty() ? std::nullopt : parse_log_time(head[Group::kTime]);
   result.record.format = entry.format;
@@ -152,9 +165,13 @@ RecordReader::Shape RecordReader::learn(const Catalog::Entry& entry, const Match
   shape.over_limit = pairs.size() == kMaxPairs;
 
   choose_leading_metrics(*entry.format, layout);
-  const bool is_noise = entry.format->fallback && layout.kind == RecordKind::kTrain &&
-                        (!layout.primary || !(taken(Use::kStep) || rule.pattern.has(Group::kStep)));
-  if (is_noise || (layout.metrics.empty() && shape.complete)) return shape;
+  // Noise must not use up the table of layouts.
+  const bool judged = layout.primary || std::ranges::find(layout.metrics, Role::kValidation,
+                                                          &Metric::role) != layout.metrics.end();
+  const bool placed = layout.kind == RecordKind::kValidation || taken(Use::kStep) ||
+                      taken(Use::kEpoch) || rule.pattern.has(Group::kStep);
+  if ((entry.format->fallback && !(judged && placed)) || (layout.metrics.empty() && shape.complete))
+    return shape;
   shape.layout = catalog_.layouts().intern(layout, LayoutTable::Room::kLimited);
   if (shape.layout == nullptr) reduce_to_essentials(shape, std::move(layout));
   return shape;
