@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -50,13 +51,29 @@ Json map_json(const Attempt& attempt) {
   return json;
 }
 
-Json marks_json(const Attempt& attempt) {
+// A save line may give a relative path, or leave out the extension.
+std::string save_kind(const SaveLine& save, const ResumeAdvice& scan) {
+  const std::filesystem::path name = std::filesystem::path(save.path).filename();
+  const auto same = [&](const ResumeAdvice::Scanned& checkpoint) {
+    const std::filesystem::path path = checkpoint.path;
+    return path.filename() == name || path.stem() == name;
+  };
+  const auto scanned = std::ranges::find_if(scan.checkpoints, same);
+  if (std::ranges::count_if(scan.checkpoints, same) != 1) return "checkpoint";
+  return scanned->objection.empty() ? "checkpoint usable" : "checkpoint unusable";
+}
+
+Json marks_json(const Attempt& attempt, const ResumeAdvice& scan) {
   Json marks = Json::array();
   const auto add = [&](std::string_view kind, const Position& at, const std::string& text) {
     if (at.known()) marks.push_back({{"kind", kind}, {"at", position_json(at)}, {"text", text}});
   };
+  std::map<std::string_view, const SaveLine*> last_save;  // The one that the scan saw.
+  for (const SaveLine& save : attempt.saves) last_save[save.path] = &save;
   for (const SaveLine& save : attempt.saves) {
-    add("checkpoint", save.after.known() ? save.after : save.before, save.path);
+    add(last_save[save.path] == &save ? save_kind(save, scan) : "checkpoint",
+        save.after.known() ? save.after : save.before,
+        "saved " + (save.path.empty() ? "a checkpoint" : save.path));
   }
   for (const Finding& finding : attempt.findings) {
     if (!finding.precursor) continue;
@@ -96,7 +113,7 @@ std::optional<Rank> telling_rank(const Attempt& attempt) {
   return ranked == attempt.workers.end() ? std::nullopt : ranked->rank;
 }
 
-Json attempt_json(const Attempt& attempt, std::string_view step_word) {
+Json attempt_json(const Attempt& attempt, std::string_view step_word, const ResumeAdvice& scan) {
   const auto& onset = attempt.onset;
   const auto& good = attempt.last_finite;
   return {{"number", attempt.number},
@@ -108,7 +125,7 @@ Json attempt_json(const Attempt& attempt, std::string_view step_word) {
           {"telling_rank", json_or_null(telling_rank(attempt))},
           {"onset", onset ? known_position(onset->position) : Json()},
           {"last_finite", onset && good ? known_position(good->position) : Json()},
-          {"marks", marks_json(attempt)},
+          {"marks", marks_json(attempt, scan)},
           {"map", map_json(attempt)},
           {"evidence", evidence_json(attempt)}};
 }
@@ -119,7 +136,7 @@ Json checkpoint_json(Json checkpoint) {
     tensor["name"] = name;
     if (tensor["nan"] > 0 || tensor["inf"] > 0) tensors.push_back(std::move(tensor));
   }
-  std::ranges::stable_sort(tensors, std::greater{}, [](const Json& tensor) {
+  std::ranges::sort(tensors, std::greater{}, [](const Json& tensor) {
     return std::pair(tensor["nan"].get<std::int64_t>(), tensor["inf"].get<std::int64_t>());
   });
   checkpoint["bad_tensors"] = tensors.size();
@@ -144,9 +161,9 @@ Json page_view(const Verdict& verdict) {
     view["facts"].push_back({{"label", fact.label}, {"text", fact.text}, {"source", fact.source}});
   }
   for (const Attempt& earlier : verdict.earlier_attempts) {
-    view["attempts"].push_back(attempt_json(earlier, verdict.step_word));
+    view["attempts"].push_back(attempt_json(earlier, verdict.step_word, {}));
   }
-  view["attempts"].push_back(attempt_json(verdict, verdict.step_word));
+  view["attempts"].push_back(attempt_json(verdict, verdict.step_word, verdict.resume));
 
   Json scan = Json::object();
   add_resume_json(verdict.resume, scan);

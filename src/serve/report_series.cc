@@ -28,9 +28,9 @@ Json packed_rows(const Json& series) {
 // The loss first, then what has a role, so that the limit drops the least useful.
 std::vector<CurveRequest> every_metric(SeriesReader& reader, const std::string& loss) {
   std::vector<std::size_t> metrics = reader.metrics();
-  std::ranges::stable_sort(metrics, {}, [&](std::size_t index) {
+  std::ranges::sort(metrics, {}, [&](std::size_t index) {
     const StoredMetric& metric = reader.catalogue()[index];
-    return std::tuple(metric.name != loss, metric.role == "other", metric.phase);
+    return std::tuple(metric.name != loss, metric.role == "other", metric.phase, index);
   });
   metrics.resize(std::min(metrics.size(), kMostMetrics));
   std::vector<CurveRequest> requests;

@@ -66,8 +66,7 @@ class Chart {
   /** @param {View} view @param {AttemptView} attempt */
   update(view, attempt) {
     // Storage follows the verdict, so the series is asked for a little longer than it changes.
-    if (JSON.stringify(attempt) !== JSON.stringify(this.attempt) ||
-        view.resume_from !== this.view.resume_from) {
+    if (JSON.stringify(attempt) !== JSON.stringify(this.attempt)) {
       this.#staleUntil = Math.max(Date.now(), this.#restUntil) + 3000;
     }
     this.view = view;
@@ -191,7 +190,7 @@ class Chart {
     const window = onsetWindow(series, this.attempt);
     if (window) shadeOnset(canvas, graph, window);
     fillLane(this.#topLane, graph, nonfiniteMarks(series, this.view.step_word));
-    fillLane(this.#bottomLane, graph, eventMarks(series, this.view, this.attempt));
+    fillLane(this.#bottomLane, graph, eventMarks(series, this.attempt, this.view.step_word));
     const [min, max] = graph.xAxisRange();
     this.#axisTitle.textContent = axisTitle(series, min, max, this.view.step_word);
     const band = series.rows.some((row) => row.min !== row.max);

@@ -56,23 +56,13 @@ function nonfiniteMarks(series, stepWord) {
     }));
 }
 
-/**
- * Checkpoints, coloured by the scan where there is one, and precursors.
- * @param {Series} series @param {View} view @param {AttemptView} attempt
- */
-function eventMarks(series, view, attempt) {
-  const latest = attempt.number === view.attempts.at(-1)?.number;
-  return attempt.marks.map(({ kind, at, text }) => {
-    const name = text.replace(/\/$/, "").split("/").at(-1);
-    const scanned = view.checkpoints.find(({ path }) => name && path.split("/").at(-1) === name);
-    const judged = kind === "checkpoint" && latest && scanned;
-    const label = kind === "checkpoint" ? `saved ${text || "a checkpoint"}` : text;
-    return {
-      x: xOf(series, at),
-      kind: judged ? `checkpoint ${scanned.usable ? "usable" : "unusable"}` : kind,
-      text: () => `${positionText(at, view.step_word)}: ${label}`,
-    };
-  });
+/** @param {Series} series @param {AttemptView} attempt @param {string} stepWord */
+function eventMarks(series, attempt, stepWord) {
+  return attempt.marks.map(({ kind, at, text }) => ({
+    x: xOf(series, at),
+    kind,
+    text: () => `${positionText(at, stepWord)}: ${text}`,
+  }));
 }
 
 /**

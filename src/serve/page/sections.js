@@ -66,7 +66,7 @@ function checkpointSection({ checkpoints, resume_from: chosen }) {
       el("td", {}, el("span", { class: `badge ${usable ? "healthy" : "diverged"}` }, word)),
       el("td", {}, reason || status, worstTensors(checkpoint)));
   });
-  return [el("h2", {}, "Checkpoints"), table(["File", "Step", "Verdict", "Worst tensors"], rows)];
+  return [el("h2", {}, "Checkpoints"), table(["File", "Step", "Verdict", "Found"], rows)];
 }
 
 /**

@@ -53,7 +53,7 @@ interface Checkpoint {
   status: string;
   usable: boolean;
   reason: string | null;
-  step?: number | null;
+  step: number | null;
   bad_tensors: number;
   tensors: { name: string; dtype: string; shape: number[]; nan: number; inf: number }[];
 }
