@@ -46,12 +46,14 @@ void Assembler::add_record(const Found& found, RecordReader::Result& result, Bes
   stream.loose.text.clear();
   if (rule.redrawn && stream.drawn == position) return;
   const bool wants_step = rule.step_from_bar && !position.step && rule.kind == RecordKind::kTrain;
-  // A record written through the bar clears it and redraws it, and only then is its count fresh.
-  const bool awaits_frame = wants_step && beside == Beside::kNothing && training_frame(stream);
-  const bool holds = result.record.cut || rule.redrawn || awaits_frame;
-  if (!holds && !stream.held) {
-    return deliver(stream, found, result, wants_step ? training_frame(stream) : std::nullopt);
+  if (wants_step && stream.held && !stream.held->cut) {
+    // Records with no frame between them came out of a buffer late: the bar says nothing of them.
+    release(stream, std::nullopt);
+    stream.frame = stream.other_frame = std::nullopt;
   }
+  const auto frame = wants_step ? training_frame(stream) : std::nullopt;
+  const bool holds = result.record.cut || rule.redrawn || frame;
+  if (!holds && !stream.held) return deliver(stream, found, result, std::nullopt);
 
   HeldRecord next{.from_head = {std::string(found.text), found.line, found.origin},
                   .format = found.entry.format->name,
@@ -60,8 +62,8 @@ void Assembler::add_record(const Found& found, RecordReader::Result& result, Bes
                   .cut = result.record.cut,
                   .own_length = found.text.size()};
   if (stream.held && rule.redrawn && stream.held->position == position) stream.held.reset();
-  // Records with no frame between them came out of a buffer late: the bar says nothing about them.
-  release(stream, wants_step ? std::nullopt : training_frame(stream));
+  release(stream);
+  if (frame && beside == Beside::kProgressFrame) next.position.step = frame->step;
   stream.held = std::move(next);
   if (!holds) release(stream);
 }
@@ -118,7 +120,11 @@ bool Assembler::continue_record(Stream& stream, std::string_view text, const Ori
   return belongs;
 }
 
-void Assembler::release(Stream& stream) { release(stream, training_frame(stream)); }
+void Assembler::release(Stream& stream) {
+  // With no frame after it, only one on the record's own line is known to be fresh.
+  if (stream.held)
+    release(stream, stream.held->position.step ? training_frame(stream) : std::nullopt);
+}
 
 void Assembler::release(Stream& stream, std::optional<ProgressFrame> frame) {
   if (!stream.held) return;
@@ -131,7 +137,7 @@ void Assembler::release(Stream& stream, std::optional<ProgressFrame> frame) {
   }
   const Catalog::Entry entry = *rule_of(held);
   if (entry.record->redrawn) stream.drawn = held.position;
-  if (!entry.record->step_from_bar || held.position.step) frame.reset();
+  if (!entry.record->step_from_bar || result.record.position.step) frame.reset();
   deliver(stream, {entry, held.from_head.origin, held.from_head.line, held.from_head.text}, result,
           frame);
 }
@@ -179,10 +185,12 @@ void Assembler::deliver(Stream& stream, const Found& found, RecordReader::Result
 void Assembler::note_frame(Stream& stream, const Match& match) {
   const ProgressFrame frame{counter_of(match[Group::kStep]).value_or(0),
                             counter_of(match[Group::kTotal]).value_or(0)};
-  const bool awaited = stream.held && !stream.held->cut && !stream.held->position.step;
-  if (awaited) {
+  const auto entry = stream.held && !stream.held->cut ? rule_of(*stream.held) : std::nullopt;
+  if (entry && entry->record->step_from_bar) {
+    // A record written through the bar clears it and redraws it, and only then is its count fresh.
     const auto before = training_frame(stream);
-    release(stream, before && before->total == frame.total ? frame : before);
+    const bool redrawn = !stream.held->position.step && before && before->total == frame.total;
+    release(stream, redrawn ? frame : before);
   }
   if (frame.total == stream.training_total) {
     stream.frame = frame;

@@ -130,7 +130,28 @@ MessageRule read_message(const TomlTable& table) {
                    .follows = table.text("follows").value_or(""),
                    .tentative = table.boolean("tentative").value_or(false)};
   table.reject_unknown_keys();
+  for (std::size_t group = 0; group < kGroupNames.size(); ++group) {
+    const std::string placeholder = fmt::format("{{{}}}", kGroupNames[group]);
+    if (rule.summary.find(placeholder) == std::string::npos) continue;
+    if (rule.pattern.has(static_cast<Group>(group))) continue;
+    throw table.error("summary",
+                      fmt::format("the summary shows {}, which is not captured", placeholder),
+                      fmt::format("add (?P<{}>...) to the pattern", kGroupNames[group]));
+  }
   return rule;
+}
+
+std::vector<MessageRule> read_messages(const TomlTable& file) {
+  std::vector<MessageRule> messages;
+  for (const TomlTable& table : file.tables("message")) {
+    const MessageRule& rule = messages.emplace_back(read_message(table));
+    if (rule.follows.empty()) continue;
+    if (std::ranges::find(messages, rule.follows, &MessageRule::name) != messages.end()) continue;
+    throw table.error("follows",
+                      fmt::format("no message is named '{}' above this one", rule.follows),
+                      "give the message that it follows that name");
+  }
+  return messages;
 }
 
 void read_metrics(const TomlTable& table, Format& format) {
@@ -178,7 +199,7 @@ Format::Format(const TomlTable& file)
     records.push_back(read_record(table, syntax, defaults));
   }
   if (defaults) defaults->reject_unknown_keys();
-  for (const TomlTable& table : file.tables("message")) messages.push_back(read_message(table));
+  messages = read_messages(file);
   for (const TomlTable& table : file.tables("prefix")) {
     prefixes.push_back(read_prefix(table, !is_common()));
   }

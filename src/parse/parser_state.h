@@ -27,7 +27,7 @@ struct HeldRecord {
   HeldText from_head;
   std::string format;
   std::size_t rule = 0;  // Index among the format's records.
-  Position position;
+  Position position;     // With the step of a progress frame on the same line, if it has none.
   bool cut = false;
   std::size_t own_length = 0;  // Of the text before anything was joined to it.
   int joins = 0;
