@@ -52,8 +52,9 @@ class Finder {
   // Each once, though paths overlap or a link such as last.pt leads to it too.
   std::vector<Checkpoint> take() {
     std::error_code ignored;
-    std::ranges::stable_sort(found_, {}, [&](const Checkpoint& checkpoint) {
-      return std::pair(fs::is_symlink(checkpoint.path, ignored), ~checkpoint.files.size());
+    std::ranges::sort(found_, {}, [&](const Checkpoint& checkpoint) {
+      return std::tuple(fs::is_symlink(checkpoint.path, ignored), ~checkpoint.files.size(),
+                        checkpoint.path.size(), checkpoint.path);
     });
     std::set<fs::path> seen;
     std::vector<Checkpoint> distinct;

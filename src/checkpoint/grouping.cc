@@ -105,8 +105,8 @@ void complete(Checkpoint& group, const std::string& key) {
     if (group.entries.empty()) group.defect = "no .index: the save failed or is not finished";
   } else {
     // The state file is what such trainers resume from. Otherwise the weights lead.
-    std::ranges::stable_sort(group.entries, {}, [](const std::string& entry) {
-      return std::pair(!entry.ends_with(".state"), part_of(name_of(entry), ""));
+    std::ranges::sort(group.entries, {}, [](const std::string& entry) {
+      return std::tuple(!entry.ends_with(".state"), part_of(name_of(entry), ""), entry);
     });
     group.path = group.entries.empty() ? group.files[0] : group.entries[0];
     group.defect = missing_shard(group.entries);
@@ -172,7 +172,8 @@ void add_groups(const fs::path& folder, const std::vector<fs::path>& files,
   std::ranges::copy_if(files, std::back_inserter(settings), [](const fs::path& file) {
     return name_of(file).ends_with("config.json") || name_of(file) == "trainer_state.json";
   });
-  if (fixed.size() == 1 && settings.empty()) {
+  // A lone model.pt is loaded by its own name, whatever lies beside it.
+  if (fixed.size() == 1 && (settings.empty() || name_of(fixed[0].path).starts_with("model.pt"))) {
     found.push_back(fixed[0]);
   } else if (!fixed.empty()) {
     found.push_back(merged(folder, fixed, settings));

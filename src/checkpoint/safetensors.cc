@@ -83,8 +83,8 @@ FileLayout read_safetensors(ByteSource& file) {
   }
   check_coverage(std::move(ranges), start, file.size());
   // In file order, which a disk reads fastest.
-  std::ranges::stable_sort(layout.tensors, {},
-                           [](const TensorLayout& t) { return t.pieces[0].storage.offset; });
+  std::ranges::sort(layout.tensors, {},
+                    [](const TensorLayout& t) { return t.pieces[0].storage.offset; });
   return layout;
 }
 

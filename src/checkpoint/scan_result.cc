@@ -114,8 +114,8 @@ std::vector<Damage> damage_by_part(const ScanResult& result) {
   }
   std::erase_if(parts, [](const Damage& part) { return part.tensors == 0; });
   for (Damage& part : parts) {
-    std::ranges::stable_sort(part.damaged, std::greater(), [](const TensorResult* tensor) {
-      return std::pair(bad_fraction(*tensor), tensor->counts.nan + tensor->counts.inf);
+    std::ranges::sort(part.damaged, {}, [](const TensorResult* tensor) {
+      return std::tuple(-bad_fraction(*tensor), ~(tensor->counts.nan + tensor->counts.inf), tensor);
     });
   }
   return parts;

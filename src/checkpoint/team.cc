@@ -75,16 +75,18 @@ Team::~Team() {
   // The others would wait out the silence if the folder were gone before they had come.
   if (launch_.task == 0) gather();
   heart_ = {};
+  if (launch_.task == 0) remove_folder();
   std::error_code ignored;
-  if (launch_.task == 0) {
-    // Renamed first, so that no heartbeat can land in it while it is emptied.
-    const fs::path closed = folder_.string() + ".done";
-    fs::rename(folder_, closed, ignored);
-    fs::remove_all(closed, ignored);
-  } else {
-    fs::remove(folder_ / task_file(launch_.task), ignored);
-    fs::remove(folder_, ignored);  // Only if empty.
-  }
+  fs::remove(folder_ / task_file(launch_.task), ignored);
+  fs::remove(folder_, ignored);  // Only if empty.
+}
+
+// Renamed first, so that no heartbeat can land in it while it is emptied.
+void Team::remove_folder() const {
+  const fs::path closed = folder_.string() + ".done";
+  std::error_code ignored;
+  fs::rename(folder_, closed, ignored);
+  fs::remove_all(closed, ignored);
 }
 
 // Listed rather than looked up by name: NFS remembers for a while that a name did not exist.
@@ -178,7 +180,8 @@ std::optional<std::vector<Counts>> Team::await(std::size_t task, const ScanPlan&
 void Team::serve(ScanEngine& engine) {
   for (Backoff backoff;; backoff.sleep()) {
     const std::set<std::string> names = listing();
-    if (!names.contains(task_file(launch_.task)) || !alive(0)) return;
+    if (!names.contains(task_file(launch_.task))) return;
+    if (!alive(0)) return remove_folder();
     if (!names.contains(fmt::format("request-{}", request_ + 1))) continue;
     ++request_;
     answer(engine);

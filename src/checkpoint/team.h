@@ -30,7 +30,7 @@ class Team {
     std::chrono::milliseconds heartbeat{1'000};
   };
 
-  // Makes a hidden folder in `parent`, which the leader removes. Throws when it cannot.
+  // Makes a hidden folder in `parent`, and removes it when the leader ends. Throws when it cannot.
   Team(const TaskLaunch& launch, const std::filesystem::path& parent, Timing timing);
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
@@ -53,6 +53,7 @@ class Team {
   };
 
   void gather();
+  void remove_folder() const;
   [[nodiscard]] std::set<std::string> listing() const;
   [[nodiscard]] std::string content(const std::string& name) const;
   [[nodiscard]] bool alive(std::size_t task);

@@ -26,7 +26,7 @@ struct Cursor {
 
 la_ssize_t read_block(archive* /*reader*/, void* data, const void** block) {
   Cursor& cursor = *static_cast<Cursor*>(data);
-  const la_int64_t count = std::min<la_int64_t>(cursor.block.size(), cursor.left());
+  const la_int64_t count = std::min<la_int64_t>(std::ssize(cursor.block), cursor.left());
   try {
     cursor.source.read(cursor.position, cursor.block.data(), count);
   } catch (const std::exception& problem) {

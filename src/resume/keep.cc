@@ -73,8 +73,7 @@ std::optional<std::string> keep_checkpoint(const Checkpoint& checkpoint, const S
   std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '-');
   const fs::path root = root_of(checkpoint);
   const fs::path target = keep_folder / name;
-  const fs::path kept =
-      target / whole(checkpoint.path + "/").parent_path().lexically_relative(root);
+  std::string kept = target / whole(checkpoint.path + "/").parent_path().lexically_relative(root);
   if (fs::exists(target)) return kept;
 
   fs::create_directories(keep_folder);

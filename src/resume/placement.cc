@@ -23,8 +23,8 @@ struct Moment {
 Moment moment_of(const Checkpoint& checkpoint, const RunHistory& history) {
   for (std::size_t attempt = history.attempts.size(); attempt-- > 0;) {
     const std::vector<SaveLine>& saves = history.attempts[attempt].saves;
-    for (auto save = saves.rbegin(); save != saves.rend(); ++save) {
-      if (announces(*save, checkpoint)) return {attempt, &*save, checkpoint.mark};
+    for (std::size_t i = saves.size(); i-- > 0;) {
+      if (announces(saves[i], checkpoint)) return {attempt, &saves[i], checkpoint.mark};
     }
   }
   return {history.attempts.size() - 1, nullptr, checkpoint.mark};

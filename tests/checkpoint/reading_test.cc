@@ -217,7 +217,7 @@ TEST_CASE("a team's answer is a lone scan's, whatever becomes of its tasks") {
     CHECK(leader->shares_received() == 4);
   }
   SUBCASE("one never comes") {
-    const std::future<void> helper = serve(2, {});
+    const std::future<void> helpers[] = {serve(2, {})};
     const auto leader = join(0, {.gathering = 1ms});
     CHECK(leader->count(plan, engine, {}) == alone);
     CHECK(leader->shares_received() == 1);

@@ -185,7 +185,7 @@ TEST_CASE_FIXTURE(Run, "the kept copy outlives a trainer that overwrites and del
 
 TEST_CASE_FIXTURE(Run, "a checkpoint that changes between scan and copy is not kept") {
   save(30, 1);
-  const std::string path = save(40, 1);
+  save(40, 1);
   after_scan = [&](const Checkpoint&) {
     if (read.size() == 1) dir.write("exp/step-40.safetensors", weights(NAN) + "more");
   };
