@@ -12,6 +12,16 @@ namespace nanwatch {
 
 std::span<const EmbeddedFile> built_in_parsers();
 
+namespace {
+
+// A trainer's own rules come first: its logger before the bare timestamp that it starts with.
+template <typename Rule>
+void add_by_preference(std::vector<const Rule*>& rules, const Rule& rule) {
+  rules.insert(rule.own ? std::ranges::find(rules, false, &Rule::own) : rules.end(), &rule);
+}
+
+}  // namespace
+
 const Pattern& Catalog::Entry::pattern() const {
   if (record != nullptr) return record->pattern;
   return message != nullptr ? message->pattern : prefix->pattern;
@@ -40,9 +50,6 @@ Catalog::Catalog(Options options) {
         options.only_format, fmt::join(trainers, ", "));
   }
 
-  // A trainer's logger is tried before the bare timestamp that it starts with.
-  std::ranges::stable_partition(prefixes_, [](const PrefixRule* rule) { return rule->own; });
-  std::ranges::stable_partition(file_rules_, [](const FileRule* rule) { return rule->own; });
   std::vector<const Pattern*> patterns;
   patterns.reserve(prefixes_.size() + entries_.size());
   for (const PrefixRule* rule : prefixes_) patterns.push_back(&rule->pattern);
@@ -81,8 +88,8 @@ void Catalog::load_folder(const std::string& folder) {
 }
 
 void Catalog::index(const Format& format, bool in_use) {
-  for (const PrefixRule& rule : format.prefixes) prefixes_.push_back(&rule);
-  for (const FileRule& rule : format.files) file_rules_.push_back(&rule);
+  for (const PrefixRule& rule : format.prefixes) add_by_preference(prefixes_, rule);
+  for (const FileRule& rule : format.files) add_by_preference(file_rules_, rule);
   if (!in_use) return;
   for (const RecordRule& rule : format.records) {
     (format.fallback ? fallback_records_ : entries_)

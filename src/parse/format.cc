@@ -166,7 +166,8 @@ void read_metrics(const TomlTable& table, Format& format) {
   format.unset_steps = table.integer("unset_steps").value_or(0);
   format.decaying_metric = table.text("decaying").value_or("");
   format.decay = table.number("decay").value_or(0);
-  if (!format.decaying_metric.empty() && !(format.decay > 0 && format.decay < 1)) {
+  const bool decays = format.decay > 0 && format.decay < 1;
+  if (!format.decaying_metric.empty() && !decays) {
     throw table.error("decay", "'decaying' needs a decay between 0 and 1", "add decay = 0.995");
   }
   table.reject_unknown_keys();
@@ -193,6 +194,7 @@ Format::Format(const TomlTable& file)
       advice(read_texts(file.table("advice"), {"diverged", "recovered", "stalled"})),
       rule_overrides(file.table("rules")),
       samples(file.tables("sample")) {
+  if (name.empty()) throw file.error("name", "the name is empty", "name it after the trainer");
   const PairSyntax syntax = read_syntax(file, {});
   const auto defaults = file.table("every_record");
   for (const TomlTable& table : file.tables("record")) {

@@ -7,6 +7,7 @@ namespace nanwatch {
 namespace {
 
 constexpr auto kNone = std::string_view::npos;
+constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
 // Finds one byte with memchr, and remembers the place until the reader has passed it.
 class Finder {
@@ -30,7 +31,7 @@ class Finder {
 std::string_view without_escapes(std::string_view text, std::string& buffer) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::size_t escape = text.find('\x1b');
-  if (escape == kNone) return text;
+  if (escape == kNone && text.find(kNoBreakSpace) == kNone) return text;
   buffer.clear();
   for (; escape != kNone; escape = text.find('\x1b')) {
     buffer += text.substr(0, escape);
@@ -43,6 +44,15 @@ std::string_view without_escapes(std::string_view text, std::string& buffer) {
     text.remove_prefix(std::min(end, text.size()));
   }
   buffer += text;
+  if (buffer.find(kNoBreakSpace) == kNone) return buffer;
+  // A log pasted from a web page or a chat has them for spaces.
+  std::size_t kept = 0;
+  for (std::size_t at = 0; at < buffer.size(); ++at) {
+    const bool is_space = std::string_view(buffer).substr(at).starts_with(kNoBreakSpace);
+    buffer[kept++] = is_space ? ' ' : buffer[at];
+    if (is_space) ++at;
+  }
+  buffer.resize(kept);
   return buffer;
 }
 

@@ -37,7 +37,8 @@ struct LineSplitter {
   void emit(std::string_view text, bool whole, Intake& intake, const Sink& sink) const;
 };
 
-// `text` without ANSI control sequences and byte-order marks, in `text` itself or in `buffer`.
+// `text` without ANSI control sequences and byte-order marks, and with plain spaces for no-break
+// ones, in `text` itself or in `buffer`.
 [[nodiscard]] std::string_view without_escapes(std::string_view text, std::string& buffer);
 
 }  // namespace nanwatch

@@ -92,7 +92,7 @@ void LogParser::take(std::string_view text, const Origin& origin, int depth) {
     const Origin& outer = before_tag ? *before_tag : origin;
     Peeled peeled(text, outer);
     if (peel(peeled, depth, true)) return;
-    if (!guessed_right(peeled)) {
+    if (!guessed_right(peeled, text)) {
       peeled = Peeled(text, outer);
       if (peel(peeled, depth, false)) return;
     }
@@ -114,7 +114,7 @@ bool LogParser::peel(Peeled& peeled, int depth, bool guessing) {
         !scratch_.peeler.fits(*rule, bare, match)) {
       rule = scratch_.peeler.peel(bare, match);
     } else if (!rule->own) {
-      guessed_at[layer] = bare;
+      guessed_at[layer] = bare.size();
     }
     if (rule == nullptr || (tag && tag->rule == rule && rule->splits)) break;
     chain[layer] = rule;
@@ -132,9 +132,9 @@ bool LogParser::peel(Peeled& peeled, int depth, bool guessing) {
   return false;
 }
 
-bool LogParser::guessed_right(const Peeled& peeled) {
+bool LogParser::guessed_right(const Peeled& peeled, std::string_view line) {
   for (std::size_t layer = 0; peeled.chain[layer] != nullptr; ++layer) {
-    const std::string_view text = peeled.guessed_at[layer];
+    const std::string_view text = line.substr(line.size() - peeled.guessed_at[layer]);
     if (!text.empty() && !scratch_.peeler.prefers(*peeled.chain[layer], text)) return false;
   }
   return true;

@@ -50,20 +50,22 @@ class LogParser {
 
   // A line, as its prefixes come off.
   struct Peeled {
-    Peeled(std::string_view line, Origin outer) : text(line), origin(std::move(outer)) {}
+    // NOLINTNEXTLINE(modernize-pass-by-value): this runs for every line, and a move is not free.
+    Peeled(std::string_view line, const Origin& outer) : text(line), origin(outer) {}
 
     std::string_view text;
     Origin origin;
     std::optional<Tag> tag;
     ParseScratch::Chain chain{};
-    std::array<std::string_view, ParseScratch::kMostPrefixes> guessed_at;
+    // How much of the line was left at each prefix that was guessed and could hide another; else 0.
+    std::array<std::uint32_t, ParseScratch::kMostPrefixes> guessed_at{};
   };
 
   void take_line(const Line& line);
   void take(std::string_view text, const Origin& origin, int depth);
   // True when that has already dealt with the whole line.
   bool peel(Peeled& peeled, int depth, bool guessing);
-  bool guessed_right(const Peeled& peeled);
+  bool guessed_right(const Peeled& peeled, std::string_view line);
   // Returns what is left of the line, from the next tag on.
   std::string_view take_peeled(const Peeled& peeled, int depth);
   bool take_familiar(std::string_view text, const Origin& origin);

@@ -55,6 +55,7 @@ TEST_CASE("line endings, colours and bad bytes change nothing") {
   CHECK(entries_of("iter 1: loss 2.5\niter 2: loss nan\n") == expected);
   CHECK(entries_of("\xEF\xBB\xBFiter 1: loss 2.5\r\niter 2: loss nan\r\n") == expected);
   CHECK(entries_of("\x1b[1;32miter 1: \x1b[0mloss 2.5\n\xFF\xFE iter 2: loss nan") == expected);
+  CHECK(entries_of("iter\u00A01:\u00A0loss 2.5\niter 2: loss\u00A0nan\n") == expected);
   CHECK(entries_of("It printed iter 1: loss 2.5 at first.\n> iter 2: loss nan\n") == expected);
 }
 

@@ -32,6 +32,7 @@ TEST_CASE("a wrong parser file is refused with its line and a fix") {
   };
   CHECK(complaint_about(kValid) == "none");
   for (const auto& [text, starts, fix] : std::vector<Case>{
+           {"name = ''", "mine.toml:1: the name is empty", "trainer"},
            {kValid + "redrawm = true", "mine.toml:7: unknown key 'redrawm'", "redrawn"},
            {kValid + "redrawn = 'yes'", "mine.toml:7: 'redrawn' must be", "quotes"},
            {kValid + "requires = '(?=x)'", "mine.toml:7: 'requires' is not a valid", "RE2"},
