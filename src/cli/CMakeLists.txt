@@ -2,8 +2,7 @@ find_package(CLI11 REQUIRED)
 nanwatch_folder(cli
   nanwatch_act
   nanwatch_resume
-  nanwatch_parse
-  nanwatch_tail
+  nanwatch_daemon
   nanwatch_serve
   nanwatch_store
   nanwatch_util

@@ -9,5 +9,7 @@ namespace nanwatch {
 [[nodiscard]] Command resume_from_command();
 [[nodiscard]] Command scan_child_command();
 [[nodiscard]] Command scan_command();
+[[nodiscard]] Command watch_command();
+[[nodiscard]] Command why_command();
 
 }  // namespace nanwatch

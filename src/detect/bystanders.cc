@@ -17,7 +17,8 @@ struct Place {
 // The numbers in a path tie stderr_0402.log to stdout_0402.log, and slurm-71.err to slurm-71.out.
 std::string numbers_in(const LogView& log) {
   std::string numbers = log.rewritten ? "old" : "";
-  std::ranges::copy_if(log.path, std::back_inserter(numbers), [](char c) { return c >= '0' && c <= '9'; });
+  std::ranges::copy_if(log.path, std::back_inserter(numbers),
+                       [](char c) { return c >= '0' && c <= '9'; });
   return numbers;
 }
 
@@ -26,7 +27,8 @@ std::optional<std::pair<std::string_view, std::string_view>> job_number_in(std::
   constexpr std::string_view kDigits = "0123456789";
   const std::size_t begin = path.find_first_of(kDigits, path.rfind('/') + 1);
   if (begin == path.npos) return std::nullopt;
-  const std::string_view number = path.substr(begin, path.find_first_not_of(kDigits, begin) - begin);
+  const std::string_view number =
+      path.substr(begin, path.find_first_not_of(kDigits, begin) - begin);
   if (number.size() < 4) return std::nullopt;
   return std::pair(path.substr(0, begin), number);
 }
@@ -71,7 +73,8 @@ class Placer {
     span = {std::min(span.start, own.start), std::min(span.first_record, own.first_record),
             std::max(span.last_record, own.last_record)};
     TimeSpan& times = times_[launch];
-    if (segment.first_time) times.start = std::min(times.start.value_or(LogTime::max()), *segment.first_time);
+    if (segment.first_time)
+      times.start = std::min(times.start.value_or(LogTime::max()), *segment.first_time);
     times.last_record = std::max(times.last_record, segment.last.time);
   }
 
@@ -83,7 +86,8 @@ class Placer {
       } else if (span.last_record < segment.first_line) {
         place = {launch + 1, true};
       } else {
-        const bool ended_before = segment.closed_at_line != 0 && segment.closed_at_line < span.first_record;
+        const bool ended_before =
+            segment.closed_at_line != 0 && segment.closed_at_line < span.first_record;
         return {launch, ended_before};
       }
     }
@@ -136,7 +140,9 @@ class Placer {
   std::map<const LogView*, LineSpans> lines_;
   std::vector<TimeSpan> times_;
   mutable std::map<std::string, std::size_t> by_numbers_;
-  mutable std::map<std::string_view, std::map<std::pair<std::size_t, std::string_view>, std::size_t>> by_job_;
+  mutable std::map<std::string_view,
+                   std::map<std::pair<std::size_t, std::string_view>, std::size_t>>
+      by_job_;
 };
 
 bool has_nonfinite(const Piece& piece, std::string_view format) {
@@ -151,7 +157,8 @@ std::vector<Launch> launches_apart(const std::vector<Piece>& pieces) {
   std::map<WorkerKey, const LogView*> started;
   for (const Piece& piece : pieces) {
     const auto known = started.find(piece.worker);
-    if (piece.segment->launched && known != started.end() && known->second->path == piece.log->path) {
+    if (piece.segment->launched && known != started.end() &&
+        known->second->path == piece.log->path) {
       launches.emplace_back();
       started.clear();
     }
@@ -175,7 +182,8 @@ void place_bystanders(const std::vector<Piece>& pieces, std::string_view format,
   for (const auto& [index, between] : apart) {
     std::size_t at = index;
     for (Launch& launch : launches_apart(between)) {
-      if (std::ranges::any_of(launch.bystanders, [&](const Piece& piece) { return has_nonfinite(piece, format); })) {
+      if (std::ranges::any_of(launch.bystanders,
+                              [&](const Piece& piece) { return has_nonfinite(piece, format); })) {
         launches.insert(launches.begin() + static_cast<std::ptrdiff_t>(at++), std::move(launch));
       } else if (at > 0 && at == launches.size()) {
         launches.back().starting = std::move(launch.bystanders);

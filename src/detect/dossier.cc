@@ -26,15 +26,16 @@ bool carry(Trouble& trouble, const Piece& piece) {
   const Segment& next = *piece.segment;
   const Stretch* rest = next.stretch(stretch.track);
   const auto gap = steps_between(stretch.last, next.last.position).value_or(next.footprint.count);
-  if (rest != nullptr && (!rest->good_before || rest->first.position <= stretch.last ||
-                          (stretch.track == Track::kFrozen && next.lowest_loss == next.highest_loss))) {
+  if (rest != nullptr &&
+      (!rest->good_before || rest->first.position <= stretch.last ||
+       (stretch.track == Track::kFrozen && next.lowest_loss == next.highest_loss))) {
     stretch.fired |= rest->fired;
   } else if (!goes_on_unnoticed(stretch, next)) {
     // An explosion that ran into a NaN stays, as its precursor.
     return stretch.track != Track::kBad && next.good_records == 0;
   }
-  stretch.length.records += piece.repeats_until ? next.footprint.count_after(*piece.repeats_until)
-                                                : next.footprint.count;
+  stretch.length.records +=
+      piece.repeats_until ? next.footprint.count_after(*piece.repeats_until) : next.footprint.count;
   stretch.length.steps += gap;
   stretch.last = next.last.position;
   return true;
@@ -46,7 +47,8 @@ Dossier::Worker fold(const Life& life) {
     const Segment& segment = *piece.segment;
     std::vector<Trouble> troubles;
     const auto keep = [&](Trouble trouble) {
-      if (std::ranges::count(troubles, trouble.stretch.track, [](const Trouble& t) { return t.stretch.track; }) == 0) {
+      if (std::ranges::count(troubles, trouble.stretch.track,
+                             [](const Trouble& t) { return t.stretch.track; }) == 0) {
         troubles.push_back(std::move(trouble));
       }
     };
@@ -56,7 +58,8 @@ Dossier::Worker fold(const Life& life) {
       if (trouble.stretch.track == Track::kRecovered) continue;
       if (!carry(trouble, piece)) trouble.stretch.track = Track::kRecovered;
       still_bad = still_bad || trouble.stretch.track == Track::kBad;
-      if (trouble.stretch.track != Track::kRecovered || trouble.stretch.fired != 0) keep(std::move(trouble));
+      if (trouble.stretch.track != Track::kRecovered || trouble.stretch.fired != 0)
+        keep(std::move(trouble));
     }
     for (const Stretch& stretch : segment.stretches) {
       Trouble trouble{&piece, stretch};
@@ -76,7 +79,8 @@ Dossier::Worker fold(const Life& life) {
 }  // namespace
 
 const Trouble* Dossier::Worker::trouble(Track track) const {
-  const auto found = std::ranges::find(troubles, track, [](const Trouble& t) { return t.stretch.track; });
+  const auto found =
+      std::ranges::find(troubles, track, [](const Trouble& t) { return t.stretch.track; });
   return found == troubles.end() ? nullptr : &*found;
 }
 
@@ -138,22 +142,25 @@ void Dossier::add_notes(const Piece& piece, std::optional<std::int64_t> good_in_
   for (const Note& note : piece.segment->notes) {
     const auto earlier = std::span(notes).subspan(repeats_from, repeats_until - repeats_from);
     if (!applies(note, format == nullptr ? "" : format->name) ||
-        std::ranges::any_of(earlier, [&](const Said& said) { return said.note->name == note.name; })) {
+        std::ranges::any_of(earlier,
+                            [&](const Said& said) { return said.note->name == note.name; })) {
       continue;
     }
     Said said{&piece, &note};
     const Remark& remark = note.latest;
     const Mark* good = last_good_ == nullptr ? nullptr : &*last_good_->segment->last_good;
-    const Position place = remark.mark.position.step && good != nullptr && !good->position.epoch
-                                ? std::max(remark.after, Position{.step = *remark.mark.position.step - 1})
-                                : remark.after;
+    const Position place =
+        remark.mark.position.step && good != nullptr && !good->position.epoch
+            ? std::max(remark.after, Position{.step = *remark.mark.position.step - 1})
+            : remark.after;
     if (good_in_later_pieces) {
       said.good_after = piece.segment->good_records - remark.good_records + *good_in_later_pieces;
     } else if (good == nullptr) {
       said.good_after = 0;
     } else if (place.known()) {
       const std::int64_t steps = steps_between(place, good->position).value_or(0);
-      said.good_after = place < good->position ? std::max<std::int64_t>(1, steps / interval.value_or(1)) : 0;
+      said.good_after =
+          place < good->position ? std::max<std::int64_t>(1, steps / interval.value_or(1)) : 0;
     } else if (piece.log == last_good_->log) {
       said.good_after = remark.mark.line < good->line ? last_good_->segment->good_records : 0;
     } else if (comparable(remark.mark.time, good->time)) {

@@ -54,7 +54,8 @@ std::vector<Rank> silent_ranks(const Dossier& dossier, const std::vector<const S
     if (said->piece->worker.rank) victims.insert(*said->piece->worker.rank);
   }
   std::vector<Rank> silent;
-  for (Rank rank = 0; rank < dossier.world_size.value_or(0) && silent.size() <= victims.size(); ++rank) {
+  for (Rank rank = 0; rank < dossier.world_size.value_or(0) && silent.size() <= victims.size();
+       ++rank) {
     if (!victims.contains(rank)) silent.push_back(rank);
   }
   return silent.size() <= victims.size() ? silent : std::vector<Rank>();
@@ -63,13 +64,15 @@ std::vector<Rank> silent_ranks(const Dossier& dossier, const std::vector<const S
 void end_with(Ending ending, const Said& said, std::string summary, Attempt& attempt) {
   const Remark& remark = said.note->latest;
   attempt.ending = ending;
-  attempt.findings.push_back({.rule = "ending",
-                              .summary = summary.empty() ? std::string(name_of(ending)) : std::move(summary),
-                              .where = said.piece->cite(remark.mark, remark.text),
-                              .after = remark.after});
+  attempt.findings.push_back(
+      {.rule = "ending",
+       .summary = summary.empty() ? std::string(name_of(ending)) : std::move(summary),
+       .where = said.piece->cite(remark.mark, remark.text),
+       .after = remark.after});
 }
 
-void end_in_timeout(const Dossier& dossier, const std::vector<const Said*>& timeouts, Attempt& attempt) {
+void end_in_timeout(const Dossier& dossier, const std::vector<const Said*>& timeouts,
+                    Attempt& attempt) {
   attempt.suspect_ranks = silent_ranks(dossier, timeouts);
   std::string summary = "stalled: a collective operation timed out";
   if (!attempt.suspect_ranks.empty()) {
@@ -92,7 +95,8 @@ void end_in_crash(const std::vector<const Said*>& crashes, Attempt& attempt) {
   std::string summary = cause->note->latest.summary;
   if (const Said* first = first_of(naming, true); first != nullptr) {
     // A launcher that started a torchrun on each node numbers nodes; only torchrun knows the rank.
-    const auto exact = std::ranges::find_if(naming, [](const Said* said) { return said->note->follows; });
+    const auto exact =
+        std::ranges::find_if(naming, [](const Said* said) { return said->note->follows; });
     if (exact != naming.end()) first = *exact;
     if (exact != naming.end() || !first->piece->log->tasks_are_nodes) {
       attempt.suspect_ranks = {*first->note->latest.named_rank};
@@ -111,8 +115,11 @@ void find_ending(const Dossier& dossier, std::optional<WallTime> now, Attempt& a
   const auto crashes = standing(dossier, MessageKind::kCrashed);
   const Said* crash = first_of(crashes, false);
   const Said* cancel = first_of(standing(dossier, MessageKind::kCancelled), true);
-  const Said* fatal = attempt.status == Status::kDiverged ? first_of(standing(dossier, MessageKind::kFatal), true) : nullptr;
-  if (const Said* finish = first_of(standing(dossier, MessageKind::kFinished), true); finish != nullptr && fatal == nullptr) {
+  const Said* fatal = attempt.status == Status::kDiverged
+                          ? first_of(standing(dossier, MessageKind::kFatal), true)
+                          : nullptr;
+  if (const Said* finish = first_of(standing(dossier, MessageKind::kFinished), true);
+      finish != nullptr && fatal == nullptr) {
     return end_with(Ending::kFinished, *finish, "finished", attempt);
   }
   // A crash makes the launcher cancel the rest, and a cancellation makes the ranks crash.

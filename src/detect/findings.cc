@@ -22,18 +22,21 @@ constexpr std::size_t kPeersForAnOutlier = 4;
 
 enum class When { kLongBefore, kJustBefore, kAfter };
 
-When when(const Dossier& dossier, const Attempt& attempt, const Piece& piece, const Remark& remark) {
+When when(const Dossier& dossier, const Attempt& attempt, const Piece& piece,
+          const Remark& remark) {
   if (!attempt.onset) return When::kLongBefore;
   const Onset& onset = *attempt.onset;
   const Position& place = remark.mark.position.known() ? remark.mark.position : remark.after;
   const bool same_log = piece.log->path == onset.file;
-  if (onset.position.known() ? !(place < onset.position) : same_log && remark.mark.line >= onset.line) {
+  if (onset.position.known() ? !(place < onset.position)
+                             : same_log && remark.mark.line >= onset.line) {
     return When::kAfter;
   }
   if (!attempt.last_finite || !(place < attempt.last_finite->position)) return When::kJustBefore;
   const Position& good = attempt.last_finite->position;
-  const bool near = place.epoch == good.epoch && steps_between(place, good).value_or(INT64_MAX) <=
-                                                     kRecordsLeadingIn * dossier.interval.value_or(1);
+  const bool near =
+      place.epoch == good.epoch && steps_between(place, good).value_or(INT64_MAX) <=
+                                       kRecordsLeadingIn * dossier.interval.value_or(1);
   return near ? When::kJustBefore : When::kLongBefore;
 }
 
@@ -52,19 +55,21 @@ std::optional<Finding> finding_of(const Dossier& dossier, const Said& said, Atte
     remark = &note.first;
     timing = when(dossier, attempt, *said.piece, *remark);
   }
-  Finding finding{.rule = note.name,
-                  .summary = remark->summary.empty() ? shortened(remark->text, 120) : remark->summary,
-                  .where = said.piece->cite(remark->mark, remark->text),
-                  .after = remark->mark.position.known() ? Position{} : remark->after,
-                  .count = note.count,
-                  .tensor = remark->tensor,
-                  .path = remark->path,
-                  .precursor = attempt.onset && timing != When::kAfter};
+  Finding finding{
+      .rule = note.name,
+      .summary = remark->summary.empty() ? shortened(remark->text, 120) : remark->summary,
+      .where = said.piece->cite(remark->mark, remark->text),
+      .after = remark->mark.position.known() ? Position{} : remark->after,
+      .count = note.count,
+      .tensor = remark->tensor,
+      .path = remark->path,
+      .precursor = attempt.onset && timing != When::kAfter};
   const Rule* rule = dossier.rules.find(note.name);
   if (is_nonfinite(note)) {
     const bool fatal = note.kind == MessageKind::kFatal && attempt.status == Status::kDiverged;
     if (!dossier.rules[RuleId::kTrainerMessage].enabled) return std::nullopt;
-    finding.severity = fatal && timing != When::kLongBefore ? Severity::kCritical : Severity::kWarning;
+    finding.severity =
+        fatal && timing != When::kLongBefore ? Severity::kCritical : Severity::kWarning;
     finding.precursor = finding.precursor && !fatal;
   } else if (is_warning) {
     if (rule != nullptr && !rule->enabled) return std::nullopt;
@@ -89,7 +94,8 @@ void add_notes(const Dossier& dossier, Attempt& attempt) {
     const auto [known, added] = by_name.try_emplace(finding->rule, *finding);
     if (added) continue;
     const auto key = [](const Finding& of) {
-      return std::tuple(!of.precursor, -static_cast<int>(of.severity), std::max(of.after, of.where->position), of.where->time);
+      return std::tuple(!of.precursor, -static_cast<int>(of.severity),
+                        std::max(of.after, of.where->position), of.where->time);
     };
     finding->count = known->second.count += finding->count;
     if (key(*finding) < key(known->second)) known->second = std::move(*finding);
@@ -120,18 +126,21 @@ void add_slow_trouble(const Dossier& dossier, Track track, Attempt& attempt) {
   for (const Dossier::Worker& worker : dossier.workers) {
     const Dossier::Trouble* trouble = worker.trouble(track);
     if (trouble == nullptr || (track == Track::kFrozen && trouble->stretch.fired == 0)) continue;
-    if (first == nullptr || trouble->stretch.first.position < first->stretch.first.position) first = trouble;
+    if (first == nullptr || trouble->stretch.first.position < first->stretch.first.position)
+      first = trouble;
   }
   if (first == nullptr || attempt.status != Status::kDiverged) return;
   const Stretch& stretch = first->stretch;
   if (attempt.onset->evidence == evidence_of(stretch.first_sign)) return;
-  const bool precursor = !attempt.onset->position.known() || stretch.first.position < attempt.onset->position;
+  const bool precursor =
+      !attempt.onset->position.known() || stretch.first.position < attempt.onset->position;
   if (precursor) pull_back(attempt, first->good_before ? first->good_before->position : Position{});
   attempt.findings.push_back(
       {.rule = dossier.rules[stretch.first_sign].name,
        .severity = Severity::kWarning,
-       .summary = fmt::format("{} from {}: {}", sign_text(stretch.first_sign),
-                              position_text(stretch.first.position, dossier.step_word()), stretch.values),
+       .summary =
+           fmt::format("{} from {}: {}", sign_text(stretch.first_sign),
+                       position_text(stretch.first.position, dossier.step_word()), stretch.values),
        .where = first->piece->cite(stretch.first, stretch.text),
        .precursor = precursor});
 }
@@ -141,7 +150,8 @@ void add_outliers(const Dossier& dossier, Attempt& attempt) {
   std::vector<std::pair<double, const Life*>> levels;
   for (const Life& life : dossier.launch.lives) {
     const Baseline& losses = life.back().losses;
-    if (static_cast<double>(losses.count) >= rule.records && life.worker().rank) levels.emplace_back(losses.typical, &life);
+    if (static_cast<double>(losses.count) >= rule.records && life.worker().rank)
+      levels.emplace_back(losses.typical, &life);
   }
   if (!rule.enabled || levels.size() < kPeersForAnOutlier) return;
   std::ranges::stable_sort(levels, {}, &std::pair<double, const Life*>::first);
@@ -160,9 +170,10 @@ void add_outliers(const Dossier& dossier, Attempt& attempt) {
   attempt.findings.push_back(
       {.rule = rule.name,
        .severity = rule.severity,
-       .summary = fmt::format("the loss of {} is about {:.3g}, where its peers' is {:.3g}", ranks_text(ranks),
-                              example->back().losses.typical, median),
-       .where = example->pieces.back().cite(example->back().last_good.value_or(example->back().last)),
+       .summary = fmt::format("the loss of {} is about {:.3g}, where its peers' is {:.3g}",
+                              ranks_text(ranks), example->back().losses.typical, median),
+       .where =
+           example->pieces.back().cite(example->back().last_good.value_or(example->back().last)),
        .precursor = attempt.status == Status::kDiverged,
        .alerts = rule.alert});
 }
@@ -179,15 +190,19 @@ void add_findings(const Dossier& dossier, Attempt& attempt) {
     const auto good = dossier.last_good();
     attempt.safe_until = good ? std::optional(good->position) : std::nullopt;
   }
-  const bool no_loss = std::ranges::none_of(attempt.workers, [](const WorkerState& worker) { return worker.loss.has_value(); });
+  const bool no_loss = std::ranges::none_of(
+      attempt.workers, [](const WorkerState& worker) { return worker.loss.has_value(); });
   if (no_loss && attempt.status == Status::kHealthy && attempt.records > 0) {
-    attempt.findings.push_back({.rule = "no_loss", .summary = "these records hold no loss, so a NaN loss would not show in them"});
+    attempt.findings.push_back(
+        {.rule = "no_loss",
+         .summary = "these records hold no loss, so a NaN loss would not show in them"});
   }
   if (!dossier.launch.starting.empty()) {
     const Piece& piece = dossier.launch.starting.front();
     attempt.findings.push_back({.rule = "relaunched",
                                 .summary = "a later launch has not logged a training record",
-                                .where = piece.cite({.line = piece.segment->first_line, .time = piece.segment->first_time})});
+                                .where = piece.cite({.line = piece.segment->first_line,
+                                                     .time = piece.segment->first_time})});
   }
 }
 

@@ -43,6 +43,9 @@ struct Footprint {
 // The highest loss in each of up to 32 equal spans of records; NaN where one was bad.
 struct Outline {
   void add(double loss);
+  [[nodiscard]] std::int64_t count() const {
+    return spans.empty() ? 0 : (std::ssize(spans) - 1) * span_length + in_last_span;
+  }
 
   std::vector<float> spans;
   std::int64_t span_length = 1;

@@ -26,7 +26,8 @@ bool belongs(const Incident& incident, const Verdict& verdict) {
 std::vector<Incident> wanted_by(const Verdict& verdict, bool had_divergence) {
   std::vector<Incident> wanted;
   for (const Finding& finding : verdict.findings) {
-    const bool is_onset = verdict.onset && finding.where && finding.where->line == verdict.onset->line &&
+    const bool is_onset = verdict.onset && finding.where &&
+                          finding.where->line == verdict.onset->line &&
                           finding.where->file == verdict.onset->file &&
                           std::ranges::count(wanted, Kind::kDivergence, &Incident::kind) == 0;
     Incident incident{.kind = Kind::kRule,
@@ -58,8 +59,9 @@ bool same_subject(const Incident& a, const Incident& b) {
 std::string id_of(const Incident& incident, const Verdict& verdict, std::int64_t total) {
   const auto& mark = verdict.onset ? std::optional<Citation>(verdict.onset) : verdict.last_finite;
   const std::string subject = incident.kind == Kind::kRule ? incident.rule : "";
-  const std::string seed = fmt::format("{}|{}|{}|{}|{}", verdict.run, static_cast<int>(incident.kind), subject, total,
-                                       incident.kind != Kind::kRule && mark ? mark->position.step.value_or(0) : 0);
+  const std::string seed =
+      fmt::format("{}|{}|{}|{}|{}", verdict.run, static_cast<int>(incident.kind), subject, total,
+                  incident.kind != Kind::kRule && mark ? mark->position.step.value_or(0) : 0);
   return fmt::format("{:012x}", mixed_in(stable_hash(seed), verdict.number) >> 16);
 }
 
@@ -71,8 +73,10 @@ bool IncidentLog::update(const Verdict& verdict, WallTime now) {
   bool changed = false;
   for (Incident& incident : incidents | std::views::reverse) {
     const bool current = belongs(incident, verdict);
-    const auto match = std::ranges::find_if(wanted, [&](const Incident& other) { return same_subject(incident, other); });
-    const bool may_reopen = incident.state == State::kOpen || incident.state == State::kSuperseded ||
+    const auto match = std::ranges::find_if(
+        wanted, [&](const Incident& other) { return same_subject(incident, other); });
+    const bool may_reopen = incident.state == State::kOpen ||
+                            incident.state == State::kSuperseded ||
                             now - incident.closed < kReopenWithin;
     if (current && match != wanted.end() && may_reopen) {
       // A stall's summary counts the seconds, which is no news.
@@ -85,7 +89,8 @@ bool IncidentLog::update(const Verdict& verdict, WallTime now) {
     } else if (incident.state == State::kOpen && (!current || incident.kind != Kind::kRule)) {
       // A stalled job that is then killed has not recovered.
       const bool over = verdict.ending == Ending::kCancelled || verdict.ending == Ending::kCrashed;
-      if (current && incident.kind == Kind::kStall && (over || verdict.ending == Ending::kUnknown)) continue;
+      if (current && incident.kind == Kind::kStall && (over || verdict.ending == Ending::kUnknown))
+        continue;
       incident.state = current ? State::kRecovered : State::kSuperseded;
       incident.closed = now;
       changed = true;
@@ -97,9 +102,13 @@ bool IncidentLog::update(const Verdict& verdict, WallTime now) {
     incidents.push_back(std::move(incident));
     changed = true;
   }
-  auto surplus = std::ranges::count_if(incidents, [](const Incident& incident) { return incident.state != State::kOpen; }) -
-                 static_cast<std::ptrdiff_t>(kClosedKept);
-  std::erase_if(incidents, [&](const Incident& incident) { return incident.state != State::kOpen && surplus-- > 0; });
+  auto surplus =
+      std::ranges::count_if(
+          incidents, [](const Incident& incident) { return incident.state != State::kOpen; }) -
+      static_cast<std::ptrdiff_t>(kClosedKept);
+  std::erase_if(incidents, [&](const Incident& incident) {
+    return incident.state != State::kOpen && surplus-- > 0;
+  });
   return changed;
 }
 

@@ -66,7 +66,8 @@ void measure_since_onset(const Dossier& dossier, Attempt& attempt) {
   for (const Piece* piece : dossier.pieces) {
     const auto& last = piece->segment->last.time;
     if (!comparable(last, attempt.onset->time) || last < attempt.onset->time) continue;
-    attempt.since_onset = std::max(attempt.since_onset.value_or(Duration()), *last - *attempt.onset->time);
+    attempt.since_onset =
+        std::max(attempt.since_onset.value_or(Duration()), *last - *attempt.onset->time);
   }
 }
 
@@ -78,8 +79,27 @@ const Life* leading_life(const Dossier& dossier, const Attempt& attempt) {
   return dossier.launch.lives.empty() ? nullptr : &dossier.launch.lives.front();
 }
 
+void draw_outline(const Dossier& dossier, Attempt& attempt) {
+  const Life* life = leading_life(dossier, attempt);
+  if (life == nullptr) return;
+  Outline outline;
+  std::optional<std::int64_t> onset;
+  for (const Piece& piece : life->pieces) {
+    const Outline& own = piece.segment->outline;
+    for (const Stretch& stretch : piece.segment->stretches) {
+      if (attempt.onset_segment == piece.id && stretch.first.line == attempt.onset->line) {
+        onset = outline.count() + stretch.outlined_before / own.span_length;
+      }
+    }
+    for (const float loss : own.spans) outline.add(loss);
+  }
+  if (onset) attempt.onset_span = *onset / outline.span_length;
+  attempt.loss_outline = std::move(outline.spans);
+}
+
 Attempt judge_attempt(const Dossier& dossier, int number, std::optional<WallTime> now) {
-  Attempt attempt{.number = number, .world_size = dossier.world_size, .log_interval = dossier.interval};
+  Attempt attempt{
+      .number = number, .world_size = dossier.world_size, .log_interval = dossier.interval};
   for (const Life& life : dossier.launch.lives) attempt.records += life.records;
   find_onset(dossier, attempt);
   add_findings(dossier, attempt);
@@ -89,13 +109,7 @@ Attempt judge_attempt(const Dossier& dossier, int number, std::optional<WallTime
   gather_saves(dossier, attempt);
   for (const Piece* piece : dossier.pieces) attempt.segments.push_back(piece->id);
   std::ranges::sort(attempt.segments);
-  if (const Life* life = leading_life(dossier, attempt)) {
-    Outline outline;
-    for (const Piece& piece : life->pieces) {
-      for (const float loss : piece.segment->outline.spans) outline.add(loss);
-    }
-    attempt.loss_outline = std::move(outline.spans);
-  }
+  draw_outline(dossier, attempt);
   return attempt;
 }
 
@@ -108,14 +122,17 @@ std::optional<Position> place_of_death(const Attempt& attempt) {
 std::optional<Repeat> find_repeat(const Attempt& attempt, const std::vector<Attempt>& earlier) {
   if (attempt.status != Status::kDiverged) return std::nullopt;
   // On a single host, it is the same one whatever the cause.
-  const bool one_host = std::ranges::all_of(attempt.workers, [&](const WorkerState& worker) {
-    return worker.host == attempt.onset->host;
-  }) && attempt.workers.size() > 1;
+  const bool one_host = std::ranges::all_of(attempt.workers,
+                                            [&](const WorkerState& worker) {
+                                              return worker.host == attempt.onset->host;
+                                            }) &&
+                        attempt.workers.size() > 1;
   std::optional<Repeat> found;
   for (const Attempt& other : earlier) {
     if (other.status != Status::kDiverged) continue;
-    const Repeat repeat{other.number, place_of_death(attempt) && place_of_death(attempt) == place_of_death(other),
-                        !one_host && !attempt.onset->host.empty() && attempt.onset->host == other.onset->host};
+    const Repeat repeat{
+        other.number, place_of_death(attempt) && place_of_death(attempt) == place_of_death(other),
+        !one_host && !attempt.onset->host.empty() && attempt.onset->host == other.onset->host};
     if (repeat.same_step || (repeat.same_host && !(found && found->same_step))) found = repeat;
   }
   return found;
@@ -137,12 +154,14 @@ void add_advice(const Dossier& dossier, Verdict& verdict) {
       if (stretch.mean_is_finite && verdict.status == Status::kDiverged) remark("finite_mean");
       if (stretch.in_running_mean) remark("running_mean");
       for (const RuleId sign : {RuleId::kGradNorm, RuleId::kMissingLoss, RuleId::kZeroLoss}) {
-        if (stretch.streaks[static_cast<std::size_t>(sign)].records > 0) remark(dossier.rules[sign].name);
+        if (stretch.streaks[static_cast<std::size_t>(sign)].records > 0)
+          remark(dossier.rules[sign].name);
       }
     }
   }
   const bool stalled = verdict.status != Status::kDiverged && verdict.ending == Ending::kStalled;
-  const auto advice = format.advice.find(std::string(stalled ? "stalled" : name_of(verdict.status)));
+  const auto advice =
+      format.advice.find(std::string(stalled ? "stalled" : name_of(verdict.status)));
   if (advice != format.advice.end()) verdict.next_step = advice->second;
 }
 
@@ -152,23 +171,29 @@ void report_other_formats(const Census& census, const Catalog& catalog, Verdict&
     if (format != nullptr && (format == census.format || format->fallback)) continue;
     verdict.findings.push_back(
         {.rule = "other_format",
-         .summary = fmt::format("{} of the format {} left out; {}", counted(records, "record"), name,
-                                format == nullptr ? "its parser is needed, with --parsers" : "choose them with --format")});
+         .summary =
+             fmt::format("{} of the format {} left out; {}", counted(records, "record"), name,
+                         format == nullptr ? "its parser is needed, with --parsers"
+                                           : "choose them with --format")});
   }
 }
 
-void place(const Launch& launch, int number, std::string_view format, std::vector<Placement>& placements) {
+void place(const Launch& launch, int number, std::string_view format,
+           std::vector<Placement>& placements) {
   for (const Life& life : launch.lives) {
-    for (const Piece& piece : life.pieces) placements.push_back({piece.id, piece.worker.rank, number, piece.repeats_until});
+    for (const Piece& piece : life.pieces)
+      placements.push_back({piece.id, piece.worker.rank, number, piece.repeats_until});
   }
   for (const Piece& piece : launch.bystanders) {
-    if (piece.segment->format == format) placements.push_back({piece.id, piece.worker.rank, number});
+    if (piece.segment->format == format)
+      placements.push_back({piece.id, piece.worker.rank, number});
   }
 }
 
 }  // namespace
 
-Judgement judge(std::span<const LogView> logs, const Toolkit& toolkit, std::optional<WallTime> now) {
+Judgement judge(std::span<const LogView> logs, const Toolkit& toolkit,
+                std::optional<WallTime> now) {
   const Census census = take_census(logs, toolkit.catalog());
   Judgement judgement;
   Verdict& verdict = judgement.verdict;
@@ -193,6 +218,11 @@ Judgement judge(std::span<const LogView> logs, const Toolkit& toolkit, std::opti
       continue;
     }
     static_cast<Attempt&>(verdict) = std::move(attempt);
+    for (const Piece* piece : dossier.pieces) {
+      judgement.last_progress =
+          std::max(judgement.last_progress, piece->segment->pace.last_progress);
+      judgement.last_fresh = std::max(judgement.last_fresh, piece->segment->pace.last_fresh);
+    }
     if (census.format != nullptr) add_advice(dossier, verdict);
     if (const Life* life = leading_life(dossier, verdict)) {
       verdict.loss_metric = life->back().last_good ? life->back().last_good->metric : "";

@@ -18,8 +18,10 @@ struct Placement {
 };
 
 struct Judgement {
-  Verdict verdict;  // Without the run's name, the intake and the scan.
-  std::vector<Placement> placements;
+  Verdict verdict;                        // Without the run's name, the intake and the scan.
+  std::vector<Placement> placements;      // A segment that has none is not part of any attempt.
+  std::optional<WallTime> last_progress;  // Both are the latest attempt's; see Pace.
+  std::optional<WallTime> last_fresh;
 };
 
 // The verdict on a run's logs: a pure function of their summaries, whatever their order. `now` is

@@ -26,7 +26,8 @@ struct Extent {
   void include(const Extent& other) {
     first = std::min(first, other.first);
     last = std::max(last, other.last);
-    if (comparable(first_time, other.first_time)) first_time = std::min(first_time, other.first_time);
+    if (comparable(first_time, other.first_time))
+      first_time = std::min(first_time, other.first_time);
     if (comparable(last_time, other.last_time)) last_time = std::max(last_time, other.last_time);
     if (log == other.log) {
       first_line = std::min(first_line, other.first_line);
@@ -56,8 +57,11 @@ struct Timeline {
 std::optional<Timeline> timeline(const Extent& a, const Extent& b) {
   if (comparable(a.first_time, b.last_time) && comparable(b.first_time, a.last_time) &&
       comparable(a.first_time, a.last_time)) {
-    const auto count = [](const std::optional<LogTime>& time) { return time->time_since_epoch().count(); };
-    return Timeline{count(a.first_time), count(a.last_time), count(b.first_time), count(b.last_time)};
+    const auto count = [](const std::optional<LogTime>& time) {
+      return time->time_since_epoch().count();
+    };
+    return Timeline{count(a.first_time), count(a.last_time), count(b.first_time),
+                    count(b.last_time)};
   }
   if (a.log != nullptr && a.log == b.log) {
     return Timeline{a.first_line, a.last_line, b.first_line, b.last_line};
@@ -75,7 +79,8 @@ std::optional<std::pair<int, double>> misfit(const Extent& life, const Extent& l
   const bool same_first = life.first == launch.first;
   if (const auto clock = timeline(life, launch)) {
     const auto distance = static_cast<double>(std::abs(clock->begin - clock->other_begin));
-    if (clock->begin <= clock->other_end && clock->other_begin <= clock->end) return {{0, distance}};
+    if (clock->begin <= clock->other_end && clock->other_begin <= clock->end)
+      return {{0, distance}};
     const bool fits = clock->begin > clock->other_end ? could_continue(launch, life)
                                                       : could_continue(life, launch);
     return fits ? std::optional(std::pair(2, distance)) : std::nullopt;
@@ -130,7 +135,8 @@ class Grouping {
 
   std::vector<Launch> finish() {
     for (Launch& launch : launches_) {
-      std::ranges::stable_sort(launch.lives, {}, [](const Life& life) -> const WorkerKey& { return life.worker(); });
+      std::ranges::stable_sort(launch.lives, {},
+                               [](const Life& life) -> const WorkerKey& { return life.worker(); });
     }
     return std::move(launches_);
   }
@@ -151,7 +157,8 @@ class Grouping {
     // With very many launches, a life is either among the next few or among the latest.
     const std::size_t near_end = std::min(extents_.size(), from + kLaunchesSearched);
     for (std::size_t at = from; at < near_end; ++at) consider(at);
-    for (std::size_t at = std::max(near_end + kLaunchesSearched, extents_.size()) - kLaunchesSearched;
+    for (std::size_t at =
+             std::max(near_end + kLaunchesSearched, extents_.size()) - kLaunchesSearched;
          at < extents_.size(); ++at) {
       consider(at);
     }

@@ -20,7 +20,8 @@ bool labels_are_line_numbers(const LogSummary& summary) {
   std::set<std::int64_t> steps;
   for (const Segment& segment : summary.segments) {
     if (!segment.rank_is_presumed || !segment.has_records()) continue;
-    if (segment.footprint.count > 1 || !steps.insert(segment.first.position.step.value_or(0)).second) {
+    if (segment.footprint.count > 1 ||
+        !steps.insert(segment.first.position.step.value_or(0)).second) {
       return false;
     }
   }
@@ -59,7 +60,8 @@ bool overlap_in_time(const Segment& a, const Segment& b) {
 }
 
 bool overlap_in_position(const Segment& a, const Segment& b) {
-  return !goes_back(a.first.position, b.last.position) && !goes_back(b.first.position, a.last.position);
+  return !goes_back(a.first.position, b.last.position) &&
+         !goes_back(b.first.position, a.last.position);
 }
 
 // Whether the two hold records of one process's one launch, some of them the same.
@@ -74,8 +76,9 @@ bool are_copies(const Piece& a, const Piece& b) {
   }
   if (!comparable(first.first.time, second.first.time)) {
     // A rerun with the same seed prints the same values, so a rewritten log is no copy.
-    return a.log->path != b.log->path && (first.footprint.same_start(second.footprint) ||
-           (!same_first && first.footprint.last_hash == second.footprint.last_hash));
+    return a.log->path != b.log->path &&
+           (first.footprint.same_start(second.footprint) ||
+            (!same_first && first.footprint.last_hash == second.footprint.last_hash));
   }
   if (!overlap_in_time(first, second)) return false;
   if (same_first) {
@@ -104,7 +107,8 @@ void add_copy(Life& life, Piece& original, Piece piece) {
     life.copies.push_back(std::move(piece));
   } else if (const Position covered = life.back().last.position; covered < segment.last.position) {
     const bool same_first = segment.first.position == life.front().first.position;
-    life.records = same_first ? segment.records : life.records + segment.footprint.count_after(covered);
+    life.records =
+        same_first ? segment.records : life.records + segment.footprint.count_after(covered);
     piece.repeats_until = covered;
     life.pieces.push_back(std::move(piece));
   } else {
@@ -144,9 +148,11 @@ bool is_bad(const Piece& piece) {
 
 // A console without ranks gives way to per-rank files that hold the same records, unless it shows
 // trouble that none of them does. Returns the ranked piece that it repeats.
-const Piece* yields_to(const Piece& piece, const std::vector<const Piece*>& ranked,
-                       const std::unordered_multimap<std::uint64_t, const Piece*>& by_first_record) {
-  if (is_bad(piece) && std::ranges::none_of(ranked, [](const Piece* other) { return is_bad(*other); })) {
+const Piece* yields_to(
+    const Piece& piece, const std::vector<const Piece*>& ranked,
+    const std::unordered_multimap<std::uint64_t, const Piece*>& by_first_record) {
+  if (is_bad(piece) &&
+      std::ranges::none_of(ranked, [](const Piece* other) { return is_bad(*other); })) {
     return nullptr;
   }
   const Piece* found = nullptr;
@@ -181,7 +187,8 @@ Pieces sort_pieces(std::span<const LogView> logs, std::string_view format) {
     for (std::uint32_t index = 0; index < log.summary->segments.size(); ++index) {
       const Segment& segment = log.summary->segments[index];
       Piece piece{&log, &segment, {log.number, index}, {}, place};
-      if (segment.rank && !(segment.rank_is_presumed && (tasks_are_nodes || segment.shared || no_labels))) {
+      if (segment.rank &&
+          !(segment.rank_is_presumed && (tasks_are_nodes || segment.shared || no_labels))) {
         piece.worker.rank = segment.rank;
       } else if (!no_labels) {
         piece.worker.label = segment.label;
@@ -207,7 +214,8 @@ std::vector<std::vector<Life>> join_lives(const std::vector<Piece>& pieces) {
   }
   std::unordered_multimap<std::uint64_t, const Piece*> by_first_record;
   if (ranked.size() < pieces.size()) {
-    for (const Piece* piece : ranked) by_first_record.emplace(piece->segment->footprint.first_hash, piece);
+    for (const Piece* piece : ranked)
+      by_first_record.emplace(piece->segment->footprint.first_hash, piece);
   }
   for (const Piece& piece : pieces) {
     if (piece.worker.rank) continue;
@@ -217,7 +225,9 @@ std::vector<std::vector<Life>> join_lives(const std::vector<Piece>& pieces) {
       continue;
     }
     for (Life& life : by_worker[original->worker]) {
-      const auto holds = [&](const auto& list) { return std::ranges::count(list, original->id, &Piece::id) > 0; };
+      const auto holds = [&](const auto& list) {
+        return std::ranges::count(list, original->id, &Piece::id) > 0;
+      };
       if (holds(life.pieces) || holds(life.copies)) life.copies.push_back(piece);
     }
   }

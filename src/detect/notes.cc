@@ -22,8 +22,8 @@ bool add_note(Segment& segment, const NoteKey& key, const Position& after,
     return known.name == key.name && known.kind == key.kind && known.format == key.format;
   });
   if (note == segment.notes.end()) {
-    note = segment.notes.insert(
-        note, {std::string(key.name), std::string(key.format), key.kind, key.tentative, key.follows});
+    note = segment.notes.insert(note, {std::string(key.name), std::string(key.format), key.kind,
+                                       key.tentative, key.follows});
   }
   if (note->count++ > 0) {
     const bool same_place =

@@ -55,7 +55,8 @@ const Rule& rule_of(const Dossier& dossier, const Note& note) {
 bool still_stands(const Dossier& dossier, const Said& said) {
   if (!rule_of(dossier, *said.note).critical()) return false;
   if (said.note->kind == MessageKind::kNonfinite) return said.good_after == 0;
-  return static_cast<double>(said.good_after.value_or(0)) <= dossier.rules[RuleId::kTrainerMessage].lapse_records;
+  return static_cast<double>(said.good_after.value_or(0)) <=
+         dossier.rules[RuleId::kTrainerMessage].lapse_records;
 }
 
 class OnsetFinder {
@@ -88,7 +89,8 @@ class OnsetFinder {
     for (const Track track : {Track::kBad, Track::kFrozen, Track::kExploded}) {
       Troubles troubles = troubles_on(dossier_, track);
       // A message bears out a stretch that is too short to count by itself.
-      const bool borne_out = track == Track::kBad && !standing_.empty() && earliest(troubles) != nullptr;
+      const bool borne_out =
+          track == Track::kBad && !standing_.empty() && earliest(troubles) != nullptr;
       if (fired_in(troubles) == 0 && !borne_out) continue;
       troubles_ = std::move(troubles);
       break;
@@ -97,7 +99,8 @@ class OnsetFinder {
     const Said* message = first_message();
     if (first != nullptr) {
       // A heuristic yields to what the trainer says, unless it shows the trouble to be older.
-      const Position said = message != nullptr ? position_of(*message, message->note->latest) : Position{};
+      const Position said =
+          message != nullptr ? position_of(*message, message->note->latest) : Position{};
       if (!said.step || !(said < first->stretch.first.position)) return set_onset(*first);
     }
     return message != nullptr && set_onset(*message, message->note->latest);
@@ -107,12 +110,15 @@ class OnsetFinder {
     troubles_ = troubles_on(dossier_, Track::kRecovered);
     const Trouble* first = earliest(troubles_);
     const auto message = std::ranges::min_element(passed_, {}, [](const Said* said) {
-      return std::tuple(said->note->first.after, said->piece->log_order, said->note->first.mark.line);
+      return std::tuple(said->note->first.after, said->piece->log_order,
+                        said->note->first.mark.line);
     });
-    if (first == nullptr) return message != passed_.end() && set_onset(**message, (*message)->note->first);
+    if (first == nullptr)
+      return message != passed_.end() && set_onset(**message, (*message)->note->first);
     // Another worker's trouble is a different one unless it began before this one was over.
     for (const Trouble*& trouble : troubles_) {
-      if (trouble != nullptr && trouble->good_before && first->stretch.last < trouble->good_before->position) {
+      if (trouble != nullptr && trouble->good_before &&
+          first->stretch.last < trouble->good_before->position) {
         trouble = nullptr;
       }
     }
@@ -123,8 +129,9 @@ class OnsetFinder {
   [[nodiscard]] const Said* first_message() const {
     const auto first = std::ranges::min_element(standing_, {}, [&](const Said* said) {
       const Remark& remark = said->note->latest;
-      return std::tuple(!remark.mark.position.step, position_of(*said, remark), !remark.after.known(),
-                        remark.after, said->piece->log_order, remark.mark.line);
+      return std::tuple(!remark.mark.position.step, position_of(*said, remark),
+                        !remark.after.known(), remark.after, said->piece->log_order,
+                        remark.mark.line);
     });
     return first == standing_.end() ? nullptr : *first;
   }
@@ -143,7 +150,8 @@ class OnsetFinder {
 
   bool set_onset(const Trouble& trouble) {
     const Stretch& stretch = trouble.stretch;
-    attempt_.onset = {trouble.piece->cite(stretch.first, stretch.text), evidence_of(stretch.first_sign), stretch.values};
+    attempt_.onset = {trouble.piece->cite(stretch.first, stretch.text),
+                      evidence_of(stretch.first_sign), stretch.values};
     attempt_.onset->step_from_progress_bar = stretch.step_from_bar;
     attempt_.onset_segment = trouble.piece->id;
     const Position& onset = stretch.first.position;
@@ -154,16 +162,18 @@ class OnsetFinder {
     const std::uint32_t fired = fired_in(troubles_);
     rule_ = fired != 0 ? &dossier_.rules.built_in[std::countr_zero(fired)]
                        : &rule_of(dossier_, *standing_.front()->note);
-    summary_ = fmt::format("{} at {}",
-                           stretch.in_running_mean ? "a running mean is not finite" : sign_text(stretch.first_sign),
-                           position_text(onset, dossier_.step_word()));
+    summary_ = fmt::format(
+        "{} at {}",
+        stretch.in_running_mean ? "a running mean is not finite" : sign_text(stretch.first_sign),
+        position_text(onset, dossier_.step_word()));
     return true;
   }
 
   bool set_onset(const Said& said, const Remark& remark) {
     rule_ = &rule_of(dossier_, *said.note);
     const bool scale = rule_ == &dossier_.rules[RuleId::kLossScale];
-    attempt_.onset = {said.piece->cite(remark.mark, remark.text), scale ? Evidence::kLossScale : Evidence::kMessage};
+    attempt_.onset = {said.piece->cite(remark.mark, remark.text),
+                      scale ? Evidence::kLossScale : Evidence::kMessage};
     attempt_.onset->position = position_of(said, remark);
     if (scale) attempt_.onset->values = remark.summary;
     attempt_.onset_segment = said.piece->id;
@@ -185,7 +195,8 @@ class OnsetFinder {
     for (std::size_t index = 0; index < troubles_.size(); ++index) {
       const Dossier::Worker& worker = dossier_.workers[index];
       if (troubles_[index] != nullptr && troubles_[index]->good_before) {
-        offer(troubles_[index]->good_before->position, [&] { return troubles_[index]->good_before; });
+        offer(troubles_[index]->good_before->position,
+              [&] { return troubles_[index]->good_before; });
       } else if (worker.last_good != nullptr) {
         const Mark& mark = *worker.last_good->segment->last_good;
         offer(mark.position, [&] { return worker.last_good->cite(mark); });
@@ -194,10 +205,13 @@ class OnsetFinder {
     // A worker that has gone past the onset remembers its earlier records only by position.
     for (const Dossier::Worker& worker : dossier_.workers) {
       const Trouble* bad = worker.trouble(Track::kBad);
-      if (worker.trouble(Track::kRecovered) != nullptr || (bad != nullptr && bad->stretch.first.position < onset)) continue;
+      if (worker.trouble(Track::kRecovered) != nullptr ||
+          (bad != nullptr && bad->stretch.first.position < onset))
+        continue;
       for (const Piece& piece : worker.life->pieces) {
         const auto position = piece.segment->footprint.last_before(onset);
-        if (position && piece.segment->good_records > 0) offer(*position, [&] { return piece.cite({.position = *position}); });
+        if (position && piece.segment->good_records > 0)
+          offer(*position, [&] { return piece.cite({.position = *position}); });
       }
     }
   }
@@ -205,14 +219,17 @@ class OnsetFinder {
   void estimate(const Position& onset) {
     std::vector<double> steps;
     for (const Trouble* trouble : troubles_) {
-      if (trouble != nullptr && trouble->stretch.estimated_step && trouble->stretch.first.position == onset) {
+      if (trouble != nullptr && trouble->stretch.estimated_step &&
+          trouble->stretch.first.position == onset) {
         steps.push_back(*trouble->stretch.estimated_step);
       }
     }
     if (steps.empty()) return;
     std::ranges::sort(steps);
-    attempt_.onset->estimated_step = std::llround((steps[steps.size() / 2] + steps[(steps.size() - 1) / 2]) / 2);
-    attempt_.onset->estimated_from = dossier_.format->decaying_metric.substr(0, dossier_.format->decaying_metric.find('/'));
+    attempt_.onset->estimated_step =
+        std::llround((steps[steps.size() / 2] + steps[(steps.size() - 1) / 2]) / 2);
+    attempt_.onset->estimated_from =
+        dossier_.format->decaying_metric.substr(0, dossier_.format->decaying_metric.find('/'));
   }
 
   void decide_actions() {
@@ -226,11 +243,13 @@ class OnsetFinder {
       if (trouble == nullptr) continue;
       const std::uint32_t confirmed = confirmed_by(trouble->stretch, dossier_.rules);
       for (std::size_t sign = 0; sign < kSigns; ++sign) {
-        if ((trouble->stretch.fired >> sign & 1) != 0) count_in(dossier_.rules.built_in[sign], (confirmed >> sign & 1) != 0);
+        if ((trouble->stretch.fired >> sign & 1) != 0)
+          count_in(dossier_.rules.built_in[sign], (confirmed >> sign & 1) != 0);
       }
     }
     for (const Said* said : standing_) {
-      count_in(rule_of(dossier_, *said->note), said->note->kind == MessageKind::kFatal && said->good_after.value_or(0) == 0);
+      count_in(rule_of(dossier_, *said->note),
+               said->note->kind == MessageKind::kFatal && said->good_after.value_or(0) == 0);
     }
     // What has been launched since is not the job that diverged.
     if (!dossier_.launch.starting.empty()) attempt_.may_stop = false;
@@ -243,7 +262,9 @@ class OnsetFinder {
     }
     if (naming.empty()) return;
     // Later steps' messages come from ranks that the first one infected.
-    const auto step_of = [](const Remark* remark) { return remark->mark.position.step.value_or(INT64_MAX); };
+    const auto step_of = [](const Remark* remark) {
+      return remark->mark.position.step.value_or(INT64_MAX);
+    };
     const std::int64_t first_step = step_of(*std::ranges::min_element(naming, {}, step_of));
     Spread& spread = attempt_.spread;
     spread.origin_ranks.clear();
@@ -263,21 +284,24 @@ class OnsetFinder {
   void describe() {
     const Spread& spread = attempt_.spread;
     for (const WorkerState& worker : attempt_.workers) {
-      const bool origin = worker.rank ? std::ranges::binary_search(spread.origin_ranks, *worker.rank)
-                                      : std::ranges::count(spread.origin_workers, worker.label) > 0;
+      const bool origin = worker.rank
+                              ? std::ranges::binary_search(spread.origin_ranks, *worker.rank)
+                              : std::ranges::count(spread.origin_workers, worker.label) > 0;
       if (origin && !worker.host.empty()) hosts_.push_back(worker.host);
     }
     if (!hosts_.empty() && std::ranges::count(hosts_, hosts_.front()) == std::ssize(hosts_)) {
       attempt_.onset->host = hosts_.front();
     }
     const bool diverged = attempt_.status == Status::kDiverged;
-    attempt_.findings.push_back({.rule = rule_->name,
-                                 .severity = diverged ? Severity::kCritical : Severity::kWarning,
-                                 .summary = diverged ? summary_ : summary_ + ", and training recovered",
-                                 .where = attempt_.onset,
-                                 .alerts = diverged ? alerts_ : rule_->alert});
+    attempt_.findings.push_back(
+        {.rule = rule_->name,
+         .severity = diverged ? Severity::kCritical : Severity::kWarning,
+         .summary = diverged ? summary_ : summary_ + ", and training recovered",
+         .where = attempt_.onset,
+         .alerts = diverged ? alerts_ : rule_->alert});
     if (spread.kind == SpreadKind::kUnknown) return;
-    attempt_.findings.push_back({.rule = "spread", .summary = spread_text(attempt_, dossier_.step_word())});
+    attempt_.findings.push_back(
+        {.rule = "spread", .summary = spread_text(attempt_, dossier_.step_word())});
   }
 
   const Dossier& dossier_;

@@ -37,7 +37,7 @@ struct Piece {
   std::optional<Position> repeats_until;  // Its records up to here are in an earlier piece.
 
   [[nodiscard]] Citation cite(const Mark& mark, std::string text = {}) const {
-    return {log->path, mark.line,   mark.position, mark.time,
+    return {log->path,   mark.line,   mark.position, mark.time,
             worker.rank, mark.metric, mark.value,    std::move(text)};
   }
 };

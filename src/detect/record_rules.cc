@@ -22,15 +22,16 @@ struct Arrival {
   void note(std::string_view name, MessageKind kind, std::size_t metric, std::string_view what) {
     const auto make = [&] {
       const Mark mark = mark_of(record, metric);
-      const std::string place = mark.position.known()
-                                    ? " at " + position_text(mark.position, record.format->step_word)
-                                    : "";
+      const std::string place =
+          mark.position.known() ? " at " + position_text(mark.position, record.format->step_word)
+                                : "";
       return Remark{
           .mark = mark,
           .text = shortened(trimmed(record.text), kMaxQuotedBytes),
           .summary = fmt::format("{}={}{}{}", mark.metric, number_text(*mark.value), place, what)};
     };
-    news = add_note(segment, {name, record.format->name, kind}, segment.last.position, make) || news;
+    news =
+        add_note(segment, {name, record.format->name, kind}, segment.last.position, make) || news;
   }
 };
 
@@ -40,12 +41,12 @@ void check_spike(Arrival& arrival, const Rule& rule, const Baseline& baseline, s
   const bool warm = static_cast<double>(baseline.count) >= rule.records;
   if (!rule.enabled || !baseline.stands_out(value, rule.factor, warm ? rule.sigmas : 0)) return;
   // A loss that stays up is one event, not a spike at every record.
-  const auto before = metric == arrival.record.layout->primary ? arrival.segment.loss
-                                                               : arrival.segment.grad_norm;
+  const auto before =
+      metric == arrival.record.layout->primary ? arrival.segment.loss : arrival.segment.grad_norm;
   if (before > rule.factor * baseline.typical) return;
-  arrival.note(rule.name, warm ? MessageKind::kWarning : MessageKind::kClue, metric,
-               fmt::format(", {:.3g} times the usual {:.4g}", value / baseline.typical,
-                           baseline.typical));
+  arrival.note(
+      rule.name, warm ? MessageKind::kWarning : MessageKind::kClue, metric,
+      fmt::format(", {:.3g} times the usual {:.4g}", value / baseline.typical, baseline.typical));
 }
 
 // Returns whether the condition has now held for exactly `records` records.
@@ -66,12 +67,14 @@ void check_thresholds(Arrival& arrival) {
       if (!threshold.metric.matches_all_of(record.layout->metrics[index].name)) continue;
       present = true;
       const double value = record.values[index];
-      if (value > threshold.above.value_or(INFINITY) || value < threshold.below.value_or(-INFINITY)) {
+      if (value > threshold.above.value_or(INFINITY) ||
+          value < threshold.below.value_or(-INFINITY)) {
         beyond = index;
       }
     }
     const Rule& rule = threshold.rule;
-    if (!present || !rule.enabled || !lasts(arrival.segment, rule.name, beyond.has_value(), rule.records)) {
+    if (!present || !rule.enabled ||
+        !lasts(arrival.segment, rule.name, beyond.has_value(), rule.records)) {
       continue;
     }
     const bool above = record.values[*beyond] > threshold.above.value_or(INFINITY);
@@ -109,11 +112,12 @@ void demote_signs(Arrival& arrival, Signs& signs) {
     const Record& record = arrival.record;
     arrival.news = true;
     add_note(arrival.segment, {rule.name, record.format->name}, arrival.segment.last.position, [&] {
-      return Remark{.mark = mark_of(record, shown->metric),
-                    .text = shortened(trimmed(record.text), kMaxQuotedBytes),
-                    .summary = fmt::format("{} for {} up to {}", sign_text(static_cast<RuleId>(sign)),
-                                           counted(std::llround(rule.records), "record"),
-                                           position_text(record.position, record.format->step_word))};
+      return Remark{
+          .mark = mark_of(record, shown->metric),
+          .text = shortened(trimmed(record.text), kMaxQuotedBytes),
+          .summary = fmt::format("{} for {} up to {}", sign_text(static_cast<RuleId>(sign)),
+                                 counted(std::llround(rule.records), "record"),
+                                 position_text(record.position, record.format->step_word))};
     });
   }
 }
@@ -152,7 +156,8 @@ void assign(Mark& mark, const Record& record, std::optional<std::size_t> metric)
   mark.position = record.position;
   mark.time = record.time;
   mark.value = record.value(metric);
-  const std::string_view name = metric ? std::string_view(record.layout->metrics[*metric].name) : "";
+  const std::string_view name =
+      metric ? std::string_view(record.layout->metrics[*metric].name) : "";
   if (mark.metric != name) mark.metric = name;
 }
 
@@ -177,11 +182,13 @@ bool add_training_record(Segment& segment, const Record& record, const Rules& ru
   if (const auto norm = layout.first(Role::kGradNorm)) remember_grad_norm(arrival, *norm);
   if (const auto scale = record.value(layout.first(Role::kLossScale))) {
     if (!signs[RuleId::kLossScale] && *scale > 0) {
-      arrival.news = add_loss_scale(segment, record, *scale, segment.last.position, rules) || arrival.news;
+      arrival.news =
+          add_loss_scale(segment, record, *scale, segment.last.position, rules) || arrival.news;
     }
     segment.loss_scale = scale;
   }
-  if (const auto rate = record.value(layout.first(Role::kLearningRate))) segment.learning_rate = rate;
+  if (const auto rate = record.value(layout.first(Role::kLearningRate)))
+    segment.learning_rate = rate;
   segment.decaying_mean = record.value(layout.decaying);
   check_validation(arrival);
   check_thresholds(arrival);

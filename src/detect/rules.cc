@@ -37,12 +37,12 @@ void read_response(const TomlTable& table, Power power, Rule& rule) {
   if (!table.has("actions")) return;
   rule.alert = rule.scan = rule.stop = false;
   for (const std::string& action : table.texts("actions")) {
-    const bool allowed =
-        action == "alert" || (power == Power::kCanDiverge && (action == "scan" || action == "stop"));
+    const bool allowed = action == "alert" ||
+                         (power == Power::kCanDiverge && (action == "scan" || action == "stop"));
     if (!allowed) {
-      throw table.error("actions", fmt::format("this rule has no action \"{}\"", action),
-                        power == Power::kCanDiverge ? "use alert, scan or stop"
-                                                    : "use alert, or an empty list");
+      throw table.error(
+          "actions", fmt::format("this rule has no action \"{}\"", action),
+          power == Power::kCanDiverge ? "use alert, scan or stop" : "use alert, or an empty list");
     }
     (action == "alert" ? rule.alert : action == "scan" ? rule.scan : rule.stop) = true;
   }

@@ -31,8 +31,8 @@ enum class RuleId : std::uint8_t {
 };
 inline constexpr std::size_t kSigns = 8;
 inline constexpr std::array<std::string_view, 14> kRuleNames = {
-    "nan_onset",       "grad_norm",   "missing_loss",    "zero_loss",       "loss_scale",
-    "skipped_updates", "frozen_loss", "explosion",       "trainer_message", "stall",
+    "nan_onset",       "grad_norm",       "missing_loss",   "zero_loss",       "loss_scale",
+    "skipped_updates", "frozen_loss",     "explosion",      "trainer_message", "stall",
     "loss_spike",      "grad_norm_spike", "validation_nan", "rank_outlier"};
 
 // One table of rules/default.toml. Each rule uses only some of the numbers.

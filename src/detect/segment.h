@@ -49,7 +49,8 @@ struct Stretch {
   bool mean_is_finite = false;   // A decaying mean hid it.
   std::optional<double> estimated_step;
 
-  std::optional<Mark> good_before;  // Empty when the segment starts with the stretch.
+  std::int64_t outlined_before = 0;  // How many losses the outline held when it began.
+  std::optional<Mark> good_before;   // Empty when the segment starts with the stretch.
   Position last;
   Streak length;
   std::array<Streak, kSigns> streaks;  // Of each sign, up to the last record.
@@ -75,7 +76,8 @@ struct Note {
   std::string format;  // Empty when it holds beside any trainer.
   MessageKind kind = MessageKind::kWarning;
   bool tentative = false;
-  bool follows = false;  // It is a detail under another message, such as a report of the root cause.
+  bool follows =
+      false;  // It is a detail under another message, such as a report of the root cause.
   std::int64_t count = 0;
   Remark first;
   Remark latest;  // The first of those that followed the same record as the last one.
@@ -84,6 +86,7 @@ struct Note {
 // The gaps between a segment's records, for telling a stall.
 struct Pace {
   std::optional<WallTime> last_progress;  // When a daemon read it.
+  std::optional<WallTime> last_fresh;     // The same, for a record or non-finite message seen live.
   double usual_gap_ms = 0;
   double longest_gap_ms = 0;
   bool busy = false;  // Starting, validating or saving, so silence is expected.
@@ -154,16 +157,15 @@ struct Lane {
 
 // Everything that is remembered about one log.
 struct LogSummary {
-  std::vector<Segment> segments;         // Only ever appended to: the index names a segment.
-  std::map<Lane, std::uint32_t> lanes;   // Each worker's open segment.
+  std::vector<Segment> segments;        // Only ever appended to: the index names a segment.
+  std::map<Lane, std::uint32_t> lanes;  // Each worker's open segment.
   bool follows_truncation = false;
   std::uint32_t generation = 0;  // Grows when a launch that had records ends.
   std::string latest_format;
   Position latest;  // Of any worker's last record.
   std::int64_t over_limit = 0;
 
-  std::int64_t progress = 0;  // Grows with each record or non-finite message.
-  std::int64_t news = 0;      // Grows when a verdict could change by more than its counts.
+  std::int64_t news = 0;  // Grows when a verdict could change by more than its counts.
 };
 
 }  // namespace nanwatch

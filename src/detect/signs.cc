@@ -64,7 +64,8 @@ Shown zero_loss(const Sample& sample, const Rule& rule) {
 Shown loss_scale(const Sample& sample, const Rule& rule) {
   const auto index = sample.layout.first(Role::kLossScale);
   const auto scale = sample.record.value(index);
-  return shown_if(scale && *scale < rule.below && (*scale > 0 || sample.segment.loss_scale > 0), index);
+  return shown_if(scale && *scale < rule.below && (*scale > 0 || sample.segment.loss_scale > 0),
+                  index);
 }
 
 // Three digits repeat by chance; four or more do not.
@@ -94,7 +95,11 @@ Shown explosion(const Sample& sample, const Rule& rule) {
 
 Signs signs_of(const Record& record, const Segment& segment, const Rules& rules) {
   const Layout& layout = *record.layout;
-  Sample sample{record, layout, segment, record.value(layout.primary), std::nullopt,
+  Sample sample{record,
+                layout,
+                segment,
+                record.value(layout.primary),
+                std::nullopt,
                 record.value(layout.first(Role::kSkipped))
                     .value_or(static_cast<double>(segment.skip_messages))};
   if (segment.has_records()) sample.window = steps_between(segment.last.position, record.position);
@@ -136,7 +141,8 @@ std::optional<double> estimate_onset(const Record& record, const Segment& segmen
   const auto mean = record.value(record.layout->decaying);
   const Position& before = segment.last.position;
   const auto window = steps_between(before, record.position);
-  if (!mean || !(segment.decaying_mean > 0) || before.epoch != record.position.epoch || !(window > 1)) {
+  if (!mean || !(segment.decaying_mean > 0) || before.epoch != record.position.epoch ||
+      !(window > 1)) {
     return std::nullopt;
   }
   const double decay = record.format->decay;

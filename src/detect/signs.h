@@ -16,10 +16,10 @@ struct Signs {
 
   std::array<std::optional<Shown>, kSigns> shown;
   bool any = false;
-  std::optional<double> loss;         // The primary one, unless it is only a placeholder.
+  std::optional<double> loss;           // The primary one, unless it is only a placeholder.
   std::optional<std::size_t> bad_mean;  // A running mean that is not finite.
-  std::int64_t steps = 1;             // Since the record before.
-  bool says_nothing = false;          // No loss and no norm: it neither starts nor ends trouble.
+  std::int64_t steps = 1;               // Since the record before.
+  bool says_nothing = false;            // No loss and no norm: it neither starts nor ends trouble.
 
   [[nodiscard]] const std::optional<Shown>& operator[](RuleId sign) const {
     return shown[static_cast<std::size_t>(sign)];

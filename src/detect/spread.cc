@@ -38,7 +38,8 @@ Spread find_spread(const Dossier& dossier, const std::vector<const Dossier::Trou
     if (worker.rank) {
       spread.origin_ranks.push_back(*worker.rank);
     } else {
-      spread.origin_workers.push_back(worker.label.empty() ? life->pieces.front().log->path : worker.label);
+      spread.origin_workers.push_back(worker.label.empty() ? life->pieces.front().log->path
+                                                           : worker.label);
     }
   }
   return spread;

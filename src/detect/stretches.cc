@@ -46,6 +46,7 @@ Stretch open(Track track, RuleId sign, std::optional<std::size_t> metric, const 
                   .text = shortened(trimmed(record.text), kMaxQuotedBytes),
                   .values = quote_values(record, metric),
                   .step_from_bar = record.step_from_bar,
+                  .outlined_before = segment.outline.count(),
                   .good_before = segment.last_good,
                   .last = record.position};
   if (stretch.values.empty()) stretch.values = sign_text(sign);
@@ -71,8 +72,9 @@ void extend(Stretch& stretch, const Record& record, const Signs& signs, const Ru
     if ((signs_of_track(stretch.track) & bit_of(sign)) == 0) continue;
     Streak& streak = stretch.streaks[index];
     const bool whole_window = streak.records > 0 || sign == RuleId::kSkippedUpdates;
-    streak = signs[sign] ? Streak{streak.records + 1, streak.steps + (whole_window ? signs.steps : 1)}
-                         : Streak{};
+    streak = signs[sign]
+                 ? Streak{streak.records + 1, streak.steps + (whole_window ? signs.steps : 1)}
+                 : Streak{};
     if (signs[sign] && static_cast<double>(streak.records) >= rules[sign].records &&
         static_cast<double>(streak.steps) >= rules[sign].steps) {
       stretch.fired |= bit_of(sign);
@@ -109,7 +111,8 @@ bool follow(Track track, Segment& segment, const Record& record, const Signs& si
   if (!advances && (is_open || track != Track::kBad)) return false;
   if (!is_open) {
     const auto sign = static_cast<RuleId>(std::countr_zero(shown & signs_of_track(track)));
-    stretch = segment.stretches.insert(stretch, open(track, sign, signs[sign]->metric, record, segment));
+    stretch =
+        segment.stretches.insert(stretch, open(track, sign, signs[sign]->metric, record, segment));
   }
   const std::pair before(stretch->fired, confirmed_by(*stretch, rules));
   extend(*stretch, record, signs, rules);
@@ -152,17 +155,17 @@ std::uint32_t confirmed_by(const Stretch& stretch, const Rules& rules) {
 
 std::string_view sign_text(RuleId sign) {
   constexpr std::array<std::string_view, kSigns> kTexts = {
-      "the loss is not finite", "the gradient norm is not finite",
-      "the loss is missing",    "the loss is exactly 0",
-      "the loss scale has collapsed", "every update is skipped",
-      "the loss does not change",     "the loss is far above its usual level"};
+      "the loss is not finite",   "the gradient norm is not finite",      "the loss is missing",
+      "the loss is exactly 0",    "the loss scale has collapsed",         "every update is skipped",
+      "the loss does not change", "the loss is far above its usual level"};
   return kTexts.at(static_cast<std::size_t>(sign));
 }
 
 Evidence evidence_of(RuleId sign) {
   constexpr std::array<Evidence, kSigns> kEvidence = {
-      Evidence::kValue,     Evidence::kValue,          Evidence::kMissingLoss, Evidence::kZeroLoss,
-      Evidence::kLossScale, Evidence::kSkippedUpdates, Evidence::kFrozenLoss,  Evidence::kExplosion};
+      Evidence::kValue,      Evidence::kValue,     Evidence::kMissingLoss,
+      Evidence::kZeroLoss,   Evidence::kLossScale, Evidence::kSkippedUpdates,
+      Evidence::kFrozenLoss, Evidence::kExplosion};
   return kEvidence.at(static_cast<std::size_t>(sign));
 }
 

@@ -34,7 +34,8 @@ bool restarts(const Segment& segment, const Position& position) {
 
 void describe(Segment& segment, const Speaker& speaker) {
   if (speaker.rank) {
-    segment.rank_is_presumed = speaker.rank_is_presumed && (!segment.rank || segment.rank_is_presumed);
+    segment.rank_is_presumed =
+        speaker.rank_is_presumed && (!segment.rank || segment.rank_is_presumed);
     segment.rank = speaker.rank;
   }
   if (speaker.world) segment.world = speaker.world;
@@ -43,9 +44,8 @@ void describe(Segment& segment, const Speaker& speaker) {
 
 }  // namespace
 
-Tracker::Tracker(const Toolkit& toolkit, LogSummary& summary, std::optional<WallTime> now,
-                 RowSink* rows)
-    : toolkit_(toolkit), summary_(summary), now_(now), rows_(rows) {}
+Tracker::Tracker(const Toolkit& toolkit, LogSummary& summary, ReadTime time, RowSink* rows)
+    : toolkit_(toolkit), summary_(summary), now_(time.now), fresh_(time.fresh), rows_(rows) {}
 
 void Tracker::on_record(const Record& record) {
   const auto lane = lane_of(record, record.format->name);
@@ -67,7 +67,8 @@ void Tracker::on_record(const Record& record) {
     }
     if (!segment->has_records() && !segment->launched) segment->first_line = record.line;
     keep_pace(*segment, record);
-    for (auto save = segment->saves.rbegin(); save != segment->saves.rend() && !save->before.known(); ++save) {
+    for (auto save = segment->saves.rbegin();
+         save != segment->saves.rend() && !save->before.known(); ++save) {
       save->before = record.position;
     }
     news = add_training_record(*segment, record, rules);
@@ -75,7 +76,7 @@ void Tracker::on_record(const Record& record) {
     if (kind == RecordKind::kTrain) ++segment->records;
     if (summary_.latest_format != record.format->name) summary_.latest_format = record.format->name;
     summary_.latest = record.position;
-    ++summary_.progress;
+    if (fresh_) segment->pace.last_fresh = now_;
   } else {
     news = add_side_record(*segment, record, rules);
     segment->pace.busy = true;
@@ -114,20 +115,23 @@ void Tracker::on_message(const Message& message) {
       break;
     case MessageKind::kIdentity:
     case MessageKind::kSetting:
-      if (const auto interval = counter_of(match[Group::kInterval])) segment.log_interval = interval;
+      if (const auto interval = counter_of(match[Group::kInterval]))
+        segment.log_interval = interval;
       if (!match[Group::kDirectory].empty()) segment.working_directory = match[Group::kDirectory];
       if (!match[Group::kPath].empty()) segment.checkpoint_folder = match[Group::kPath];
       break;
     default:
       if (rule.kind == MessageKind::kSkip) ++segment.skip_messages;
       if (rule.kind == MessageKind::kNonfinite || rule.kind == MessageKind::kFatal) {
-        ++summary_.progress;
+        if (fresh_) segment.pace.last_fresh = now_;
         if (now_) segment.pace.last_progress = now_;
       }
       if (rule.kind == MessageKind::kClue && rule.summary.empty()) break;
-      const std::string_view format = message.format->is_common() ? std::string_view() : message.format->name;
-      const bool kept = add_note(segment, {rule.name, format, rule.kind, rule.tentative, !rule.follows.empty()}, after,
-                                 [&] { return remark_of(message); });
+      const std::string_view format =
+          message.format->is_common() ? std::string_view() : message.format->name;
+      const bool kept =
+          add_note(segment, {rule.name, format, rule.kind, rule.tentative, !rule.follows.empty()},
+                   after, [&] { return remark_of(message); });
       news = news || (kept && rule.kind != MessageKind::kClue && rule.kind != MessageKind::kSkip);
   }
   if (news) ++summary_.news;
@@ -179,7 +183,8 @@ void Tracker::keep_pace(Segment& segment, const Record& record) {
   std::optional<Duration> gap;
   if (record.time && segment.last.time) gap = *record.time - *segment.last.time;
   // Buffered output arrives in bursts, whatever its timestamps say.
-  if (now_ && pace.last_progress) gap = std::max(gap.value_or(Duration()), *now_ - *pace.last_progress);
+  if (now_ && pace.last_progress)
+    gap = std::max(gap.value_or(Duration()), *now_ - *pace.last_progress);
   if (!gap || *gap <= Duration()) return;
   const auto milliseconds = static_cast<double>(gap->count());
   pace.longest_gap_ms = std::max(pace.longest_gap_ms, milliseconds);
@@ -218,7 +223,8 @@ Tracker::LaneEntry Tracker::adopt(const Lane& lane, const Speaker& speaker) {
     const auto found = summary_.lanes.find(earlier);
     if (found == summary_.lanes.end()) continue;
     Segment& segment = summary_.segments[found->second];
-    const bool one_process = !segment.shared && (!label.empty() || (segment.launched && !has_story(segment)));
+    const bool one_process =
+        !segment.shared && (!label.empty() || (segment.launched && !has_story(segment)));
     if (earlier.rank != lane.rank && !one_process) continue;
     segment.format = lane.format;
     auto node = summary_.lanes.extract(found);

@@ -18,12 +18,18 @@ class RowSink {
   virtual std::uint32_t add(std::uint32_t segment, std::uint32_t row, const Record& record) = 0;
 };
 
+// When a daemon read some lines. It serves only to tell stalls, and a live job from an old log.
+struct ReadTime {
+  std::optional<WallTime> now;
+  bool fresh = false;  // The lines were written while the daemon was watching.
+};
+
 // Sorts one log's records and messages into segments. It is a view over `summary`, to be made for
 // a read and dropped after it.
 class Tracker : public EntrySink {
  public:
-  // `now` is when a daemon read these lines, and serves only to tell stalls. `rows` may be null.
-  Tracker(const Toolkit& toolkit, LogSummary& summary, std::optional<WallTime> now, RowSink* rows);
+  // `rows` may be null.
+  Tracker(const Toolkit& toolkit, LogSummary& summary, ReadTime time, RowSink* rows);
 
   void on_record(const Record& record) override;
   void on_message(const Message& message) override;
@@ -44,6 +50,7 @@ class Tracker : public EntrySink {
   const Toolkit& toolkit_;
   LogSummary& summary_;
   std::optional<WallTime> now_;
+  bool fresh_;
   RowSink* rows_;
   std::optional<LaneEntry> last_lane_;
   const Format* last_format_ = nullptr;

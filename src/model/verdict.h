@@ -41,7 +41,7 @@ enum class Severity { kInfo, kWarning, kCritical };
 struct Citation {
   std::string file;
   std::int64_t line = 0;  // 0 for a record that is remembered only by its position.
-  Position position;  // Empty for a message that gives none.
+  Position position;      // Empty for a message that gives none.
   std::optional<LogTime> time;
   std::optional<Rank> rank;
   std::string metric;  // Empty when the line is about no one metric.
@@ -153,9 +153,10 @@ struct Attempt {
   std::string working_directory;                // The trainer's, where the log gives it.
   std::vector<std::string> checkpoint_folders;  // Likewise; may be relative.
 
-  std::vector<WorkerState> workers;  // By rank.
-  std::vector<float> loss_outline;   // A few dozen maxima of one worker's loss; NaN where bad.
-  std::vector<SegmentId> segments;   // Sorted.
+  std::vector<WorkerState> workers;       // By rank.
+  std::vector<float> loss_outline;        // A few dozen maxima of one worker's loss; NaN where bad.
+  std::optional<std::size_t> onset_span;  // In the outline.
+  std::vector<SegmentId> segments;        // Sorted.
   std::optional<SegmentId> onset_segment;
 };
 

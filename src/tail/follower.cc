@@ -82,7 +82,9 @@ void Follower::read_file(Chunk& chunk, std::span<char> buffer) {
   const FileInfo info = file ? file->info() : FileInfo{};
   if (file && info.kind != FileKind::kFile) throw Error("it is not a regular file");
   // Even where the new file starts with the same banner, the rest of the old one comes first.
-  if (chunk.cursor.decoded > 0 && info.inode != chunk.cursor.inode &&
+  chunk.device = info.device;
+  chunk.inode = info.inode;
+  if (chunk.cursor.inode != 0 && info.inode != chunk.cursor.inode &&
       !std::exchange(searched_, !file) && follow_rename(chunk, buffer)) {
     searched_ = false;
     return;
@@ -169,15 +171,28 @@ bool Follower::follow_rename(Chunk& chunk, std::span<char> buffer) {
   const std::size_t name_at = old_path.rfind('/') + 1;
   const auto info = files_.stat(folder);
   if (!info || info->kind != FileKind::kFolder) return false;
-  for (const auto& child : files_.list(folder)) {
+  const std::string name = old_path.substr(name_at);
+  const auto children = files_.list(folder);
+  for (const auto& child : children) {
     if (child.kind != FileKind::kFile || child.inode != chunk.cursor.inode) continue;
+    // With no bytes to compare, only the name can tell a rotated log from a reused inode.
+    if (chunk.cursor.decoded == 0 && !child.name.starts_with(name)) continue;
     Chunk moved{.cursor = chunk.cursor};
     moved.cursor.path = old_path.substr(0, name_at) + child.name;
     const auto file = files_.open(moved.cursor.path);
-    if (file && read_plain(*file, file->info(), moved, buffer)) {
-      chunk = std::move(moved);
-      return true;
+    if (!file) continue;
+    const FileInfo found = file->info();
+    if (!read_plain(*file, found, moved, buffer)) continue;
+    moved.device = found.device;
+    moved.inode = found.inode;
+    for (const auto& other : children) {
+      if (other.name.starts_with(name) && written_before(child.name, other.name) &&
+          written_before(other.name, name)) {
+        moved.rotated.push_back(old_path.substr(0, name_at) + other.name);
+      }
     }
+    chunk = std::move(moved);
+    return true;
   }
   return false;
 }

@@ -27,8 +27,11 @@ struct Chunk {
   };
 
   Outcome outcome = Outcome::kRead;
-  std::string_view bytes;  // In the caller's buffer.
-  Cursor cursor;           // After these bytes. Its path changes when the file was renamed.
+  std::string_view bytes;    // In the caller's buffer.
+  Cursor cursor;             // After these bytes. Its path changes when the file was renamed.
+  std::uint64_t device = 0;  // With the inode, it tells two names of one file on this host.
+  std::uint64_t inode = 0;   // Of what is at the cursor's path now.
+  std::vector<std::string> rotated;  // Files that were at the old path since this one left it.
   std::int64_t unread = 0;
   bool more = false;  // The buffer was the limit.
   std::string problem;

@@ -1,0 +1,79 @@
+#include "cli/incident_printer.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "model/verdict_json.h"
+#include "model/verdict_words.h"
+#include "util/files.h"
+#include "util/log.h"
+#include "util/text.h"
+
+namespace nanwatch {
+namespace {
+
+// Thousands of ranks report within a second, and each would refine the spread.
+constexpr auto kBetweenRefinements = std::chrono::milliseconds(500);
+
+}  // namespace
+
+IncidentPrinter::IncidentPrinter(int fd, Style style)
+    : fd_(fd), style_(style), palette_(Palette::for_stream(fd)) {}
+
+void IncidentPrinter::update(const RunStatus& run) {
+  if (!run.caught_up) return;
+  const Verdict& verdict = *run.verdict;
+  const auto now = std::chrono::steady_clock::now();
+  if (verdict.status != Status::kUnknown &&
+      std::exchange(announced_[run.name], verdict.format) != verdict.format) {
+    log::info("{}: reading {} lines", run.name, verdict.format);
+  }
+  for (const Incident& incident : run.incidents) {
+    const bool is_open = incident.state == Incident::State::kOpen;
+    if (!is_open && !printed_.contains(incident.id)) continue;
+    const auto [entry, is_new] = printed_.try_emplace(incident.id);
+    Printed& printed = entry->second;
+    const bool same_state = !is_new && printed.state == incident.state;
+    std::string text = describe(run, incident);
+    if (same_state && (text == printed.text || incident.kind != Incident::Kind::kDivergence))
+      continue;
+    const std::string line = style_ == Style::kJson ? verdict_json_text(verdict) + '\n' : text;
+    if (same_state && now < printed.at + kBetweenRefinements && !run.ended) {
+      printed.held = line;
+      continue;
+    }
+    write_all(fd_, line);
+    printed = {std::move(text), incident.state, now};
+    if (!is_open) printed_.erase(entry);
+  }
+}
+
+void IncidentPrinter::wind_down() {
+  for (auto& [id, printed] : printed_) write_all(fd_, std::exchange(printed.held, {}));
+}
+
+std::string IncidentPrinter::describe(const RunStatus& run, const Incident& incident) const {
+  const Verdict& verdict = *run.verdict;
+  const auto line = [&](const std::string& word, const std::string& text) {
+    return fmt::format("nanwatch: {} {}: {}\n", word, printable(run.name), printable(text));
+  };
+  if (incident.state == Incident::State::kRecovered)
+    return line(palette_.good("RECOVERED"), "training goes on");
+  if (incident.state == Incident::State::kSuperseded) {
+    return line(palette_.strong("RESTARTED"), fmt::format("attempt {} has begun", verdict.number));
+  }
+  if (incident.kind == Incident::Kind::kStall)
+    return line(palette_.bad("STALLED"), incident.summary);
+  if (incident.kind == Incident::Kind::kRule)
+    return line(palette_.warning("WARNING"), incident.summary);
+  std::string text = incident.summary;
+  if (verdict.onset) text += fmt::format(" ({}:{})", verdict.onset->file, verdict.onset->line);
+  if (verdict.confirmed) text += "; confirmed";
+  if (verdict.resume.resume_from) text += "; resume from " + *verdict.resume.resume_from;
+  if (!verdict.resume.resume_from && verdict.resume.state == ResumeAdvice::State::kDone)
+    text += "; no usable checkpoint found";
+  return line(palette_.bad("DIVERGED"), text);
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,344 @@
+#include "daemon/poller.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "util/log.h"
+
+namespace nanwatch {
+namespace {
+
+using namespace std::chrono_literals;
+using Outcome = Chunk::Outcome;
+
+constexpr std::size_t kLogsBeforeBackingOff = 256;
+// Long enough for the next line of a burst, short enough not to hold up an alert.
+constexpr auto kSettleAfter = 150ms;
+
+std::string joined(const std::string& folder, const std::string& name) {
+  return folder == "." ? name : folder == "/" ? folder + name : folder + '/' + name;
+}
+
+}  // namespace
+
+Clock::time_point CallBudget::book(double calls) {
+  const Clock::time_point when = std::max(Clock::now(), free_from_);
+  free_from_ = when + std::chrono::duration_cast<Clock::duration>(
+                          std::chrono::duration<double>(calls / calls_per_second_));
+  return when;
+}
+
+Duration CallBudget::time_for(double calls) const {
+  return std::chrono::ceil<Duration>(std::chrono::duration<double>(calls / calls_per_second_));
+}
+
+Poller::Poller(const RunSpec& spec, LogSet& logs, Services services)
+    : spec_(spec), logs_(logs), services_(services), scratch_(logs.toolkit()->catalog()) {
+  std::vector<LogFile*> known;
+  for (LogFile& log : logs.logs()) {
+    if (log.follower) known.push_back(&log);
+  }
+  watch(known);
+  for (Watched& watched : watched_) watched.saved = true;
+  known_unread_ = known.size();
+}
+
+Clock::time_point Poller::poll() {
+  const auto now = Clock::now();
+  while (!due_.empty() && due_.top().first <= now) {
+    const auto [when, watched] = due_.top();
+    due_.pop();
+    if (watched->due != when) continue;
+    watched->due.reset();
+    read(*watched);
+  }
+  // Saved logs are read first: one of them may have been renamed to a path that looks new.
+  const bool may_search =
+      !searching_ && (known_unread_ == 0 || now > began_ + services_.settings.stuck_after);
+  if (may_search && next_search_ <= now) look_for_logs();
+  const auto next = due_.empty() ? Clock::time_point::max() : due_.top().first;
+  return may_search && !searching_ ? std::min(next, next_search_) : next;
+}
+
+void Poller::on_event(const std::string& folder, const std::string& name,
+                      FolderEvents::Change change) {
+  const auto known = by_path_.find(joined(folder, name));
+  if (known != by_path_.end()) wake(*known->second);
+  if (change == FolderEvents::Change::kEntries && folders_.contains(folder)) {
+    next_search_ = std::min(next_search_, earliest_search_);
+  }
+}
+
+void Poller::look_again() {
+  looking_since_ = Clock::now();
+  search_wanted_ = true;
+  next_search_ = {};
+  for (Watched& watched : watched_) {
+    if (!watched.log->follower || watched.log->pipe) continue;
+    watched.behind = true;
+    behind_.insert(&watched);
+    wake(watched);
+  }
+}
+
+void Poller::finish() {
+  for (const Watched& watched : watched_)
+    watched.log->finish(scratch_, {wall_now(), watched.fresh});
+  changed = true;
+}
+
+bool Poller::caught_up() const {
+  const auto stuck_since = Clock::now() - services_.settings.stuck_after;
+  if ((search_wanted_ || search_awaited_) && !(searching_ && search_started_ < stuck_since))
+    return false;
+  if (behind_.size() > ReadPool::kMostThreads) return false;
+  const std::vector<std::string> stuck = behind_.empty()
+                                             ? std::vector<std::string>()
+                                             : services_.pool.stuck(services_.settings.stuck_after);
+  return std::ranges::all_of(behind_, [&](const Watched* watched) {
+    return std::ranges::count(stuck, watched->log->path()) > 0;
+  });
+}
+
+WallTime Poller::seen_until() const {
+  WallTime until = wall_now();
+  for (const Watched& watched : watched_) {
+    if (watched.log->follower && !watched.log->state.summary.latest_format.empty())
+      until = std::min(until, watched.seen_at);
+  }
+  return until;
+}
+
+bool Poller::only_closed_pipes() const {
+  return std::ranges::all_of(spec_.paths,
+                             [](const std::string& path) { return path == kStandardInput; }) &&
+         !watched_.empty() && !watched_.front().log->follower;
+}
+
+Duration Poller::delay() const {
+  const DaemonSettings& settings = services_.settings;
+  const Duration interval = watched_.size() > kLogsBeforeBackingOff
+                                ? std::max(settings.poll_interval, settings.quiet_poll_interval)
+                                : settings.poll_interval;
+  return std::max(interval, services_.budget.time_for(static_cast<double>(network_logs_) *
+                                                      CallBudget::kCallsPerRead));
+}
+
+void Poller::watch(const std::vector<LogFile*>& logs) {
+  const auto now = Clock::now();
+  for (LogFile* log : logs) {
+    Watched& watched = watched_.emplace_back(Watched{.log = log, .last_data = now});
+    watched.fresh = std::ranges::any_of(spec_.fresh_paths, [&](const std::string& path) {
+      return log->path() == path || log->path().starts_with(path + '/');
+    });
+    by_log_[log] = by_path_[log->path()] = &watched;
+    behind_.insert(&watched);
+    network_logs_ += log->network ? 1 : 0;
+    schedule(watched, now);
+  }
+}
+
+void Poller::schedule(Watched& watched, Clock::time_point when) {
+  if (watched.due && *watched.due <= when) return;
+  watched.due = when;
+  due_.emplace(when, &watched);
+}
+
+// Any read that was scheduled stays so: taking it out of the queue would cost more than making it.
+void Poller::wake(Watched& watched) {
+  if (watched.reading) {
+    watched.again = true;
+  } else if (!watched.booked) {
+    read(watched);
+  }
+}
+
+void Poller::read(Watched& watched) {
+  const LogFile& log = *watched.log;
+  if (watched.reading || !log.follower) return;
+  if (log.network && !std::exchange(watched.booked, false)) {
+    const Clock::time_point turn = services_.budget.book(CallBudget::kCallsPerRead);
+    if (turn > Clock::now() + 20ms) {
+      watched.booked = true;
+      watched.due.reset();
+      return schedule(watched, turn);
+    }
+  }
+  watched.reading = true;
+  watched.started = Clock::now();
+  services_.pool.submit(
+      log.path(), [this, &watched, follower = log.follower, cursor = log.state.cursor,
+                   files = services_.settings.files](std::span<char> buffer) {
+        Chunk chunk = follower->read(cursor, buffer);
+        std::string bytes(chunk.bytes);
+        const std::size_t size = bytes.size();
+        return ReadPool::Result{
+            [this, &watched, chunk = std::move(chunk), bytes = std::move(bytes)]() mutable {
+              chunk.bytes = bytes;
+              take(watched, chunk);
+            },
+            size};
+      });
+}
+
+void Poller::take(Watched& watched, const Chunk& chunk) {
+  LogFile& log = *watched.log;
+  watched.reading = false;
+  if (std::exchange(watched.saved, false)) --known_unread_;
+  const bool again = std::exchange(watched.again, false);
+  const std::int64_t news = log.state.summary.news;
+  if (chunk.outcome == Outcome::kRead) {
+    if (LogFile* owner = logs_.claim(log, chunk.device, chunk.inode)) {
+      Watched& other = *by_log_.at(owner);
+      if (!owner->follower) {
+        logs_.pass_over(log, LogSet::Path::kKeep);
+        return reach_end(watched);
+      }
+      other.waiting.push_back(&watched);
+      other.disputed_at = Clock::now();
+      return wake(other);
+    }
+    take_bytes(watched, chunk);
+  } else if (chunk.outcome == Outcome::kRewritten || chunk.outcome == Outcome::kEnded) {
+    log.finish(scratch_, {wall_now(), watched.fresh});
+    log.follower.reset();
+    if (chunk.outcome == Outcome::kRewritten) watch({&logs_.succeed(log, chunk)});
+    changed = has_news = true;
+  } else if (chunk.outcome != Outcome::kDoubtful) {
+    const bool worth_a_word =
+        chunk.outcome == Outcome::kFailed || (chunk.outcome == Outcome::kNotText && log.named);
+    if (worth_a_word && log.problem != chunk.reason())
+      log::warning("cannot read {}: {}", log.path(), chunk.reason());
+    changed = changed || (worth_a_word && log.problem != chunk.reason());
+    if (worth_a_word || chunk.outcome == Outcome::kMissing) log.problem = chunk.reason();
+    if (chunk.outcome == Outcome::kMissing) watched.seen_at = wall_now();
+    if (chunk.outcome == Outcome::kNotText || log.pipe) logs_.pass_over(log, LogSet::Path::kKeep);
+  }
+  has_news = has_news || log.state.summary.news != news;
+
+  if (watched.started >= watched.disputed_at) release_waiting(watched);
+  const bool more = chunk.outcome == Outcome::kRead && chunk.more;
+  const bool at_end =
+      !more && chunk.outcome != Outcome::kDoubtful && watched.started >= looking_since_;
+  // A pipe holds nothing old, and a busy one is never empty.
+  if (at_end || log.pipe || !log.follower) reach_end(watched);
+  if (more || again) {
+    read(watched);
+  } else if (log.follower) {
+    schedule(watched, next_read(watched));
+  }
+}
+
+void Poller::take_bytes(Watched& watched, const Chunk& chunk) {
+  LogFile& log = *watched.log;
+  const auto now = Clock::now();
+  const bool renamed = chunk.cursor.path != log.path();
+  const ReadTime time{wall_now(), watched.fresh};
+  changed = changed || renamed || !chunk.bytes.empty() || !log.problem.empty();
+  const std::string old_path = renamed ? log.path() : "";
+  log.feed(chunk, scratch_, time);
+  if (!chunk.more || log.pipe) watched.seen_at = *time.now;
+  if (!chunk.bytes.empty()) {
+    watched.last_data = now;
+    watched.holding = !chunk.more || log.pipe ? is_holding(log.state.parser) : true;
+  } else if (watched.holding && now - watched.last_data >= kSettleAfter) {
+    log.settle(scratch_, time);
+    watched.holding = false;
+    changed = true;
+  }
+  if (!renamed) return;
+  by_path_[log.path()] = &watched;
+  std::vector<FoundLog> found;
+  for (const std::string& path : chunk.rotated)
+    found.push_back({.path = path, .network = log.network});
+  if (log.named) found.push_back({.path = old_path, .named = true, .network = log.network});
+  log.named = false;
+  watch(logs_.adopt(found));
+  next_search_ = std::min(next_search_, earliest_search_);
+}
+
+void Poller::release_waiting(Watched& owner) {
+  for (Watched* newcomer : std::exchange(owner.waiting, {})) {
+    LogFile& log = *newcomer->log;
+    if (!owner.log->follower || !owner.log->problem.empty()) {
+      read(*newcomer);  // The inode was reused.
+      continue;
+    }
+    // Either the owner has been renamed to this path, or the path is a link to its file. A path
+    // that has changed hands again since is found anew by the next search.
+    const bool is_link = owner.log->path() != log.path() && ++newcomer->disputes > 1;
+    if (owner.log->path() != log.path() && !is_link) {
+      read(*newcomer);
+      continue;
+    }
+    logs_.pass_over(log, is_link ? LogSet::Path::kKeep : LogSet::Path::kForget);
+    by_path_[owner.log->path()] = &owner;
+    reach_end(*newcomer);
+  }
+}
+
+void Poller::reach_end(Watched& watched) {
+  watched.fresh = true;
+  if (std::exchange(watched.behind, false)) behind_.erase(&watched);
+}
+
+Clock::time_point Poller::next_read(const Watched& watched) const {
+  const DaemonSettings& settings = services_.settings;
+  if (watched.holding && watched.log->problem.empty())
+    return std::max(watched.last_data, watched.started) + kSettleAfter;
+  Clock::duration interval = settings.poll_interval;
+  if (watched_.size() > kLogsBeforeBackingOff) {
+    interval =
+        std::max(interval, std::min<Clock::duration>((watched.started - watched.last_data) / 2,
+                                                     settings.quiet_poll_interval));
+  }
+  // On a grid, so that the loop wakes once for many files.
+  const Clock::time_point due = watched.started + interval;
+  return due - due.time_since_epoch() % (Clock::duration(settings.poll_interval) / 4);
+}
+
+void Poller::look_for_logs() {
+  searching_ = true;
+  search_started_ = Clock::now();
+  search_awaited_ = std::exchange(search_wanted_, false);
+  next_search_ = Clock::time_point::max();
+  services_.pool.submit(spec_.paths.front(), [this, files = services_.settings.files,
+                                              paths = spec_.paths](std::span<char>) {
+    const auto started = Clock::now();
+    Discovery found = discover(*files, paths);
+    const auto cost = std::chrono::ceil<Duration>(Clock::now() - started);
+    return ReadPool::Result{
+        [this, found = std::move(found), cost] { take_discovery(found, cost); }};
+  });
+}
+
+void Poller::take_discovery(const Discovery& found, Duration cost) {
+  const DaemonSettings& settings = services_.settings;
+  watch(logs_.adopt(found.logs));
+  bool new_folder = false;
+  for (const std::string& folder : found.folders) {
+    new_folder = folders_.insert(folder).second || new_folder;
+    if (services_.events != nullptr && found.network_calls == 0) services_.events->watch(folder);
+  }
+  std::vector<std::string> problems = found.problems;
+  if (found.over_limit)
+    problems.push_back(fmt::format("only the first {} possible logs are followed", kMaxLogFiles));
+  for (const std::string& problem : problems) {
+    if (reported_.insert(problem).second) log::warning("{}", problem);
+  }
+  searching_ = search_awaited_ = false;
+  const auto calls = static_cast<double>(found.network_calls);
+  const auto paid =
+      calls > 0 ? services_.budget.book(calls) + services_.budget.time_for(calls) : Clock::now();
+  earliest_search_ = std::max(paid, Clock::now() + 10 * cost);
+  const bool asked_meanwhile = next_search_ != Clock::time_point::max();
+  const Duration pause =
+      std::max(settings.poll_interval, std::min(300 * cost, settings.quiet_poll_interval));
+  // A log made between this search and the folder's watch gave no event.
+  next_search_ = search_wanted_ ? Clock::now()
+                 : asked_meanwhile || new_folder
+                     ? earliest_search_
+                     : std::max(earliest_search_, search_started_ + pause);
+}
+
+}  // namespace nanwatch

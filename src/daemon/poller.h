@@ -1,0 +1,124 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <functional>
+#include <queue>
+#include <set>
+#include <unordered_map>
+
+#include "daemon/folder_events.h"
+#include "daemon/log_set.h"
+#include "daemon/read_pool.h"
+#include "daemon/run_spec.h"
+#include "daemon/settings.h"
+#include "parse/log_parser.h"
+
+namespace nanwatch {
+
+using Clock = std::chrono::steady_clock;
+
+// Spaces out calls to network file systems, over all runs.
+class CallBudget {
+ public:
+  static constexpr double kCallsPerRead = 5;  // open, fstat, two preads and close
+
+  explicit CallBudget(double calls_per_second) : calls_per_second_(calls_per_second) {}
+
+  // Books the calls, and returns when they may be made.
+  [[nodiscard]] Clock::time_point book(double calls);
+  [[nodiscard]] Duration time_for(double calls) const;
+
+ private:
+  double calls_per_second_;
+  Clock::time_point free_from_;
+};
+
+// Keeps one run's logs read: it finds them, decides when to look at each, and feeds them what the
+// pool's workers bring. Use it from the loop's thread only.
+class Poller {
+ public:
+  struct Services {
+    const DaemonSettings& settings;
+    ReadPool& pool;
+    CallBudget& budget;
+    FolderEvents* events;  // May be null.
+  };
+
+  Poller(const RunSpec& spec, LogSet& logs, Services services);
+
+  // Starts the reads that are due, and returns when the next one is.
+  Clock::time_point poll();
+  void on_event(const std::string& folder, const std::string& name, FolderEvents::Change change);
+  // Looks at every path and log once more; caught_up() is false until that is done.
+  void look_again();
+  // Takes last lines that have no newline.
+  void finish();
+
+  // Every log has been read to its end, is unreadable or is stuck.
+  [[nodiscard]] bool caught_up() const;
+  // Up to when the logs with records are known to have been silent.
+  [[nodiscard]] WallTime seen_until() const;
+  [[nodiscard]] bool only_closed_pipes() const;
+  [[nodiscard]] Duration delay() const;
+
+  // Set here, and cleared by the owner.
+  bool changed = false;
+  bool has_news = false;
+
+ private:
+  struct Watched {
+    LogFile* log = nullptr;
+    std::optional<Clock::time_point> due;
+    Clock::time_point started;
+    Clock::time_point last_data;
+    Clock::time_point disputed_at;
+    WallTime seen_at;
+    bool reading = false;
+    bool again = false;   // An event came during the read.
+    bool booked = false;  // Its next read has its place in the budget.
+    bool behind = true;   // Not read to its end since look_again(), or ever.
+    bool fresh = false;
+    bool holding = false;  // Its parser waits for a line that may not come.
+    bool saved = false;    // From the database, and not looked at yet.
+    int disputes = 0;
+    std::vector<Watched*> waiting;  // New paths at its file, until it is clear whose that is.
+  };
+  using Due = std::pair<Clock::time_point, Watched*>;
+
+  void watch(const std::vector<LogFile*>& logs);
+  void schedule(Watched& watched, Clock::time_point when);
+  void wake(Watched& watched);
+  void read(Watched& watched);
+  void take(Watched& watched, const Chunk& chunk);
+  void take_bytes(Watched& watched, const Chunk& chunk);
+  void release_waiting(Watched& owner);
+  void reach_end(Watched& watched);
+  void look_for_logs();
+  void take_discovery(const Discovery& found, Duration cost);
+  [[nodiscard]] Clock::time_point next_read(const Watched& watched) const;
+
+  const RunSpec& spec_;
+  LogSet& logs_;
+  Services services_;
+  ParseScratch scratch_;
+  std::deque<Watched> watched_;
+  std::unordered_map<const LogFile*, Watched*> by_log_;
+  std::unordered_map<std::string, Watched*> by_path_;
+  std::priority_queue<Due, std::vector<Due>, std::greater<>> due_;
+  std::set<Watched*> behind_;
+  std::set<std::string> folders_;
+  std::set<std::string> reported_;
+  std::size_t network_logs_ = 0;
+  std::size_t known_unread_ = 0;  // Saved logs that have not been looked at yet.
+  Clock::time_point began_ = Clock::now();
+  Clock::time_point looking_since_;  // An earlier read does not show that a log is at its end.
+  Clock::time_point next_search_;
+  Clock::time_point earliest_search_;
+  Clock::time_point search_started_;
+  bool searching_ = false;
+  bool search_wanted_ = true;  // caught_up() waits for one that starts from now on.
+  bool search_awaited_ = false;
+};
+
+}  // namespace nanwatch

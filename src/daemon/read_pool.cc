@@ -1,0 +1,132 @@
+#include "daemon/read_pool.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <utility>
+
+namespace nanwatch {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t kBytesWaiting = 4 << 20;
+constexpr auto kSlowAfter = 50ms;
+
+}  // namespace
+
+struct ReadPool::Shared {
+  struct Worker {
+    std::thread thread;
+    std::string path;
+    std::optional<Clock::time_point> busy_since;
+  };
+
+  void work(Worker& worker) {
+    std::vector<char> buffer(kBufferBytes);
+    std::unique_lock lock(mutex);
+    while (true) {
+      wake.wait(lock, [this] { return stopping || (!jobs.empty() && bytes < kBytesWaiting); });
+      if (stopping) return;
+      auto [path, job] = std::move(jobs.front());
+      jobs.pop_front();
+      worker.path = std::move(path);
+      worker.busy_since = Clock::now();
+      lock.unlock();
+      Result result = std::exchange(job, nullptr)(buffer);
+      lock.lock();
+      worker.busy_since.reset();
+      if (stopping) {
+        wake.notify_all();
+        return;
+      }
+      bytes += result.bytes;
+      results.push_back(std::move(result));
+      if (results.size() == 1) on_results();
+    }
+  }
+
+  std::function<void()> on_results;
+  std::mutex mutex;
+  std::condition_variable wake;
+  std::deque<std::pair<std::string, Job>> jobs;
+  std::vector<Result> results;
+  std::size_t bytes = 0;
+  std::deque<Worker> workers;
+  bool stopping = false;
+};
+
+ReadPool::ReadPool(std::function<void()> on_results) : shared_(std::make_shared<Shared>()) {
+  shared_->on_results = std::move(on_results);
+  const std::scoped_lock lock(shared_->mutex);
+  add_thread();
+}
+
+ReadPool::~ReadPool() {
+  std::unique_lock lock(shared_->mutex);
+  shared_->stopping = true;
+  shared_->wake.notify_all();
+  shared_->wake.wait_for(lock, 300ms, [this] {
+    return std::ranges::none_of(shared_->workers,
+                                [](const auto& worker) { return worker.busy_since.has_value(); });
+  });
+  std::vector<std::thread> ending;
+  for (Shared::Worker& worker : shared_->workers) {
+    if (worker.busy_since) {
+      worker.thread.detach();
+    } else {
+      ending.push_back(std::move(worker.thread));
+    }
+  }
+  shared_->jobs.clear();
+  shared_->results.clear();
+  lock.unlock();
+  for (std::thread& thread : ending) thread.join();
+}
+
+void ReadPool::submit(std::string path, Job job) {
+  const std::scoped_lock lock(shared_->mutex);
+  shared_->jobs.emplace_back(std::move(path), std::move(job));
+  if (shared_->jobs.size() <= shared_->workers.size()) shared_->wake.notify_one();
+}
+
+void ReadPool::deliver() {
+  std::unique_lock lock(shared_->mutex);
+  const std::vector<Result> results = std::exchange(shared_->results, {});
+  if (std::exchange(shared_->bytes, 0) >= kBytesWaiting) shared_->wake.notify_all();
+  lock.unlock();
+  for (const Result& result : results) result.deliver();
+}
+
+bool ReadPool::tend() {
+  const std::scoped_lock lock(shared_->mutex);
+  const auto now = Clock::now();
+  const auto& workers = shared_->workers;
+  const bool all_slow = std::ranges::all_of(workers, [&](const auto& worker) {
+    return worker.busy_since && now - *worker.busy_since > kSlowAfter;
+  });
+  if (all_slow && workers.size() < kMostThreads) add_thread();
+  return !shared_->jobs.empty() || std::ranges::any_of(workers, [](const auto& worker) {
+    return worker.busy_since.has_value();
+  });
+}
+
+std::vector<std::string> ReadPool::stuck(Duration age) const {
+  const std::scoped_lock lock(shared_->mutex);
+  std::vector<std::string> paths;
+  for (const Shared::Worker& worker : shared_->workers) {
+    if (worker.busy_since && Clock::now() - *worker.busy_since > age) paths.push_back(worker.path);
+  }
+  return paths;
+}
+
+void ReadPool::add_thread() {
+  Shared::Worker& worker = shared_->workers.emplace_back();
+  worker.thread = std::thread([shared = shared_, &worker] { shared->work(worker); });
+}
+
+}  // namespace nanwatch

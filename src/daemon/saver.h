@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "daemon/log_set.h"
+#include "store/store.h"
+
+namespace nanwatch {
+
+// Hands a run's new rows, with the states that they lead up to, to the store as one transaction.
+// While the store cannot keep up, rows are dropped and later read from the logs again, so memory
+// stays bounded and nothing is lost that a log still holds.
+class Saver {
+ public:
+  Saver(Store& store, StoredRun run, LogSet& logs, std::shared_ptr<FileSystem> files);
+
+  // Does nothing when nothing has changed. `placements` must be from a judgement of the logs as
+  // they are now.
+  void save(const std::vector<Placement>& placements);
+  void drop_rows();
+
+  [[nodiscard]] std::size_t bytes_held() const;
+  [[nodiscard]] std::int64_t unstored_records() const;
+  [[nodiscard]] std::int64_t lost_records() const { return counts_->lost; }
+
+ private:
+  struct Counts {
+    std::atomic<std::int64_t> handed_over = 0;
+    std::atomic<std::int64_t> lost = 0;
+  };
+
+  Store& store_;
+  StoredRun run_;
+  LogSet& logs_;
+  std::shared_ptr<FileSystem> files_;
+  std::vector<Placement> placements_;
+  std::int64_t dropped_ = 0;
+  std::shared_ptr<Counts> counts_ = std::make_shared<Counts>();
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,78 @@
+#include "daemon/watched_run.h"
+
+#include "daemon/run_memory.h"
+
+namespace nanwatch {
+
+using namespace std::chrono_literals;
+
+WatchedRun::WatchedRun(RunSpec spec, const StoredRun& stored, Store& store,
+                       Poller::Services services)
+    : spec_(std::move(spec)),
+      store_(store),
+      logs_(spec_.toolkit, *services.settings.files,
+            store.has_database() ? LogSet::Keep::kRowsToo : LogSet::Keep::kSummaries,
+            store.load_logs(stored.name)),
+      poller_(spec_, logs_, services),
+      saver_(store, stored, logs_, services.settings.files),
+      status_{.name = stored.name, .paths = spec_.paths} {
+  const std::string key = incidents_key(stored.name);
+  if (const auto saved = store.read(key); saved.contains(key))
+    incidents_ = decode_incidents(saved.at(key));
+  judge();
+}
+
+Clock::time_point WatchedRun::next_judgement() const {
+  const bool just_caught_up = !status_.caught_up && poller_.caught_up();
+  if (just_caught_up || (poller_.has_news && status_.caught_up))
+    return judged_at_ + std::max<Clock::duration>(2 * cost_, 2ms);
+  if (poller_.changed) return judged_at_ + std::max<Clock::duration>(10 * cost_, 200ms);
+  return judged_at_ + std::max<Clock::duration>(200 * cost_, 1s);
+}
+
+void WatchedRun::judge() {
+  const auto started = Clock::now();
+  poller_.changed = poller_.has_news = false;
+  status_.caught_up = status_.caught_up || poller_.caught_up();
+  // Until a log has been read again, its silence is only ours.
+  const WallTime now = status_.caught_up ? poller_.seen_until() : WallTime();
+  Judgement judgement = logs_.judge(status_.ended ? std::nullopt : std::optional(now));
+  Verdict& verdict = judgement.verdict;
+  verdict.run = status_.name;
+  const bool over = verdict.ending != Ending::kRunning && verdict.ending != Ending::kFinished;
+  if (over || !status_.caught_up) recall_stall(incidents_, verdict);
+  if (status_.caught_up && incidents_.update(verdict, wall_now())) {
+    store_.put(incidents_key(status_.name), encode_incidents(incidents_));
+  }
+  const Incident* divergence = incidents_.divergence(verdict);
+  if (divergence != nullptr && divergence->id == advised_incident_ &&
+      verdict.status == Status::kDiverged) {
+    verdict.resume = advice_;
+  }
+
+  placements_ = std::move(judgement.placements);
+  status_.incidents = incidents_.incidents;
+  status_.incidents_total = incidents_.total;
+  status_.fresh = judgement.last_fresh >= began_;
+  status_.last_progress = judgement.last_progress;
+  status_.unread_bytes = 0;
+  for (const LogFile& log : logs_.logs()) status_.unread_bytes += log.unread;
+  status_.verdict = std::make_shared<const Verdict>(std::move(verdict));
+  judged_at_ = Clock::now();
+  cost_ = judged_at_ - started;
+}
+
+void WatchedRun::save() { saver_.save(placements_); }
+
+void WatchedRun::set_advice(const std::string& incident, ResumeAdvice advice) {
+  advised_incident_ = incident;
+  advice_ = std::move(advice);
+  poller_.has_news = true;
+}
+
+void WatchedRun::end() {
+  poller_.finish();
+  status_.ended = status_.caught_up = true;
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "daemon/poller.h"
+#include "daemon/saver.h"
+#include "detect/incidents.h"
+
+namespace nanwatch {
+
+// One run in the daemon: its logs, and the verdict and incidents that follow from them. Use it
+// from the loop's thread only.
+class WatchedRun {
+ public:
+  WatchedRun(RunSpec spec, const StoredRun& stored, Store& store, Poller::Services services);
+
+  // When judge() should next be called: at once for news, but never so often that a run of many
+  // ranks spends its time on verdicts.
+  [[nodiscard]] Clock::time_point next_judgement() const;
+  void judge();
+  void save();
+  void set_advice(const std::string& incident, ResumeAdvice advice);
+  // The job is over: takes unfinished last lines, and stops judging by the clock.
+  void end();
+
+  [[nodiscard]] const RunStatus& status() const { return status_; }
+  [[nodiscard]] Poller& poller() { return poller_; }
+  [[nodiscard]] Saver& saver() { return saver_; }
+
+ private:
+  RunSpec spec_;
+  Store& store_;
+  LogSet logs_;
+  Poller poller_;
+  Saver saver_;
+  IncidentLog incidents_;
+  RunStatus status_;
+  std::vector<Placement> placements_;
+  std::string advised_incident_;
+  ResumeAdvice advice_;
+  WallTime began_ = wall_now();
+  Clock::time_point judged_at_;
+  Clock::duration cost_{};
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "store/row_writer.h"
+#include "store/stored_runs.h"
+#include "tail/file_system.h"
+#include "util/fd.h"
+
+namespace nanwatch {
+
+// The one writer of a database file. Use it from one thread at a time.
+class Database {
+ public:
+  // Creates the file if need be. Throws, leaving the file as it was, when it is foreign, newer,
+  // unwritable or has another writer. The lock dies with the process.
+  Database(std::string path, FileSystem& files);
+
+  // Commits all that `work` writes, or nothing. After a failure the next call connects afresh.
+  void transaction(const std::function<void()>& work);
+
+  // The rest is for use inside a transaction.
+  void write(const StoredRun& run, const LogState& state, const Rows& rows);
+  void place(const StoredRun& run, std::span<const Placement> placements);
+  void put(const std::string& key, const std::optional<std::string>& value);
+  // Drops the series of runs that have stored nothing since `cutoff`, a bounded part at a time,
+  // and keeps their verdicts and incidents. Returns whether more is left.
+  bool prune(WallTime cutoff);
+
+  [[nodiscard]] sqlite::Connection& connection();
+
+ private:
+  struct Session {
+    explicit Session(const std::string& path);
+
+    sqlite::Connection connection;
+    std::optional<RowWriter> rows;
+    std::optional<sqlite::Statement> put_log;
+    std::map<std::string, std::int64_t> touched_runs;  // In this transaction.
+  };
+
+  [[nodiscard]] std::int64_t id_of(const StoredRun& run);
+
+  std::string path_;
+  bool on_network_;
+  Fd lock_;  // Closed after the session, since closing any descriptor drops SQLite's own locks.
+  std::unique_ptr<Session> session_;
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,189 @@
+#include "store/store.h"
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "util/log.h"
+
+namespace nanwatch {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto kRetryAfter = 500ms;
+constexpr auto kStuckAfter = 60s;
+constexpr auto kTimeToClose = 3s;
+
+}  // namespace
+
+struct Store::Shared {
+  using Changes = std::map<std::string, std::optional<std::string>>;
+
+  void work() {
+    std::unique_lock lock(mutex);
+    while (true) {
+      changed.wait(lock, [this] { return stopping || !jobs.empty() || !changes.empty(); });
+      if (stopping) break;
+      Changes saving = std::exchange(changes, {});
+      const Job* job = jobs.empty() ? nullptr : &jobs.front();
+      busy_since = Clock::now();
+      lock.unlock();
+      const std::string failure = attempt(saving, job);
+      lock.lock();
+      if (failure.empty() && job != nullptr)
+        last_job_time = std::chrono::ceil<Duration>(Clock::now() - *busy_since);
+      busy_since.reset();
+      changes.merge(saving);
+      if (failure.empty() && job != nullptr) jobs.pop_front();
+      if (failure != problem && !failure.empty())
+        log::warning("cannot store, and will keep trying: {}", failure);
+      if (failure.empty() && !problem.empty()) log::info("the database works again");
+      problem = failure;
+      failures += failure.empty() ? 0 : 1;
+      changed.notify_all();
+      if (!failure.empty()) changed.wait_for(lock, kRetryAfter, [this] { return stopping; });
+    }
+    lock.unlock();
+    database.reset();
+    lock.lock();
+    closed = true;
+    changed.notify_all();
+  }
+
+  // Empties `saving` once it is committed.
+  std::string attempt(Changes& saving, const Job* job) {
+    try {
+      if (!saving.empty()) {
+        database->transaction([&] {
+          for (const auto& [key, value] : saving) database->put(key, value);
+        });
+        saving.clear();
+      }
+      if (job != nullptr) (*job)(*database);
+      return "";
+    } catch (const Error& failure) {
+      return failure.what();
+    }
+  }
+
+  std::string path;
+  std::vector<StoredRun> runs;
+  std::unique_ptr<Database> database;  // The thread's alone.
+  std::thread thread;
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::deque<Job> jobs;
+  std::map<std::string, std::string> ledger;
+  Changes changes;
+  std::optional<Clock::time_point> busy_since;
+  Duration last_job_time{};
+  std::string problem;
+  std::int64_t failures = 0;
+  bool stopping = false;
+  bool closed = false;
+};
+
+Store::Store(const std::string& path, FileSystem& files) : shared_(std::make_shared<Shared>()) {
+  if (path.empty()) return;
+  shared_->path = path;
+  shared_->database = std::make_unique<Database>(path, files);
+  shared_->runs = stored_runs(shared_->database->connection());
+  shared_->ledger = stored_ledger(shared_->database->connection());
+  shared_->thread = std::thread([shared = shared_] { shared->work(); });
+}
+
+Store::~Store() {
+  if (!has_database()) return;
+  std::unique_lock lock(shared_->mutex);
+  shared_->stopping = true;
+  shared_->changed.notify_all();
+  const bool closed =
+      shared_->changed.wait_for(lock, kTimeToClose, [this] { return shared_->closed; });
+  lock.unlock();
+  // A write to a dead file server never returns, and must not keep the process alive.
+  if (closed) {
+    shared_->thread.join();
+  } else {
+    shared_->thread.detach();
+  }
+}
+
+bool Store::has_database() const { return !shared_->path.empty(); }
+
+const std::vector<StoredRun>& Store::runs() const { return shared_->runs; }
+
+std::vector<LogState> Store::load_logs(const std::string& run) const {
+  if (std::ranges::count(runs(), run, &StoredRun::name) == 0) return {};
+  sqlite::Connection reader(shared_->path, sqlite::Connection::Mode::kRead);
+  return stored_logs(reader, run);
+}
+
+void Store::submit(Job job) {
+  if (!has_database()) return;
+  const std::scoped_lock lock(shared_->mutex);
+  shared_->jobs.push_back(std::move(job));
+  shared_->changed.notify_all();
+}
+
+std::size_t Store::jobs_waiting() const {
+  const std::scoped_lock lock(shared_->mutex);
+  return shared_->jobs.size();
+}
+
+Duration Store::last_job_time() const {
+  const std::scoped_lock lock(shared_->mutex);
+  return shared_->last_job_time;
+}
+
+bool Store::wait(std::size_t jobs, Duration patience, OnFailure on_failure) {
+  Shared& shared = *shared_;
+  std::unique_lock lock(shared.mutex);
+  const auto done = [&] {
+    return shared.jobs.size() <= jobs &&
+           (jobs > 0 || (shared.changes.empty() && !shared.busy_since));
+  };
+  shared.changed.wait_for(lock, patience, [&] {
+    return done() || (on_failure == OnFailure::kGiveUp && !shared.problem.empty());
+  });
+  return done();
+}
+
+void Store::report(Health& health) const {
+  const std::scoped_lock lock(shared_->mutex);
+  health.storage_problem = shared_->problem;
+  health.storage_failures = shared_->failures;
+  if (health.storage_problem.empty() && shared_->busy_since &&
+      Clock::now() - *shared_->busy_since > kStuckAfter) {
+    health.storage_problem = shared_->path + ": a write has not finished for over a minute";
+  }
+}
+
+std::map<std::string, std::string> Store::read(std::string_view prefix) const {
+  const std::scoped_lock lock(shared_->mutex);
+  std::map<std::string, std::string> entries;
+  for (auto entry = shared_->ledger.lower_bound(std::string(prefix));
+       entry != shared_->ledger.end() && entry->first.starts_with(prefix); ++entry) {
+    entries.insert(*entry);
+  }
+  return entries;
+}
+
+void Store::put(std::string key, std::string value) {
+  const std::scoped_lock lock(shared_->mutex);
+  if (has_database()) shared_->changes[key] = value;
+  shared_->ledger[std::move(key)] = std::move(value);
+  shared_->changed.notify_all();
+}
+
+void Store::erase(const std::string& key) {
+  const std::scoped_lock lock(shared_->mutex);
+  if (shared_->ledger.erase(key) > 0 && has_database()) shared_->changes[key] = std::nullopt;
+  shared_->changed.notify_all();
+}
+
+}  // namespace nanwatch

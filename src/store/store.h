@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "model/ledger.h"
+#include "model/run_status.h"
+#include "store/database.h"
+
+namespace nanwatch {
+
+// A database written on a thread of its own, so that a slow or broken disk delays nothing else.
+// Every method is safe on any thread.
+class Store : public Ledger {
+ public:
+  // Runs on the store's thread, and is run again until it does not throw. It must own, or share,
+  // everything that it uses.
+  using Job = std::function<void(Database&)>;
+
+  // With an empty path there is no database: jobs are dropped and the ledger is only in memory.
+  // Throws as Database does.
+  Store(const std::string& path, FileSystem& files);
+  ~Store() override;
+
+  [[nodiscard]] bool has_database() const;
+  // As they were when the store was opened.
+  [[nodiscard]] const std::vector<StoredRun>& runs() const;
+  [[nodiscard]] std::vector<LogState> load_logs(const std::string& run) const;
+
+  void submit(Job job);
+  [[nodiscard]] std::size_t jobs_waiting() const;  // The one under way included.
+  [[nodiscard]] Duration last_job_time() const;
+  // Waits until at most `jobs` are waiting and the ledger is saved. False when `patience` ran out
+  // or, with kGiveUp, writing is failing.
+  enum class OnFailure { kKeepWaiting, kGiveUp };
+  bool wait(std::size_t jobs, Duration patience, OnFailure on_failure);
+  // Sets the storage problem and the count of failures.
+  void report(Health& health) const;
+
+  [[nodiscard]] std::map<std::string, std::string> read(std::string_view prefix) const override;
+  void put(std::string key, std::string value) override;
+  void erase(const std::string& key) override;
+
+ private:
+  struct Shared;
+  std::shared_ptr<Shared> shared_;
+};
+
+}  // namespace nanwatch
