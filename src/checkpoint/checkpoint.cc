@@ -124,12 +124,14 @@ std::vector<Checkpoint> find_checkpoints(const std::vector<std::string>& paths,
 }
 
 bool names_checkpoint(const std::string& path) {
-  if (!present(path)) return present(path + ".index");
-  const FileRole role = file_role(fs::path(path).filename().string());
-  if (role != FileRole::kNone && role != FileRole::kIfSigned) return true;
-  // Opening a pipe, even briefly, could end the log that comes through it.
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored) && has_checkpoint_signature(path);
+  const std::vector<std::string> matches = matches_of(path);
+  return !matches.empty() && std::ranges::all_of(matches, [](const std::string& match) {
+    const FileRole role = file_role(fs::path(match).filename().string());
+    if (role != FileRole::kNone && role != FileRole::kIfSigned) return true;
+    // Opening a pipe, even briefly, could end the log that comes through it.
+    std::error_code ignored;
+    return fs::is_regular_file(match, ignored) && has_checkpoint_signature(match);
+  });
 }
 
 Stamps stamps_of(const std::vector<std::string>& files) {

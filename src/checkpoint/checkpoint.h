@@ -33,7 +33,7 @@ enum class NamedFiles {
 [[nodiscard]] std::vector<Checkpoint> find_checkpoints(const std::vector<std::string>& paths,
                                                        NamedFiles named_files);
 
-// Whether `path` is a checkpoint's file or prefix, by its name or its content.
+// Whether `path` is a checkpoint's file or prefix, or a glob of only those, by name or content.
 [[nodiscard]] bool names_checkpoint(const std::string& path);
 
 // Sorts by the step or epoch in the file or its name, and sets `mark` and `lacks`. Copying changes

@@ -1,7 +1,11 @@
 #include <unistd.h>
 
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/checkpoint_advice.h"
 #include "cli/commands.h"
-#include "cli/scan_session.h"
+#include "model/verdict_words.h"
 #include "util/error.h"
 #include "util/files.h"
 #include "util/log.h"
@@ -10,27 +14,50 @@ namespace nanwatch {
 namespace {
 
 struct Arguments {
-  std::vector<std::string> paths;
+  ReadOptions read;
   ScanOptions scan{.device = "cpu"};
 };
 
-int run_resume_from(const Arguments& arguments) {
-  if (arguments.paths.empty()) throw Error("resume-from needs checkpoints, or their folder");
-  ScanSession session(arguments.scan);
-  if (session.served()) return 0;
-  Survey survey(find_checkpoints(arguments.paths, NamedFiles::kAreCheckpoints),
-                [&](const Checkpoint& checkpoint) { return session.scan(checkpoint); });
-  const std::optional<std::size_t> newest = survey.newest_usable();
-  for (std::size_t i = survey.checkpoints().size(); i-- > (newest ? *newest + 1 : 0);) {
-    if (const std::optional<ScanResult>& result = survey.scanned(i)) {
-      log::info("passed over {}: {}", result->checkpoint.path, result->objection());
+// A folder need not hold a log, but one that was named must be understood.
+Verdict verdict_of(const ReadOptions& logs) {
+  if (logs.paths.empty()) return {};
+  Verdict verdict = read_verdict(logs);
+  if (!std::ranges::all_of(logs.paths, [](const std::string& path) {
+        return std::filesystem::is_directory(path) || path.find_first_of("*?[") != path.npos;
+      })) {
+    require_recognised(verdict);
+  }
+  return verdict;
+}
+
+void explain(const Verdict& verdict, const ResumeAdvice& advice) {
+  if (verdict.status == Status::kDiverged) {
+    log::info("the run {}", one_line_summary(verdict, verdict.step_word));
+    if (verdict.safe_until) {
+      log::info("considering only what was saved by {}, the last sound record",
+                position_text(*verdict.safe_until, verdict.step_word));
     }
   }
-  if (!newest) {
-    log::error("no usable checkpoint");
-    return 1;
+  for (const ResumeAdvice::Scanned& checkpoint : advice.checkpoints) {
+    if (checkpoint.objection.empty()) continue;
+    log::info("passed over {}: {}", checkpoint.path, checkpoint.objection);
   }
-  if (!write_all(STDOUT_FILENO, survey.checkpoints()[*newest].path + '\n')) {
+  if (!advice.problem.empty()) log::warning("{}", advice.problem);
+  if (!advice.resume_from) {
+    log::error("{}", advice.found == 0 ? "no checkpoint found" : "no checkpoint is known to be safe");
+  }
+}
+
+int run_resume_from(const Arguments& arguments) {
+  if (arguments.read.paths.empty()) throw Error("resume-from needs checkpoints, or their folder");
+  ScanSession session(arguments.scan);
+  if (session.served()) return 0;
+  const Verdict verdict = verdict_of(logs_only(arguments.read));
+  const ResumeAdvice advice =
+      session.advice_for(history_of(verdict, arguments.read.paths), Inquiry::kResumeOnly);
+  explain(verdict, advice);
+  if (!advice.resume_from) return 1;
+  if (!write_all(STDOUT_FILENO, *advice.resume_from + '\n')) {
     throw Error("cannot write the result: {}", errno_text());
   }
   return 0;
@@ -43,9 +70,12 @@ Command resume_from_command() {
   Command command{
       .name = "resume-from",
       .summary = "Print the checkpoint to resume from, and nothing else",
-      .examples = "  checkpoint=$(nanwatch resume-from exp/) || exit",
-      .options = {{"PATH", &arguments->paths, "", "Checkpoint files, folders or globs"}},
+      .examples =
+          "  checkpoint=$(nanwatch resume-from exp/ slurm-*.out) || exit\n\n"
+          "Exit status: 0, or 1 with nothing printed when no checkpoint is safe.",
+      .options = {{"PATH", &arguments->read.paths, "", "Checkpoints, logs, folders or globs"}},
       .run = [arguments] { return run_resume_from(*arguments); }};
+  std::ranges::move(toolkit_options(arguments->read), std::back_inserter(command.options));
   std::ranges::move(scan_options(arguments->scan), std::back_inserter(command.options));
   return command;
 }

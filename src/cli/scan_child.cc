@@ -13,6 +13,7 @@
 #include "act/process.h"
 #include "cli/commands.h"
 #include "resume/live_scan.h"
+#include "resume/scan_reaction.h"
 #include "util/error.h"
 #include "util/files.h"
 #include "util/log.h"
@@ -101,7 +102,11 @@ std::vector<Option> daemon_scan_options(DaemonScanOptions& options) {
   return all;
 }
 
-ScanReaction::Scan scan_in_child(const DaemonScanOptions& options) {
+void add_scan(Daemon& daemon, const DaemonScanOptions& options) {
+  if (options.no_scan) {
+    if (options.keep_folder.empty()) return;
+    throw Error("--keep-dir copies what the scan chooses\n  fix: leave out --no-scan");
+  }
   static_cast<void>(engine_settings(options.scan));
   if (!options.keep_folder.empty()) {
     std::error_code error;
@@ -110,10 +115,12 @@ ScanReaction::Scan scan_in_child(const DaemonScanOptions& options) {
       throw Error("--keep-dir {}: {}", options.keep_folder, error ? error.message() : errno_text());
     }
   }
-  return
+  daemon.add_reaction(std::make_unique<ScanReaction>(
+      daemon.ledger(),
       [command = child_command(options)](const RunHistory& history, const std::stop_token& stop) {
         return answer_in(run_command(command, encode(history), kLimit, stop));
-      };
+      },
+      std::bind_front(&Daemon::set_resume_advice, &daemon)));
 }
 
 Command scan_child_command() {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/scan_session.h"
-#include "resume/scan_reaction.h"
+#include "daemon/daemon.h"
 
 namespace nanwatch {
 
@@ -17,8 +17,8 @@ struct DaemonScanOptions {
 };
 [[nodiscard]] std::vector<Option> daemon_scan_options(DaemonScanOptions& options);
 
-// Scans in a child process, so that a hung read, a bad file or a GPU fault costs the daemon
+// Has the daemon scan in a child process, so that a hung read, a bad file or a GPU fault costs it
 // nothing. Throws now for options that could not work then.
-[[nodiscard]] ScanReaction::Scan scan_in_child(const DaemonScanOptions& options);
+void add_scan(Daemon& daemon, const DaemonScanOptions& options);
 
 }  // namespace nanwatch

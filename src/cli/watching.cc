@@ -35,6 +35,7 @@ std::vector<Option> watch_options(WatchOptions& options) {
           {"--retention-days", &options.retention_days, "DAYS",
            "Drop the series of runs idle for this long; incidents stay"},
       });
+  std::ranges::move(daemon_scan_options(options.scan), std::back_inserter(all));
   return all;
 }
 
@@ -64,6 +65,7 @@ int run_watcher(WatchOptions& options) {
   daemon.add_reaction(std::make_unique<IncidentPrinter>(
       options.incident_fd,
       options.json ? IncidentPrinter::Style::kJson : IncidentPrinter::Style::kText));
+  add_scan(daemon, options.scan);
   daemon.run();
   const auto status = daemon.status();
   return std::ranges::any_of(

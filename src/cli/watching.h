@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/reading.h"
+#include "cli/scan_child.h"
 #include "daemon/daemon.h"
 
 namespace nanwatch {
@@ -19,6 +20,7 @@ struct WatchOptions {
   bool no_inotify = false;
   std::optional<double> network_calls;
   std::optional<double> retention_days;
+  DaemonScanOptions scan;
   int incident_fd = STDOUT_FILENO;
 };
 

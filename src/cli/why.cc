@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cli/answer_text.h"
+#include "cli/checkpoint_advice.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "model/verdict_json.h"
@@ -13,11 +14,20 @@ namespace {
 struct WhyOptions {
   ReadOptions read;
   bool json = false;
+  bool no_scan = false;
+  ScanOptions scan{.device = "cpu"};
 };
 
 int why(const WhyOptions& options) {
-  Verdict verdict = read_verdict(options.read);
+  ScanSession session(options.scan);
+  if (session.served()) return 0;
+  const ReadOptions logs = logs_only(options.read);
+  if (logs.paths.empty() && !options.read.paths.empty()) {
+    throw Error("these are checkpoints, not logs\n  fix: add a log, or use `nanwatch scan`");
+  }
+  Verdict verdict = read_verdict(logs);
   require_recognised(verdict);
+  if (!options.no_scan) verdict.resume = advice_after(verdict, options.read, session);
   const std::string text = options.json ? verdict_json_text(verdict, 2) + '\n'
                                         : answer_text(verdict, Palette::for_stream(STDOUT_FILENO));
   if (!write_all(STDOUT_FILENO, text)) throw Error("cannot write the answer: {}", errno_text());
@@ -32,6 +42,8 @@ Command why_command() {
   flags.push_back({"--db", &options->read.database, "FILE",
                    "Also store the series here; with no PATH, answer from it"});
   flags.push_back({"--json", &options->json, "", "Print the answer as JSON"});
+  flags.push_back({"--no-scan", &options->no_scan, "", "Do not scan a diverged run's checkpoints"});
+  for (Option& flag : scan_options(options->scan)) flags.push_back(std::move(flag));
   return {.name = "why",
           .summary = "Read logs to the end and say whether, when and where the run diverged",
           .examples =
