@@ -1,6 +1,7 @@
 #include "act/liveness.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace nanwatch {
 
@@ -23,13 +24,14 @@ void Liveness::observe(const RunStatus& run) {
     return std::ranges::count(run.incidents, entry.first, &Incident::id) == 0;
   });
   for (const Incident& incident : run.incidents) {
-    Seen& seen = seen_.try_emplace(incident.id, Seen{.live = run.fresh}).first->second;
-    if (seen.live || incident.kind != Incident::Kind::kDivergence ||
-        incident.state != Incident::State::kOpen) {
-      continue;
-    }
+    const auto [entry, unseen] = seen_.try_emplace(incident.id);
+    Seen& seen = entry->second;
+    const bool open = incident.state == Incident::State::kOpen;
+    const Incident::State before = std::exchange(seen.state, incident.state);
+    if (open && (unseen || before == Incident::State::kRecovered)) seen.live = run.fresh;
+    if (seen.live || incident.kind != Incident::Kind::kDivergence) continue;
     const Badness now = Badness::of(*run.verdict);
-    if (run.fresh) {
+    if (run.fresh && open && before == Incident::State::kOpen) {
       seen.live = now.worse_than(seen.badness);
     } else {
       seen.badness = now;

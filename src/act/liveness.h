@@ -31,6 +31,7 @@ class Liveness {
   };
   struct Seen {
     bool live = false;
+    Incident::State state = Incident::State::kOpen;
     Badness badness;  // As the old logs left it.
   };
 

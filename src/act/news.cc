@@ -7,6 +7,8 @@ namespace nanwatch {
 namespace {
 
 constexpr int kMostSpreadUpdates = 2;  // Isolated, then staggered.
+constexpr int kFreeReopenings = 2;
+constexpr std::chrono::minutes kBetweenReopenings{10};
 constexpr std::chrono::minutes kRepeatClosedFor{5};
 
 }  // namespace
@@ -20,7 +22,7 @@ RunNews::RunNews(const std::string& memory, bool tell_missed)
     told_[entry.key()] = {told.value("opened", false), told.value("scanned", false),
                           told.value("spread", 0),     told.value("spread_updates", 0),
                           told.value("severity", 0),   told.value("closed", std::int64_t{0}),
-                          told.value("note", "")};
+                          told.value("note", ""),      told.value("reopenings", 0)};
   }
 }
 
@@ -30,23 +32,31 @@ std::string RunNews::memory() const {
     saved[id] = {{"opened", told.opened},     {"scanned", told.scanned},
                  {"spread", told.spread},     {"spread_updates", told.spread_updates},
                  {"severity", told.severity}, {"closed", told.closed},
-                 {"note", told.note}};
+                 {"note", told.note},         {"reopenings", told.reopenings}};
   }
   return json_text(saved);
 }
 
 std::vector<Update> RunNews::advance(Told& told, const Incident& incident, const Verdict& verdict,
                                      WallTime now) {
-  if (told.closed != 0) return {};
+  const bool again = told.closed != 0;
+  if (again) {
+    // A run that flickers between NaN and finite must not flood a channel.
+    const bool matters = told.reopenings < kFreeReopenings || verdict.confirmed ||
+                         incident.kind == Incident::Kind::kStall ||
+                         now - WallTime(Duration(told.closed)) >= kBetweenReopenings;
+    if (incident.state != Incident::State::kOpen || !matters) return {};
+    told = {.severity = told.severity, .reopenings = told.reopenings + 1};
+  }
   const bool first = !std::exchange(told.opened, true);
-  if (first) told.severity = static_cast<int>(incident.severity);
+  if (first && !again) told.severity = static_cast<int>(incident.severity);
   if (incident.state != Incident::State::kOpen) {
     told.closed = now.time_since_epoch().count();
     return {incident.state == Incident::State::kRecovered ? Update::kRecovered
                                                           : Update::kSuperseded};
   }
   std::vector<Update> updates;
-  if (first) updates.push_back(Update::kOpened);
+  if (first) updates.push_back(again ? Update::kReopened : Update::kOpened);
   if (incident.kind != Incident::Kind::kDivergence) return updates;
   const int spread = static_cast<int>(verdict.spread.kind);
   if (verdict.spread.kind != SpreadKind::kUnknown && spread != told.spread &&
@@ -87,7 +97,8 @@ std::vector<Notice> RunNews::observe(const RunStatus& run, WallTime now) {
     const bool news = incident.state == Incident::State::kOpen
                           ? liveness_.live(incident) || (unseen && tell_missed)
                           : unseen && run.fresh && incident.state == Incident::State::kRecovered;
-    if (!told.opened && !(incident.alerts && news)) continue;
+    if (!told.opened && (!incident.alerts || !news)) continue;
+    if (told.closed != 0 && !news) continue;
     for (const Update update : advance(told, incident, *run.verdict, now)) {
       notices.push_back(notice(update, run, incident, told, now));
     }
@@ -112,7 +123,7 @@ std::vector<Notice> RunNews::standing(const RunStatus& run, WallTime now) const 
     const WallTime closed{Duration(told.closed)};
     if (told.closed == 0) {
       notices.push_back(notice(Update::kOpened, run, incident, told, now));
-    } else if (now - closed < kRepeatClosedFor) {
+    } else if (now - closed < kRepeatClosedFor && incident.state != Incident::State::kOpen) {
       notices.push_back(notice(Update::kRecovered, run, incident, told, closed));
     }
   }

@@ -38,6 +38,7 @@ class RunNews {
     int severity = 0;         // As first told: it is part of an Alertmanager alert's identity.
     std::int64_t closed = 0;  // In milliseconds; 0 while open.
     std::string note;
+    int reopenings = 0;
   };
 
   [[nodiscard]] static std::vector<Update> advance(Told& told, const Incident& incident,

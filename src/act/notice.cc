@@ -25,6 +25,7 @@ std::string_view kind_name(const Incident& incident) {
 bool is_open(const Notice& notice) { return notice.incident.state == Incident::State::kOpen; }
 
 std::string scan_text(const ResumeAdvice& advice) {
+  if (!advice.resume_from && !advice.problem.empty()) return advice.problem;
   if (advice.scanned == 0) return "found no checkpoint to scan";
   return fmt::format("{}; {} scanned, {} unusable",
                      advice.resume_from ? "resume from " + *advice.resume_from
@@ -61,7 +62,7 @@ Json webhook_json(const Notice& notice) {
                       {"rule", incident.rule},
                       {"severity", name_of(incident.severity)},
                       {"summary", incident.summary},
-                      {"opened", time_text(incident.opened)}};
+                      {"opened", "reopened", time_text(incident.opened)}};
   json["slurm_job"] = text_or_null(notice.slurm_job);
   json["time"] = time_text(notice.time);
   return json;
@@ -114,7 +115,7 @@ Json alertmanager_json(const Notice& notice) {
   Json annotations = {{"summary", printable(notice.verdict->run + ": " + incident.summary)},
                       {"description", description},
                       {"rule", incident.rule},
-                      {"opened", time_text(incident.opened)}};
+                      {"opened", "reopened", time_text(incident.opened)}};
   if (!notice.note.empty()) annotations["action"] = printable(notice.note);
   if (!notice.slurm_job.empty()) annotations["slurm_job"] = notice.slurm_job;
   if (const auto& path = notice.verdict->resume.resume_from; path && is_open(notice)) {
@@ -136,13 +137,14 @@ Json alertmanager_json(const Notice& notice) {
 }  // namespace
 
 std::string_view name_of(Update update) {
-  constexpr std::array kNames = {"opened",    "spread",     "scanned", "action",
-                                 "recovered", "superseded", "test"};
+  constexpr std::array kNames = {"opened", "reopened",  "spread",     "scanned",
+                                 "action", "recovered", "superseded", "test"};
   return kNames.at(static_cast<std::size_t>(update));
 }
 
 std::string notice_text(const Notice& notice) {
   std::string news = notice.incident.summary;
+  if (notice.update == Update::kReopened) news = "again: " + news;
   if (notice.update == Update::kSpread) news = "more is known: " + news;
   if (notice.update == Update::kScanned) news = scan_text(notice.verdict->resume);
   if (notice.update == Update::kAction) news = notice.note;

@@ -9,7 +9,16 @@
 namespace nanwatch {
 
 // What is new about an incident. docs/alerts.md lists them under these names.
-enum class Update { kOpened, kSpread, kScanned, kAction, kRecovered, kSuperseded, kTest };
+enum class Update {
+  kOpened,
+  kReopened,
+  kSpread,
+  kScanned,
+  kAction,
+  kRecovered,
+  kSuperseded,
+  kTest
+};
 
 [[nodiscard]] std::string_view name_of(Update update);
 

@@ -120,7 +120,7 @@ SlurmJob parse_slurm_job(std::string_view listing) {
   for (const char* key : {"\n   StdOut=", "\n   StdErr="}) {
     std::string pattern = field(listing, key, "\n");
     if (pattern.empty() || pattern == "/dev/null") continue;
-    if (!pattern.starts_with('/')) pattern = field(listing, "\n   WorkDir=", "\n") + "/" + pattern;
+    if (!pattern.starts_with('/')) pattern.insert(0, field(listing, "\n   WorkDir=", "\n") + "/");
     std::string glob = output_glob(pattern, listing);
     if (std::ranges::count(job.outputs, glob) == 0) job.outputs.push_back(std::move(glob));
   }

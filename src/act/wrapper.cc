@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <list>
 
+#include "act/console.h"
 #include "act/relay.h"
 #include "util/error.h"
 #include "util/files.h"
@@ -30,13 +30,6 @@ constexpr Duration kWatcherSlack = 5s;  // Beyond its own deadline, to print the
 constexpr Duration kLongestStop = 30s;
 constexpr int kTriesAfterEnd = 2;
 
-bool same_file(int one, int other) {
-  struct stat first{};
-  struct stat second{};
-  return ::fstat(one, &first) == 0 && ::fstat(other, &second) == 0 &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 class Wrapper {
  public:
   explicit Wrapper(WrapperSettings settings) : settings_(std::move(settings)) {
@@ -48,6 +41,7 @@ class Wrapper {
     sigaddset(&awaited_, SIGCHLD);
     std::signal(SIGCHLD, SIG_DFL);  // Were it ignored, the job's status would be lost.
     ::pthread_sigmask(SIG_BLOCK, &awaited_, &original_mask_);
+    console_.emplace();
     spool_.emplace(settings_.spool);
   }
 
@@ -97,7 +91,7 @@ class Wrapper {
       Pipe control;
       // It takes orders from us alone: the SIGTERM that reaches every process of a cancelled job
       // would end it before the job's last lines. Its stdout is stderr, since stdout is the job's.
-      watcher_ = spawn({.argv = settings_.watcher_arguments(job_),
+      watcher_ = spawn({.argv = settings_.watcher_arguments(job_status_ ? 0 : job_),
                         .program = "/proc/self/exe",
                         .streams = {control.reader.get(), STDERR_FILENO, -1},
                         .blocked = shielded_});
@@ -158,7 +152,8 @@ class Wrapper {
     const bool keyboard = signal == SIGINT || signal == SIGQUIT;
     if ((keyboard || signal == SIGTERM) && !told_to_end_) told_to_end_ = Clock::now();
     // The terminal has sent Ctrl-C to the job as well, and to srun a second one means "abort".
-    if (!job_status_ && !(keyboard && info.si_code == SI_KERNEL)) ::kill(job_, signal);
+    const bool typed = keyboard && info.si_code == SI_KERNEL;
+    if (!job_status_ && !typed) ::kill(job_, signal);
   }
 
   void reap() {
@@ -183,6 +178,7 @@ class Wrapper {
   sigset_t shielded_{};
   sigset_t awaited_{};
   sigset_t original_mask_{};
+  std::optional<Console> console_;
   std::optional<Spool> spool_;
   std::list<Relay> relays_;
 
@@ -207,15 +203,18 @@ int wrap_job(WrapperSettings settings) { return Wrapper(std::move(settings)).run
 
 void await_wrapper(const std::function<void()>& ended, const std::function<void()>& hurry,
                    const std::stop_token& stop) {
+  // Moved off stdin, where a child such as srun would inherit it and eat the orders.
+  const Fd orders(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
+  ::dup2(Fd(::open("/dev/null", O_RDONLY | O_CLOEXEC)).get(), STDIN_FILENO);
   Pipe wake;
   const std::stop_callback waker(stop, [&] { wake.writer.close(); });
   bool told = false;
   while (!stop.stop_requested()) {
-    std::array<pollfd, 2> waits{{{STDIN_FILENO, POLLIN, 0}, {wake.reader.get(), POLLIN, 0}}};
+    std::array<pollfd, 2> waits{{{orders.get(), POLLIN, 0}, {wake.reader.get(), POLLIN, 0}}};
     ::poll(waits.data(), waits.size(), -1);
     if (waits[0].revents == 0) continue;
     char order = kHurry[0];  // As it stays when the parent has gone.
-    if (::read(STDIN_FILENO, &order, 1) < 0 && errno == EINTR) continue;
+    if (::read(orders.get(), &order, 1) < 0 && errno == EINTR) continue;
     if (!std::exchange(told, true)) ended();
     if (order == kHurry[0]) return hurry();
   }

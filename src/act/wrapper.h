@@ -19,7 +19,8 @@ inline constexpr int kWatcherSawDivergence = 3;
 
 struct WrapperSettings {
   std::vector<std::string> command;
-  // The arguments with which this same program becomes the watcher of the job with that pid.
+  // The arguments with which this same program becomes the watcher of the job with that pid,
+  // which is 0 once the job has exited.
   std::function<std::vector<std::string>(pid_t job)> watcher_arguments;
   SpoolSettings spool;
   Duration end_deadline{};     // For the watcher, once the job has ended.

@@ -1,12 +1,14 @@
 #include "cli/incident_printer.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
+#include <sstream>
 #include <utility>
 
+#include "cli/answer_text.h"
 #include "model/verdict_json.h"
 #include "model/verdict_words.h"
-#include "util/files.h"
 #include "util/log.h"
 #include "util/text.h"
 
@@ -18,8 +20,8 @@ constexpr auto kBetweenRefinements = std::chrono::milliseconds(500);
 
 }  // namespace
 
-IncidentPrinter::IncidentPrinter(int fd, Style style)
-    : fd_(fd), style_(style), palette_(Palette::for_stream(fd)) {}
+IncidentPrinter::IncidentPrinter(Console& console, Style style)
+    : console_(console), style_(style), palette_(Palette::for_stream(STDOUT_FILENO)) {}
 
 void IncidentPrinter::update(const RunStatus& run) {
   if (!run.caught_up) return;
@@ -43,14 +45,14 @@ void IncidentPrinter::update(const RunStatus& run) {
       printed.held = line;
       continue;
     }
-    write_all(fd_, line);
+    console_.print(line);
     printed = {std::move(text), incident.state, now};
     if (!is_open) printed_.erase(entry);
   }
 }
 
 void IncidentPrinter::wind_down() {
-  for (auto& [id, printed] : printed_) write_all(fd_, std::exchange(printed.held, {}));
+  for (auto& [id, printed] : printed_) console_.print(std::exchange(printed.held, {}));
 }
 
 std::string IncidentPrinter::describe(const RunStatus& run, const Incident& incident) const {
@@ -74,6 +76,20 @@ std::string IncidentPrinter::describe(const RunStatus& run, const Incident& inci
   if (!verdict.resume.resume_from && verdict.resume.state == ResumeAdvice::State::kDone)
     text += "; no usable checkpoint found";
   return line(palette_.bad("DIVERGED"), text);
+}
+
+void print_answer(Console& console, IncidentPrinter::Style style, const Verdict& verdict) {
+  if (verdict.status == Status::kUnknown) {
+    log::warning("{}: no training line recognised in {}; see nanwatch check --explain LOG",
+                 verdict.run, counted(verdict.intake.lines, "line"));
+    return;
+  }
+  if (style == IncidentPrinter::Style::kJson)
+    return console.print(verdict_json_text(verdict) + '\n');
+  std::istringstream lines(answer_text(verdict, Palette::for_stream(STDOUT_FILENO)));
+  std::string marked;
+  for (std::string line; std::getline(lines, line);) marked += "nanwatch: " + line + '\n';
+  console.print(std::move(marked));
 }
 
 }  // namespace nanwatch

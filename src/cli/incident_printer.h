@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "act/console.h"
 #include "model/reaction.h"
 #include "util/terminal.h"
 
@@ -15,7 +16,7 @@ class IncidentPrinter : public Reaction {
  public:
   enum class Style { kText, kJson };
 
-  IncidentPrinter(int fd, Style style);
+  IncidentPrinter(Console& console, Style style);
 
   void update(const RunStatus& run) override;
   void wind_down() override;
@@ -30,11 +31,15 @@ class IncidentPrinter : public Reaction {
 
   [[nodiscard]] std::string describe(const RunStatus& run, const Incident& incident) const;
 
-  int fd_;
+  Console& console_;
   Style style_;
   Palette palette_;
   std::map<std::string, Printed> printed_;        // By incident.
   std::map<std::string, std::string> announced_;  // By run.
 };
+
+// Prints the answer as `why` does, with the same mark on each line of text. Warns instead when
+// nothing was recognised.
+void print_answer(Console& console, IncidentPrinter::Style style, const Verdict& verdict);
 
 }  // namespace nanwatch

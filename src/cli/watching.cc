@@ -2,77 +2,172 @@
 
 #include <algorithm>
 #include <csignal>
+#include <thread>
 
+#include "act/alerts.h"
+#include "act/console.h"
+#include "act/slurm.h"
+#include "act/stopper.h"
+#include "act/wrapper.h"
 #include "cli/incident_printer.h"
 #include "util/error.h"
+#include "util/log.h"
 
 namespace nanwatch {
 namespace {
 
-double within(double value, double lowest, double highest, std::string_view flag) {
-  if (value >= lowest && value <= highest) return value;
-  throw Error("{} {} is out of range\n  fix: use {} to {}", flag, value, lowest, highest);
+// SIGTERM and SIGINT are let in only while the daemon's loop runs, so that one which comes a moment
+// earlier or later cannot cut a commit short. Make it before any thread, since each inherits it.
+class SignalGate {
+ public:
+  SignalGate() {
+    sigset_t held;
+    sigemptyset(&held);
+    sigaddset(&held, SIGTERM);
+    sigaddset(&held, SIGINT);
+    ::pthread_sigmask(SIG_BLOCK, &held, &open_);
+  }
+
+  void run(Daemon& daemon) const {
+    sigset_t closed;
+    ::pthread_sigmask(SIG_SETMASK, &open_, &closed);
+    daemon.run();
+    ::pthread_sigmask(SIG_SETMASK, &closed, nullptr);
+  }
+
+ private:
+  sigset_t open_{};
+};
+
+// Under `run` the job has been launched already, and is better watched in part than not at all.
+bool set_up(const WatchOptions& options, std::string_view part, const std::function<void()>& work) {
+  try {
+    work();
+    return true;
+  } catch (const std::exception& problem) {
+    if (!options.job.wrapped) throw;
+    const std::string_view text = problem.what();
+    log::warning("{}; going on without {}", text.substr(0, text.find('\n')), part);
+    return false;
+  }
 }
 
-Duration of_seconds(double seconds) {
-  return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
+void adopt_slurm_job(const BoundJob& job, ReadOptions& read) {
+  if (job.outputs.empty() && read.paths.empty()) {
+    throw Error("job {} has no output file\n  fix: add the paths of its logs", job.slurm_job);
+  }
+  read.paths.insert(read.paths.end(), job.outputs.begin(), job.outputs.end());
+  if (read.run.empty()) read.run = "job-" + job.slurm_job;
+  if (read.database.empty()) read.database = fmt::format("nanwatch-{}.db", job.slurm_job);
+}
+
+// The run of the command line's paths comes first.
+std::unique_ptr<Daemon> daemon_of(const WatchOptions& options, const DaemonSettings& settings) {
+  std::optional<RunSpec> own;
+  if (!options.read.paths.empty()) own = run_spec_of(options.read);
+  std::vector<RunSpec> configured;
+  configured.reserve(options.runs.size());
+  for (const ConfiguredRun& run : options.runs) {
+    configured.push_back(run_spec_of(read_options_of(run, options.read)));
+  }
+  auto daemon = std::make_unique<Daemon>(settings);
+  if (own) {
+    own->fresh_paths = options.fresh_paths;
+    daemon->add_run(std::move(*own));
+  }
+  for (std::size_t at = 0; at < configured.size(); ++at) {
+    const std::string& folders = options.runs[at].folders;
+    if (folders.empty()) {
+      daemon->add_run(std::move(configured[at]));
+    } else {
+      daemon->add_runs_matching(folders, std::move(configured[at]));
+    }
+  }
+  return daemon;
+}
+
+// A watcher that was restarted may find that its predecessor has read the whole launch.
+bool is_this_launch(const RunStatus& run, const WatchOptions& options) {
+  const auto& onset = run.verdict->onset;
+  return run.fresh || (onset && std::ranges::any_of(options.fresh_paths, [&](const auto& path) {
+                         return onset->file.starts_with(path);
+                       }));
+}
+
+int exit_status(const DaemonStatus& status, const WatchOptions& options) {
+  if (options.job.wrapped) {
+    const RunStatus& run = status.runs.front();
+    const bool diverged = run.verdict->status == Status::kDiverged && is_this_launch(run, options);
+    return diverged ? kWatcherSawDivergence : 0;
+  }
+  const auto troubled = [](const RunStatus& run) { return run.ended && run.verdict->troubled(); };
+  return std::ranges::any_of(status.runs, troubled) ? 1 : 0;
 }
 
 }  // namespace
 
-std::vector<Option> watch_options(WatchOptions& options) {
-  std::vector<Option> all = read_options(options.read);
-  all.insert(
-      all.end(),
-      {
-          {"--db", &options.read.database, "FILE", "The database (default: nanwatch.db), or 'off'"},
-          {"--json", &options.json, "", "Print the verdict as a line of JSON at each incident"},
-          {"--poll", &options.poll_seconds, "SECONDS",
-           "How often to look at each log (default: 1)"},
-          {"--no-inotify", &options.no_inotify, "", "Only poll"},
-          {"--network-calls", &options.network_calls, "N",
-           "Most calls a second to a network file system (default: 500)"},
-          {"--retention-days", &options.retention_days, "DAYS",
-           "Drop the series of runs idle for this long; incidents stay"},
-      });
-  std::ranges::move(daemon_scan_options(options.scan), std::back_inserter(all));
-  return all;
-}
-
-DaemonSettings settings_of(const WatchOptions& options) {
-  const std::string& database = options.read.database;
-  DaemonSettings settings{.database = database.empty()    ? "nanwatch.db"
-                                      : database == "off" ? ""
-                                                          : database,
-                          .use_inotify = !options.no_inotify};
-  if (options.poll_seconds)
-    settings.poll_interval = of_seconds(within(*options.poll_seconds, 0.01, 3600, "--poll"));
-  if (options.network_calls)
-    settings.network_calls_per_second = within(*options.network_calls, 1, 1e9, "--network-calls");
-  if (options.retention_days)
-    settings.retention =
-        of_seconds(86400 * within(*options.retention_days, 0, 36500, "--retention-days"));
-  return settings;
-}
-
-int run_watcher(WatchOptions& options) {
-  if (options.read.paths.empty())
-    throw Error("there is nothing to watch\n  fix: name a log, a folder or a glob");
+int run_watcher(WatchOptions options) {
   std::signal(SIGPIPE, SIG_IGN);
-  RunSpec spec = run_spec_of(options.read);
-  Daemon daemon(settings_of(options));
-  daemon.add_run(std::move(spec));
-  daemon.add_reaction(std::make_unique<IncidentPrinter>(
-      options.incident_fd,
-      options.json ? IncidentPrinter::Style::kJson : IncidentPrinter::Style::kText));
-  add_scan(daemon, options.scan);
-  daemon.run();
-  const auto status = daemon.status();
-  return std::ranges::any_of(
-             status->runs,
-             [](const RunStatus& run) { return run.ended && run.verdict->troubled(); })
-             ? 1
-             : 0;
+  const std::optional<BoundJob> job = bind_job(options.job);
+  if (!options.job.slurm_job.empty()) adopt_slurm_job(*job, options.read);
+  if (options.read.paths.empty() && (job || options.runs.empty())) {
+    throw Error("there is nothing to watch\n  fix: name a log, a folder or a glob");
+  }
+  if (!options.job.wrapped) check_serve_options(options.serve);
+  AlertSettings alert_settings{.destinations = destinations_of(options.alerts)};
+  DaemonSettings settings = settings_of(options);
+
+  const SignalGate gate;
+  Console console;
+  std::unique_ptr<Daemon> daemon;
+  if (!set_up(options, "a database", [&] { daemon = daemon_of(options, settings); })) {
+    settings.database.clear();
+    daemon = daemon_of(options, settings);
+  }
+  if (job) {
+    alert_settings.bound_run = daemon->status()->runs.front().name;
+    alert_settings.slurm_job = job->slurm_job;
+  }
+
+  // Alerts come first, so that nothing else delays them and they outlive the stopper.
+  auto made = std::make_unique<Alerts>(alert_settings, daemon->ledger());
+  Alerts& alerts = *made;
+  daemon->add_reaction(std::move(made));
+  const auto style = options.json ? IncidentPrinter::Style::kJson : IncidentPrinter::Style::kText;
+  daemon->add_reaction(std::make_unique<IncidentPrinter>(console, style));
+  if (!set_up(options, "keeping checkpoints", [&] { add_scan(*daemon, options.scan); })) {
+    options.scan.keep_folder.clear();
+    add_scan(*daemon, options.scan);
+  }
+  if (job && job->stop) {
+    StopSettings stop = *job->stop;
+    stop.run = alert_settings.bound_run;
+    if (options.scan.no_scan) stop.scan_start = {};
+    daemon->add_reaction(std::make_unique<Stopper>(std::move(stop), alerts));
+  }
+  set_up(options, "a server", [&] {
+    add_service(*daemon, options.serve,
+                {.database = settings.database,
+                 .slurm_job = job && !job->slurm_job.empty() ? job->slurm_job : own_slurm_job(),
+                 .any_port_will_do = options.job.wrapped});
+  });
+
+  std::jthread follower;
+  if (job) {
+    follower = std::jthread([&](const std::stop_token& cancel) { job->follow(*daemon, cancel); });
+  }
+  gate.run(*daemon);
+
+  const std::shared_ptr<const DaemonStatus> status = daemon->status();
+  if (job) {
+    const RunStatus& run = status->runs.front();
+    if (options.job.wrapped && !is_this_launch(run, options) && run.verdict->records > 0) {
+      log::info("{}: this launch logged no training record", run.name);
+    } else {
+      print_answer(console, style, *run.verdict);
+    }
+  }
+  return exit_status(*status, options);
 }
 
 }  // namespace nanwatch

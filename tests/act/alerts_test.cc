@@ -61,6 +61,19 @@ TEST_CASE("a spread that keeps changing is told at most twice") {
   CHECK(updates == 2);
 }
 
+TEST_CASE("an incident that keeps coming back is told twice more, and then when it is confirmed") {
+  RunNews news("", true);
+  TestRun run;
+  std::string all = told(news, run.diverge());
+  for (int turn = 0; turn < 10; ++turn) {
+    all += told(news, run.recover());
+    run.incidents[0].state = Incident::State::kOpen;
+    all += told(news, run.bad_line());
+  }
+  CHECK(all == "openedrecoveredreopenedrecoveredreopenedrecovered");
+  CHECK(told(news, run.confirm()) == "reopened");
+}
+
 TEST_CASE("a NaN that came and went between two reads is still told") {
   RunNews news("", true);
   CHECK(told(news, TestRun().diverge().recover()) == "recovered");

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "act/stop_plan.h"
+#include "cli/command.h"
+
+namespace nanwatch {
+
+class Daemon;
+
+// Which job the daemon is bound to, and what it may do to it.
+struct JobOptions {
+  std::string slurm_job;
+  std::optional<std::int64_t> pid;
+  bool wrapped = false;  // By `run`. Then `pid` is its command, once that has started.
+
+  std::string on_diverge;
+  std::string stop_by;
+  bool dry_run = false;
+  std::optional<std::int64_t> max_requeues;
+  std::optional<double> stop_wait;
+  std::optional<double> end_wait;
+
+  std::string spool_folder = ".nanwatch";
+  std::optional<double> spool_megabytes;
+};
+
+[[nodiscard]] std::vector<Option> stop_options(JobOptions& options);
+[[nodiscard]] std::vector<Option> binding_options(JobOptions& options);  // Only for `watch`.
+[[nodiscard]] std::vector<Option> spool_options(JobOptions& options);    // Only for `run`.
+
+// Throws for one that is out of range.
+void check_job_numbers(const JobOptions& options);
+
+struct BoundJob {
+  bool wrapped = false;
+  std::optional<ProcessId> process;
+  std::string slurm_job;
+  std::vector<std::string> outputs;  // Where SLURM puts them.
+  std::optional<StopSettings> stop;  // Without the name of the run.
+
+  // Blocks, and tells the daemon when the job has ended.
+  void follow(Daemon& daemon, const std::stop_token& cancel) const;
+};
+
+// Empty when the options name no job. Throws when there is no such job, or they ask for something
+// that cannot be done to it.
+[[nodiscard]] std::optional<BoundJob> bind_job(const JobOptions& options);
+
+}  // namespace nanwatch

@@ -1,0 +1,176 @@
+#include <fcntl.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <sstream>
+
+#include "act/slurm.h"
+#include "act/wrapper.h"
+#include "cli/commands.h"
+#include "cli/watching.h"
+#include "util/error.h"
+#include "util/files.h"
+#include "util/log.h"
+
+namespace nanwatch {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Arguments {
+  WatchOptions watch;
+  std::vector<std::string> command;
+  // What the parent tells its watcher.
+  std::string name;
+  std::string database;
+  std::vector<std::string> spools;
+  std::string prefix;
+};
+
+std::string default_name() {
+  if (const std::string job = own_slurm_job(); !job.empty()) return "job-" + job;
+  std::string now = time_text(wall_now()).substr(0, 19);
+  std::erase_if(now, [](char c) { return c == '-' || c == ':'; });
+  return fmt::format("run-{}-{}", now, ::getpid());
+}
+
+// Our own arguments, up to the job's command.
+std::vector<std::string> own_flags() {
+  std::istringstream line(read_small_file("/proc/self/cmdline", SIZE_MAX));
+  std::vector<std::string> words;
+  for (std::string word; std::getline(line, word, '\0') && word != "--";) words.push_back(word);
+  return words;
+}
+
+// The watcher reads these again, and a pipe would be empty by then.
+void require_rereadable(const WatchOptions& options) {
+  std::vector<std::string> files = {options.config, options.read.rules, options.serve.token_file};
+  const AlertOptions& alerts = options.alerts;
+  for (const auto* values : {&alerts.webhooks, &alerts.slack, &alerts.alertmanagers}) {
+    for (const std::string& value : *values) {
+      if (value.starts_with('@')) files.push_back(value.substr(1));
+    }
+  }
+  for (const std::string& file : files) {
+    std::error_code ignored;
+    if (fs::is_fifo(file, ignored)) {
+      throw Error("{} is a pipe, and run reads it more than once\n  fix: give a file", file);
+    }
+  }
+  if (std::ranges::count(options.read.paths, "-") > 0) {
+    throw Error("stdin belongs to the job\n  fix: remove the path -");
+  }
+}
+
+// A private folder for the spool to go on in when its own disk fails. Removed if unused.
+class SpareFolder {
+ public:
+  SpareFolder() {
+    const char* root = std::getenv("TMPDIR");
+    path_ = fmt::format("{}/nanwatch-XXXXXX", root != nullptr && *root != 0 ? root : "/tmp");
+    if (::mkdtemp(path_.data()) == nullptr) path_.clear();
+  }
+  SpareFolder(const SpareFolder&) = delete;
+  SpareFolder& operator=(const SpareFolder&) = delete;
+  ~SpareFolder() { ::rmdir(path_.c_str()); }
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+int run_parent(Arguments& arguments) {
+  if (arguments.command.empty()) {
+    throw Error("there is no job to run\n  fix: write nanwatch run [PATH...] -- COMMAND");
+  }
+  // A closed stream's number would go to one of our own files, and be handed to the job.
+  for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
+    if (::fcntl(fd, F_GETFD) < 0) std::ignore = ::open("/dev/null", O_RDWR);
+  }
+  WatchOptions& options = arguments.watch;
+  require_rereadable(options);
+  load_config(options);
+  if (!options.runs.empty()) {
+    throw Error("run watches only its own job\n  fix: give it a --config without [[runs]]");
+  }
+  check_watch_options(options);
+  std::ignore = bind_job(options.job);
+  const DaemonSettings settings = settings_of(options);
+  SpoolSettings spool;
+  if (const auto& limit = options.job.spool_megabytes) {
+    spool.limit = static_cast<std::uint64_t>(*limit * (1 << 20));
+  }
+
+  // From here on, nothing may prevent the launch.
+  JobFolder folder{.name = options.read.run.empty() ? default_name() : options.read.run};
+  std::string database = "off";
+  try {
+    folder = JobFolder::claim(options.job.spool_folder, folder.name);
+    database = folder.path / "nanwatch.db";
+    fs::create_directory(folder.path / "output");
+    spool.folders.push_back(folder.path / "output");
+  } catch (const std::exception& problem) {
+    log::warning("{}; a relaunch will not know of this attempt", problem.what());
+  }
+  const SpareFolder spare;
+  if (!spare.path().empty()) spool.folders.emplace_back(spare.path());
+  spool.prefix = next_launch_prefix(folder.path / "output");
+
+  std::vector<std::string> flags = own_flags();
+  flags.insert(flags.end(), {"--job-name=" + folder.name, "--job-db=" + database,
+                             "--spool-prefix=" + spool.prefix});
+  for (const fs::path& path : spool.folders) flags.push_back("--spool=" + path.string());
+  const auto watcher_arguments = [&](pid_t job) {
+    std::vector<std::string> words = flags;
+    words.push_back(fmt::format("--watcher-of={}", job));
+    return words;
+  };
+  return wrap_job({arguments.command, watcher_arguments, spool, settings.job_end_deadline,
+                   settings.signal_deadline});
+}
+
+int run_child(Arguments& arguments) {
+  WatchOptions& options = arguments.watch;
+  load_config(options);
+  options.read.run = arguments.name;
+  if (options.read.database.empty()) options.read.database = arguments.database;
+  for (const std::string& folder : arguments.spools) {
+    options.read.paths.push_back(folder);
+    options.fresh_paths.push_back((fs::path(folder) / arguments.prefix).lexically_normal());
+  }
+  return run_watcher(options);
+}
+
+}  // namespace
+
+Command run_job_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  JobOptions& job = arguments->watch.job;
+  job.wrapped = true;
+  std::vector<Option> options = watch_options(arguments->watch);
+  std::ranges::find(options, "--db", &Option::name)->help =
+      "The database (default: in the job's folder), or 'off'";
+  std::ranges::find(options, "--run", &Option::name)->help =
+      "The run's name (default: job-ID under SLURM, or else the time)";
+  std::ranges::move(spool_options(job), std::back_inserter(options));
+  options.insert(options.end(), {{"--watcher-of", &job.pid},
+                                 {"--job-name", &arguments->name},
+                                 {"--job-db", &arguments->database},
+                                 {"--spool", &arguments->spools},
+                                 {"--spool-prefix", &arguments->prefix}});
+  return {.name = "run",
+          .summary = "Start a job, pass its output through, and watch it",
+          .examples =
+              "  nanwatch run -- srun --label python train.py\n"
+              "  nanwatch run exp/ --on-diverge stop -- mpirun --tag-output python train.py\n\n"
+              "Exits with the job's status, or with 1 when that is 0 but the job diverged.\n"
+              "The job's output and its database are kept in .nanwatch/NAME.",
+          .options = std::move(options),
+          .after_dashes = &arguments->command,
+          .run = [arguments] {
+            return arguments->watch.job.pid ? run_child(*arguments) : run_parent(*arguments);
+          }};
+}
+
+}  // namespace nanwatch
