@@ -62,7 +62,7 @@ Json webhook_json(const Notice& notice) {
                       {"rule", incident.rule},
                       {"severity", name_of(incident.severity)},
                       {"summary", incident.summary},
-                      {"opened", "reopened", time_text(incident.opened)}};
+                      {"opened", time_text(incident.opened)}};
   json["slurm_job"] = text_or_null(notice.slurm_job);
   json["time"] = time_text(notice.time);
   return json;
@@ -115,7 +115,7 @@ Json alertmanager_json(const Notice& notice) {
   Json annotations = {{"summary", printable(notice.verdict->run + ": " + incident.summary)},
                       {"description", description},
                       {"rule", incident.rule},
-                      {"opened", "reopened", time_text(incident.opened)}};
+                      {"opened", time_text(incident.opened)}};
   if (!notice.note.empty()) annotations["action"] = printable(notice.note);
   if (!notice.slurm_job.empty()) annotations["slurm_job"] = notice.slurm_job;
   if (const auto& path = notice.verdict->resume.resume_from; path && is_open(notice)) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <condition_variable>
@@ -23,12 +24,13 @@ constexpr std::string_view kLaunch = "launch";
 constexpr std::uint64_t kParts = 8;  // To a full spool.
 constexpr std::size_t kLongestHeld = 1 << 20;
 
-// Oldest first, with their sizes.
+// "launch001/part0001.log" and so on, oldest first, with their sizes.
 std::map<std::string, std::uint64_t> parts_in(const fs::path& folder) {
   std::map<std::string, std::uint64_t> parts;
   std::error_code problem;
-  for (fs::directory_iterator entry(folder, problem), end; entry != end; entry.increment(problem)) {
-    const std::string name = entry->path().filename();
+  for (fs::recursive_directory_iterator entry(folder, problem), end; entry != end;
+       entry.increment(problem)) {
+    const std::string name = entry->path().lexically_relative(folder);
     const std::uint64_t size = entry->file_size(problem);
     if (!problem && name.starts_with(kLaunch) && name.ends_with(".log")) parts[name] = size;
   }
@@ -42,6 +44,7 @@ void make_room(const fs::path& folder, std::uint64_t allowed) {
   for (const auto& [name, size] : parts) {
     if (total <= allowed) return;
     ::unlink((folder / name).c_str());
+    ::rmdir((folder / name).parent_path().c_str());  // If that was its last.
     total -= size;
   }
 }
@@ -66,12 +69,12 @@ JobFolder JobFolder::claim(const fs::path& root, const std::string& name) {
   }
 }
 
-std::string next_launch_prefix(const fs::path& folder) {
+std::string next_launch(const fs::path& folder) {
   long last = 0;
   for (const auto& [name, size] : parts_in(folder)) {
     last = std::max(last, std::strtol(name.c_str() + kLaunch.size(), nullptr, 10));
   }
-  return fmt::format("{}{:03}-", kLaunch, last + 1);
+  return fmt::format("{}{:03}", kLaunch, last + 1);
 }
 
 class Spool::Writer {
@@ -142,7 +145,8 @@ class Spool::Writer {
   void open_part() {
     const fs::path& folder = settings_.folders[folder_];
     make_room(folder, settings_.limit - part_size());
-    const fs::path path = folder / fmt::format("{}part{:04}.log", settings_.prefix, parts_ + 1);
+    const fs::path path = folder / settings_.launch / fmt::format("part{:04}.log", parts_ + 1);
+    ::mkdir(path.parent_path().c_str(), 0777);
     size_ = 0;
     file_ = Fd(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
     if (file_) ++parts_;

@@ -22,13 +22,13 @@ struct JobFolder {
   [[nodiscard]] static JobFolder claim(const std::filesystem::path& root, const std::string& name);
 };
 
-// What this launch's files in `folder` will start with: "launch002-" after one earlier launch.
-[[nodiscard]] std::string next_launch_prefix(const std::filesystem::path& folder);
+// The name of this launch's own folder inside `folder`: "launch002" after one earlier launch.
+[[nodiscard]] std::string next_launch(const std::filesystem::path& folder);
 
 struct SpoolSettings {
   // Tried in order: when one cannot be written to, the rest of the output goes to the next.
   std::vector<std::filesystem::path> folders;
-  std::string prefix;
+  std::string launch;
   std::uint64_t limit = 1 << 30;  // Of the files in one folder. The oldest go first.
   std::size_t memory = 64 << 20;  // For output that waits for a slow disk.
 };

@@ -24,7 +24,7 @@ struct Arguments {
   std::string name;
   std::string database;
   std::vector<std::string> spools;
-  std::string prefix;
+  std::string launch;
 };
 
 std::string default_name() {
@@ -115,11 +115,11 @@ int run_parent(Arguments& arguments) {
   }
   const SpareFolder spare;
   if (!spare.path().empty()) spool.folders.emplace_back(spare.path());
-  spool.prefix = next_launch_prefix(folder.path / "output");
+  spool.launch = next_launch(spool.folders.empty() ? fs::path() : spool.folders.front());
 
   std::vector<std::string> flags = own_flags();
   flags.insert(flags.end(), {"--job-name=" + folder.name, "--job-db=" + database,
-                             "--spool-prefix=" + spool.prefix});
+                             "--spool-launch=" + spool.launch});
   for (const fs::path& path : spool.folders) flags.push_back("--spool=" + path.string());
   const auto watcher_arguments = [&](pid_t job) {
     std::vector<std::string> words = flags;
@@ -137,7 +137,7 @@ int run_child(Arguments& arguments) {
   if (options.read.database.empty()) options.read.database = arguments.database;
   for (const std::string& folder : arguments.spools) {
     options.read.paths.push_back(folder);
-    options.fresh_paths.push_back((fs::path(folder) / arguments.prefix).lexically_normal());
+    options.fresh_paths.push_back((fs::path(folder) / arguments.launch).lexically_normal());
   }
   return run_watcher(options);
 }
@@ -158,7 +158,7 @@ Command run_job_command() {
                                  {"--job-name", &arguments->name},
                                  {"--job-db", &arguments->database},
                                  {"--spool", &arguments->spools},
-                                 {"--spool-prefix", &arguments->prefix}});
+                                 {"--spool-launch", &arguments->launch}});
   return {.name = "run",
           .summary = "Start a job, pass its output through, and watch it",
           .examples =

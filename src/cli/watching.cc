@@ -90,7 +90,7 @@ std::unique_ptr<Daemon> daemon_of(const WatchOptions& options, const DaemonSetti
 bool is_this_launch(const RunStatus& run, const WatchOptions& options) {
   const auto& onset = run.verdict->onset;
   return run.fresh || (onset && std::ranges::any_of(options.fresh_paths, [&](const auto& path) {
-                         return onset->file.starts_with(path);
+                         return onset->file.starts_with(path + '/');
                        }));
 }
 

@@ -144,29 +144,31 @@ TEST_CASE("a chunk may end anywhere without another stream's line landing inside
 
 TEST_CASE("a full spool drops its oldest parts, of this launch or an earlier one") {
   const TempDir dir;
-  dir.write("launch001-part0001.log", "old\n");
+  dir.write("launch001/part0001.log", "old\n");
   dir.write("notes.txt", "");
-  Spool spool({.folders = {dir.path()}, .prefix = next_launch_prefix(dir.path()), .limit = 80});
+  Spool spool({.folders = {dir.path()}, .launch = next_launch(dir.path()), .limit = 80});
   for (int line = 10; line < 30; ++line) spool.add(fmt::format("the line {}\n", line));
   spool.flush(1min);
   std::set<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(dir.path())) {
-    names.insert(entry.path().filename());
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(dir.path())) {
+    names.insert(entry.path().lexically_relative(dir.path()));
   }
+  CHECK(names.erase("launch002") == 1);
   CHECK(names.size() == 7);
-  CHECK(*names.begin() == "launch002-part0015.log");
+  CHECK(*names.begin() == "launch002/part0015.log");
   CHECK(names.contains("notes.txt"));
-  CHECK(read_small_file(dir.path("launch002-part0020.log"), 100) == "the line 29\n");
+  CHECK(read_small_file(dir.path("launch002/part0020.log"), 100) == "the line 29\n");
 }
 
 TEST_CASE("a spool on a full disk goes on in the next folder") {
   const TempDir dir;
   dir.write("spare/keep", "");
-  std::filesystem::create_symlink("/dev/full", dir.path("launch001-part0001.log"));
-  Spool spool({.folders = {dir.path(), dir.path("spare")}, .prefix = "launch001-"});
+  dir.write("launch001/keep", "");
+  std::filesystem::create_symlink("/dev/full", dir.path("launch001/part0001.log"));
+  Spool spool({.folders = {dir.path(), dir.path("spare")}, .launch = "launch001"});
   spool.add("loss=nan\n");
   spool.flush(1min);
-  CHECK(read_small_file(dir.path("spare/launch001-part0002.log"), 100) == "loss=nan\n");
+  CHECK(read_small_file(dir.path("spare/launch001/part0002.log"), 100) == "loss=nan\n");
 }
 
 TEST_CASE("two jobs never share a folder, and a relaunch gets its own back") {

@@ -66,6 +66,7 @@ class RunTest(ActingTest):
         with (self.dir / "slurm.out").open("w") as out:
             subprocess.run(self.argv("cat diverged"), cwd=self.dir, env=self.env, stdout=out,
                            stderr=out, timeout=120)
+            self.write("healthy", fake_trainer.start() + fake_trainer.batches(0, 20))
             subprocess.run(self.argv("cat healthy"), cwd=self.dir, env=self.env, stdout=out,
                            stderr=out, timeout=120)
         answer = self.answer("why", "slurm.out")
@@ -74,7 +75,7 @@ class RunTest(ActingTest):
 
     def test_a_line_on_stderr_does_not_tear_one_on_stdout(self):
         self.wrap("printf loss=1.5; sleep 0.2; echo 999 >&2; sleep 0.2; echo e-03", "--run", "exp")
-        spooled = self.dir / ".nanwatch/exp/output/launch001-part0001.log"
+        spooled = self.dir / ".nanwatch/exp/output/launch001/part0001.log"
         self.assertEqual(spooled.read_text(), "999\nloss=1.5e-03\n")
 
     def test_python_is_unbuffered_unless_the_user_has_chosen(self):
@@ -134,8 +135,8 @@ class RunTest(ActingTest):
 
     def test_a_full_disk_under_the_spool_neither_harms_the_job_nor_hides_its_nan(self):
         self.env["TMPDIR"] = str(self.dir)
-        (self.dir / ".nanwatch/exp/output").mkdir(parents=True)
-        (self.dir / ".nanwatch/exp/output/launch001-part0001.log").symlink_to("/dev/full")
+        (self.dir / ".nanwatch/exp/output/launch001").mkdir(parents=True)
+        (self.dir / ".nanwatch/exp/output/launch001/part0001.log").symlink_to("/dev/full")
         done = self.wrap("cat diverged", "--run", "exp", status=1)
         self.assertEqual(done.stdout, DIVERGED)
         self.assertIn("No space left on device", done.stderr)
