@@ -6,10 +6,12 @@ namespace nanwatch {
 
 // Each is defined in the file of its name.
 [[nodiscard]] Command check_command();
+[[nodiscard]] Command report_command();
 [[nodiscard]] Command resume_from_command();
 [[nodiscard]] Command run_job_command();
 [[nodiscard]] Command scan_child_command();
 [[nodiscard]] Command scan_command();
+[[nodiscard]] Command series_command();
 [[nodiscard]] Command watch_command();
 [[nodiscard]] Command why_command();
 

@@ -64,7 +64,7 @@ http::Response answer(const std::string& database, SeriesQuery query,
   if (reader.empty() && reader.pruned()) {
     return http::error_response(404, "retention has dropped the series of this run");
   }
-  if (query.curve.metric.empty()) query.curve.metric = reader.main_metric();
+  if (query.curve.metric.empty()) query.curve.metric = reader.main_metric(query.curve.phase);
   const Curve curve = std::move(read_curves(reader, {query.curve}).front());
   // No records is no mistake: storage follows detection by a moment.
   if (!reader.empty()) {
@@ -89,7 +89,8 @@ http::Reply series_reply(const std::string& database, const std::string& run,
     return http::error_response(
         404, fmt::format("there is no attempt {}; the latest is {}", attempt, verdict.number));
   }
-  if (asked.curve.metric.empty() && attempt == verdict.number) {
+  if (asked.curve.metric.empty() && attempt == verdict.number &&
+      asked.curve.phase != "validation") {
     asked.curve.metric = verdict.loss_metric;
   }
   if (database.empty()) {

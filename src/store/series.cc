@@ -10,6 +10,7 @@
 #include <set>
 #include <tuple>
 
+#include "store/log_state.h"
 #include "store/schema.h"
 
 namespace nanwatch {
@@ -197,15 +198,41 @@ std::vector<std::size_t> SeriesReader::metrics() {
   return {found.begin(), found.end()};
 }
 
-std::string SeriesReader::main_metric() {
+std::string SeriesReader::main_metric(std::string_view phase) {
   if (empty()) return "";
+  std::string trained = training_loss();
+  if (phase != "validation") return trained;
+  const StoredMetric* best = nullptr;
+  const auto merit = [&](const StoredMetric& metric) {
+    return std::pair(metric.name == trained, metric.role != "other");
+  };
+  for (const std::size_t index : metrics()) {
+    const StoredMetric& metric = catalogue_[index];
+    if (metric.phase == phase && (best == nullptr || merit(metric) > merit(*best))) best = &metric;
+  }
+  return best == nullptr ? trained : best->name;
+}
+
+std::string SeriesReader::training_loss() {
+  const Segment& segment = *std::ranges::max_element(
+      segments_, {}, [](const Segment& each) { return each.last_key - each.first_key; });
+  // A record may have several losses, and only its log's summary knows which the parser prefers.
+  sqlite::Statement log = database_.prepare(
+      R"(SELECT snapshot, s.number FROM segments s
+         JOIN logs ON logs.run_id = s.run_id AND logs.number = s.log WHERE s.id = ?)");
+  if (log.with(segment.first_key >> kSequenceBits).next()) {
+    const auto summaries = decode_snapshot(log.bytes(0)).summary.segments;
+    // A last line without its newline is stored before its summary is.
+    if (log.integer(1) < std::ssize(summaries)) {
+      const auto& good = summaries[log.integer(1)].last_good;
+      if (good && !good->metric.empty()) return good->metric;
+    }
+  }
   sqlite::Statement best = database_.prepare(
       R"(SELECT metric FROM (SELECT layout, min(key) AS first FROM records
                              WHERE key BETWEEN ?1 AND min(?1 + 1000, ?2) GROUP BY layout)
          JOIN slots USING (layout)
          ORDER BY role <> 'loss', role <> 'running_mean', phase <> 'train', first, slot)");
-  const Segment& segment = *std::ranges::max_element(
-      segments_, {}, [](const Segment& each) { return each.last_key - each.first_key; });
   return best.with(segment.first_key, segment.last_key).next() ? std::string(best.bytes(0)) : "";
 }
 

@@ -67,8 +67,9 @@ class SeriesReader {
   // The metrics that the selected records hold. Scans, unless that has been done.
   [[nodiscard]] std::vector<std::size_t> metrics();
 
-  // The batch loss of the first records, or failing that their first metric. Empty if none.
-  [[nodiscard]] std::string main_metric();
+  // The loss that a verdict cites, or failing that the first metric. Empty if there is none. For
+  // the phase "validation", the likeliest loss among all that are held, which takes a scan.
+  [[nodiscard]] std::string main_metric(std::string_view phase = {});
 
  private:
   struct Segment {
@@ -92,6 +93,7 @@ class SeriesReader {
 
   void load_segments(const SeriesSelection& selection);
   void load_layouts();
+  [[nodiscard]] std::string training_loss();
 
   sqlite::Connection database_;
   std::function<void()> between_batches_;

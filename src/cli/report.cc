@@ -1,0 +1,82 @@
+#include <fcntl.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include "cli/checkpoint_advice.h"
+#include "cli/commands.h"
+#include "cli/scratch_database.h"
+#include "serve/page.h"
+#include "util/error.h"
+#include "util/fd.h"
+#include "util/files.h"
+
+namespace nanwatch {
+namespace {
+
+struct ReportOptions {
+  ReadOptions read;
+  std::string output;
+  bool no_scan = false;
+  ScanOptions scan{.device = "cpu"};
+};
+
+// With the name forgotten, `report -o *.log` would replace the first log.
+void check_output(const std::string& path) {
+  if (path.empty()) throw Error("a report needs a file\n  fix: add -o report.html");
+  if (path == "-" || !std::filesystem::is_regular_file(path)) return;
+  std::string start(std::string_view("<!doctype html").size(), '\0');
+  const bool empty = std::ifstream(path).read(start.data(), std::ssize(start)).gcount() == 0;
+  if (empty || ::strcasecmp(start.c_str(), "<!doctype html") == 0) return;
+  throw Error("{} exists and is not a web page, so it was left alone\n  fix: give -o a new name",
+              path);
+}
+
+void write_output(const std::string& path, std::string_view page) {
+  const Fd file(path == "-" ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                            : ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!file || !write_all(file.get(), page)) throw Error("cannot write {}: {}", path, errno_text());
+}
+
+int report(const ReportOptions& options) {
+  ScanSession session(options.scan);
+  if (session.served()) return 0;
+  check_output(options.output);
+  ReadOptions logs = logs_only(options.read);
+  if (logs.paths.empty() && !options.read.paths.empty()) {
+    throw Error("these are checkpoints, not logs\n  fix: add a log, or use `nanwatch scan`");
+  }
+  std::optional<ScratchDatabase> scratch;
+  if (logs.database.empty() && !logs.paths.empty()) logs.database = scratch.emplace().path();
+  Verdict verdict = read_verdict(logs);
+  require_recognised(verdict);
+  if (!options.no_scan) verdict.resume = advice_after(verdict, options.read, session);
+  write_output(options.output, report_page(verdict, logs.database));
+  return 0;
+}
+
+}  // namespace
+
+Command report_command() {
+  const auto options = std::make_shared<ReportOptions>();
+  std::vector<Option> flags = read_options(options->read);
+  flags.insert(flags.end(),
+               {{"-o,--output", &options->output, "FILE", "The page to write, or - for stdout"},
+                {"--db", &options->read.database, "FILE",
+                 "Also store the series here; with no PATH, report from it"},
+                {"--no-scan", &options->no_scan, "", "Do not scan a diverged run's checkpoints"}});
+  std::ranges::move(scan_options(options->scan), std::back_inserter(flags));
+  return {.name = "report",
+          .summary = "Write the verdict, curves and evidence as one web page that works offline",
+          .examples =
+              "  nanwatch report slurm-4711.out exp/ -o report.html\n"
+              "  nanwatch report --db nanwatch.db --run exp -o report.html\n\n"
+              "Exit status: 0 once the page is written, whatever the verdict.",
+          .options = std::move(flags),
+          .run = [options] { return report(*options); }};
+}
+
+}  // namespace nanwatch

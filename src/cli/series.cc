@@ -1,0 +1,147 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "cli/checkpoint_advice.h"
+#include "cli/commands.h"
+#include "cli/scratch_database.h"
+#include "serve/series_table.h"
+#include "serve/series_text.h"
+#include "util/error.h"
+#include "util/files.h"
+
+namespace nanwatch {
+namespace {
+
+struct SeriesOptions {
+  ReadOptions read;
+  TableRequest table;
+  bool all_metrics = false;
+  bool list = false;
+  std::optional<std::int64_t> attempt;
+  std::optional<std::int64_t> rank;
+  std::optional<std::int64_t> points;
+};
+
+void check_usage(const SeriesOptions& options) {
+  if (options.all_metrics && !options.table.metrics.empty()) {
+    throw Error("--all-metrics and --metric exclude each other");
+  }
+  if (!options.points) return;
+  if (*options.points < kFewestPoints || *options.points > kMostPoints) {
+    throw Error("--points must be from {} to {}", kFewestPoints, kMostPoints);
+  }
+  if (options.all_metrics || options.table.metrics.size() > 1) {
+    throw Error("--points takes one metric at a time");
+  }
+}
+
+// Stores the logs, if there are any, and names their run. A stored run needs no verdict.
+std::string run_in_database(const ReadOptions& logs) {
+  if (!logs.paths.empty() || logs.database.empty()) {
+    const Verdict verdict = read_verdict(logs);
+    require_recognised(verdict);
+    return verdict.run;
+  }
+  const std::vector<std::string> names = stored_run_names(logs.database);
+  if (logs.run.empty() && names.size() == 1) return names.front();
+  if (std::ranges::count(names, logs.run) > 0) return logs.run;
+  return read_verdict(logs).run;  // Throws, naming the choices.
+}
+
+Error nothing_selected(const std::string& database, const SeriesSelection& selection,
+                       const SeriesReader& reader) {
+  if (reader.pruned()) return Error("retention has dropped the series of {}", selection.run);
+  const std::int64_t last = last_stored_attempt(database, selection.run);
+  if (last > 0 && selection.attempt && (*selection.attempt < 1 || *selection.attempt > last)) {
+    return Error("there is no attempt {}; the latest is {}", *selection.attempt, last);
+  }
+  return Error("{} has no records{}{}", selection.run,
+               selection.rank ? fmt::format(" of rank {}", *selection.rank) : "",
+               selection.attempt ? fmt::format(" in attempt {}", *selection.attempt) : "");
+}
+
+void require_metric(SeriesReader& reader, const std::string& metric, const std::string& phase) {
+  const std::string missing = missing_metric_text(reader, metric, phase);
+  if (!missing.empty()) throw Error("{}", missing);
+}
+
+std::string curve_text(const SeriesOptions& options, const SeriesSelection& selection,
+                       SeriesReader& reader) {
+  const TableRequest& table = options.table;
+  const CurveRequest request{
+      table.metrics.empty() ? reader.main_metric(table.phase) : table.metrics.front(), table.phase,
+      *options.points};
+  const Curve curve = std::move(read_curves(reader, {request}).front());
+  require_metric(reader, request.metric, request.phase);
+  return table.json ? json_text(curve_json(curve, selection, reader)) + '\n' : curve_csv(curve);
+}
+
+int series(const SeriesOptions& options) {
+  check_usage(options);
+  ReadOptions logs = logs_only(options.read);
+  if (logs.paths.empty() && !options.read.paths.empty()) {
+    throw Error("these are checkpoints, not logs");
+  }
+  std::optional<ScratchDatabase> scratch;
+  if (logs.database.empty() && !logs.paths.empty()) logs.database = scratch.emplace().path();
+  SeriesSelection selection{run_in_database(logs), options.attempt, options.rank};
+  if (options.points && !selection.attempt) {
+    selection.attempt = last_stored_attempt(logs.database, selection.run);
+  }
+
+  std::string text;
+  const auto flush = [&] {
+    if (!write_all(STDOUT_FILENO, text)) throw Error("cannot write the series: {}", errno_text());
+    text.clear();
+  };
+  SeriesReader reader(logs.database, selection, flush);
+  if (reader.empty()) throw nothing_selected(logs.database, selection, reader);
+  if (options.list) {
+    text = options.table.json ? json_text(metrics_json(reader)) + '\n' : metrics_csv(reader);
+  } else if (options.points) {
+    text = curve_text(options, selection, reader);
+  } else {
+    TableRequest table = options.table;
+    if (table.metrics.empty() && !options.all_metrics) {
+      table.metrics = {reader.main_metric(table.phase)};
+    }
+    for (const std::string& metric : table.metrics) require_metric(reader, metric, table.phase);
+    append_table(reader, table, text);
+  }
+  flush();
+  return 0;
+}
+
+}  // namespace
+
+Command series_command() {
+  const auto options = std::make_shared<SeriesOptions>();
+  std::vector<Option> flags = read_options(options->read);
+  flags.insert(
+      flags.end(),
+      {{"--db", &options->read.database, "FILE",
+        "Also store the series here; with no PATH, read from it"},
+       {"--metric", &options->table.metrics, "NAME",
+        "A metric; repeat for more (default: the loss)"},
+       {"--all-metrics", &options->all_metrics, "", "Every metric"},
+       {"--list", &options->list, "", "Only list the metrics"},
+       {"--rank", &options->rank, "N", "Only this rank"},
+       {"--attempt", &options->attempt, "N",
+        "Only this attempt (default: all, or the latest with --points)"},
+       {"--phase", &options->table.phase, "PHASE", "Only this phase", {"train", "validation"}},
+       {"--points", &options->points, "N", "Downsample to N rows or fewer, keeping spikes and NaN"},
+       {"--json", &options->table.json, "", "Print JSON instead of CSV"}});
+  return {.name = "series",
+          .summary = "Print a metric's history as CSV or JSON",
+          .examples =
+              "  nanwatch series exp/log/ > loss.csv\n"
+              "  nanwatch series exp/log/ --list\n"
+              "  nanwatch series slurm-4711.out --metric lr --metric grad_scale --rank 0\n"
+              "  nanwatch series --db nanwatch.db --points 500 --json",
+          .options = std::move(flags),
+          .run = [options] { return series(*options); }};
+}
+
+}  // namespace nanwatch
