@@ -1,0 +1,33 @@
+# The compiler and libraries for a build without root. ./dev installs them into build-conda/.
+name: nanwatch
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - cxx-compiler
+  - binutils
+  - sysroot_linux-64=2.28  # The oldest glibc that the program will start with.
+  - cmake>=3.25
+  - ninja
+  - ccache
+  - pkg-config
+  - patchelf
+  - python>=3.11
+  - nodejs
+  - cli11
+  - doctest
+  - fast_float
+  - fmt
+  - leveldb
+  - libarchive
+  - libboost-devel>=1.81
+  - libcurl
+  - libhwy
+  - libprotobuf
+  - nlohmann_json
+  - prometheus-cpp
+  - re2
+  - spdlog>=1.12
+  - sqlite>=3.40
+  - tomlplusplus
+  - zlib
