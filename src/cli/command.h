@@ -15,9 +15,9 @@ struct Option {
                               std::optional<std::int64_t>*, std::optional<double>*>;
 
   std::string name;
-  Target target;  // Kept alive by the command's `run`.
-  std::string value_name;
-  std::string help;  // Empty for a flag that nanwatch passes only to itself.
+  Target target;           // Kept alive by the command's `run`.
+  std::string value_name;  // Decides what the shell completes: see completion.h.
+  std::string help;        // Empty for a flag that nanwatch passes only to itself.
   std::vector<std::string> choices = {};
 };
 
@@ -31,7 +31,8 @@ struct Command {
   std::function<int()> run;                          // Returns the exit status; may throw Error.
 };
 
-// Parses the arguments and runs the command they name. Bad usage and an Error give status 2.
-int run_command_line(const std::vector<Command>& commands, std::vector<std::string> arguments);
+// Parses the arguments and runs the command they name, which is one of these or `completion`. Bad
+// usage and an Error give status 2.
+int run_command_line(std::vector<Command> commands, std::vector<std::string> arguments);
 
 }  // namespace nanwatch

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "cli/command.h"
+#include "cli/completion.h"
 #include "util/text.h"
 
 namespace nanwatch {
@@ -54,7 +55,8 @@ int fail(std::string_view message) {
 
 }  // namespace
 
-int run_command_line(const std::vector<Command>& commands, std::vector<std::string> arguments) {
+int run_command_line(std::vector<Command> commands, std::vector<std::string> arguments) {
+  commands.push_back(completion_command(commands));
   CLI::App app("Says when, where and why a training run went NaN.", "nanwatch");
   app.set_version_flag("--version", "nanwatch " NANWATCH_VERSION);
   app.require_subcommand(0, 1);
