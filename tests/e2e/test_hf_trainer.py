@@ -4,7 +4,6 @@ import os
 import pathlib
 import subprocess
 import sys
-import unittest
 
 HERE = pathlib.Path(__file__).resolve().parent
 sys.path.append(str(HERE.parent / "cli"))
@@ -15,14 +14,9 @@ PYTHON = os.environ.get("NANWATCH_TORCH_PYTHON")
 BAD_STEP = 151  # Of 240, logged every second one.
 
 
-def has_transformers():
-    probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('transformers'))"
-    return PYTHON and subprocess.run([PYTHON, "-c", probe]).returncode == 0
-
-
-@unittest.skipUnless(has_transformers(), "NANWATCH_TORCH_PYTHON names no Python with transformers")
 class TrainerTest(harness.ProgramTest):
     def train(self, bad_step, output, *python_options):
+        self.assertTrue(PYTHON, "NANWATCH_TORCH_PYTHON must name a Python that has transformers")
         env = {**os.environ, "HF_HUB_OFFLINE": "1"}
         env.pop("PYTHONUNBUFFERED", None)
         return subprocess.Popen([PYTHON, *python_options, HERE / "tiny_trainer.py", str(bad_step)],
