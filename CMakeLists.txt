@@ -70,6 +70,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_subdirectory(src)
+include(deploy/package/install.cmake)
 if(NANWATCH_TESTS)
   enable_testing()
   add_subdirectory(tests)
