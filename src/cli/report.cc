@@ -9,6 +9,7 @@
 #include "cli/checkpoint_advice.h"
 #include "cli/commands.h"
 #include "cli/scratch_database.h"
+#include "cli/with_config.h"
 #include "serve/page.h"
 #include "util/error.h"
 #include "util/fd.h"
@@ -69,14 +70,15 @@ Command report_command() {
                  "Also store the series here; with no PATH, report from it"},
                 {"--no-scan", &options->no_scan, "", "Do not scan a diverged run's checkpoints"}});
   std::ranges::move(scan_options(options->scan), std::back_inserter(flags));
-  return {.name = "report",
-          .summary = "Write the verdict, curves and evidence as one web page that works offline",
-          .examples =
-              "  nanwatch report slurm-4711.out exp/ -o report.html\n"
-              "  nanwatch report --db nanwatch.db --run exp -o report.html\n\n"
-              "Exit status: 0 once the page is written, whatever the verdict.",
-          .options = std::move(flags),
-          .run = [options] { return report(*options); }};
+  return with_config(
+      {.name = "report",
+       .summary = "Write the verdict, curves and evidence as one web page that works offline",
+       .examples = "  nanwatch report slurm-4711.out exp/ -o report.html\n"
+                   "  nanwatch report --db nanwatch.db --run exp -o report.html\n\n"
+                   "Exit status: 0 once the page is written, whatever the verdict.",
+       .options = std::move(flags),
+       .run = [options] { return report(*options); }},
+      options->read);
 }
 
 }  // namespace nanwatch

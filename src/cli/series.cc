@@ -6,6 +6,7 @@
 #include "cli/checkpoint_advice.h"
 #include "cli/commands.h"
 #include "cli/scratch_database.h"
+#include "cli/with_config.h"
 #include "serve/series_table.h"
 #include "serve/series_text.h"
 #include "util/error.h"
@@ -133,15 +134,16 @@ Command series_command() {
        {"--phase", &options->table.phase, "PHASE", "Only this phase", {"train", "validation"}},
        {"--points", &options->points, "N", "Downsample to N rows or fewer, keeping spikes and NaN"},
        {"--json", &options->table.json, "", "Print JSON instead of CSV"}});
-  return {.name = "series",
-          .summary = "Print a metric's history as CSV or JSON",
-          .examples =
-              "  nanwatch series exp/log/ > loss.csv\n"
-              "  nanwatch series exp/log/ --list\n"
-              "  nanwatch series slurm-4711.out --metric lr --metric grad_scale --rank 0\n"
-              "  nanwatch series --db nanwatch.db --points 500 --json",
-          .options = std::move(flags),
-          .run = [options] { return series(*options); }};
+  return with_config(
+      {.name = "series",
+       .summary = "Print a metric's history as CSV or JSON",
+       .examples = "  nanwatch series exp/log/ > loss.csv\n"
+                   "  nanwatch series exp/log/ --list\n"
+                   "  nanwatch series slurm-4711.out --metric lr --metric grad_scale --rank 0\n"
+                   "  nanwatch series --db nanwatch.db --points 500 --json",
+       .options = std::move(flags),
+       .run = [options] { return series(*options); }},
+      options->read);
 }
 
 }  // namespace nanwatch

@@ -9,7 +9,7 @@ if(NOT NANWATCH_DYGRAPHS_DIR)
                       "or set NANWATCH_DYGRAPHS_DIR to the folder that holds dygraph.min.js.")
 endif()
 
-nanwatch_folder(serve nanwatch_store)
+nanwatch_folder(serve nanwatch_store nanwatch_checkpoint)
 target_include_directories(nanwatch_serve SYSTEM PRIVATE ${PROMETHEUS_INCLUDE_DIR})
 target_link_libraries(nanwatch_serve PRIVATE Boost::headers ${PROMETHEUS_CORE_LIBRARY})
 

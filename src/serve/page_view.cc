@@ -6,15 +6,18 @@
 #include <filesystem>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "checkpoint/naming.h"
 #include "model/verdict_json.h"
 #include "model/verdict_words.h"
 #include "serve/rank_map.h"
+#include "util/text.h"
 
 namespace nanwatch {
 namespace {
 
-constexpr std::size_t kMostTensors = 5;
+constexpr std::size_t kMostRanksInTitle = 4;
 
 Json known_position(const Position& position) {
   return position.known() ? position_json(position) : Json();
@@ -63,44 +66,72 @@ std::string save_kind(const SaveLine& save, const ResumeAdvice& scan) {
   return scanned->objection.empty() ? "checkpoint usable" : "checkpoint unusable";
 }
 
-Json marks_json(const Attempt& attempt, const ResumeAdvice& scan) {
+// The step in a checkpoint's name may be of another count than the log's, so it is believed only
+// where it lies between the records around the save line.
+std::optional<Position> exact_place(const SaveLine& save, const Attempt& attempt) {
+  const std::optional<std::int64_t> step =
+      save.named.step ? save.named.step
+                      : spelled_mark(std::filesystem::path(save.path).filename().string()).step;
+  if (!step || !save.after.step || *step < *save.after.step) return std::nullopt;
+  const bool bounded = save.before.step && save.before.epoch == save.after.epoch;
+  const std::int64_t reach =
+      bounded ? *save.before.step - *save.after.step : attempt.log_interval.value_or(0);
+  if (*step - *save.after.step > reach) return std::nullopt;
+  return Position{save.after.epoch, step};
+}
+
+Json marks_json(const Attempt& attempt, std::string_view step_word, const ResumeAdvice& scan) {
   Json marks = Json::array();
-  const auto add = [&](std::string_view kind, const Position& at, const std::string& text) {
-    if (at.known()) marks.push_back({{"kind", kind}, {"at", position_json(at)}, {"text", text}});
+  const auto add = [&](std::string_view kind, std::string_view near, const Position& at,
+                       const std::string& text) {
+    if (!at.known()) return;
+    marks.push_back({{"kind", kind},
+                     {"at", position_json(at)},
+                     {"text", fmt::format("{}{}: {}", near, position_text(at, step_word), text)}});
   };
   std::map<std::string_view, const SaveLine*> last_save;  // The one that the scan saw.
   for (const SaveLine& save : attempt.saves) last_save[save.path] = &save;
   for (const SaveLine& save : attempt.saves) {
-    add(last_save[save.path] == &save ? save_kind(save, scan) : "checkpoint",
-        save.after.known() ? save.after : save.before,
-        "saved " + (save.path.empty() ? "a checkpoint" : save.path));
+    const std::string kind = last_save[save.path] == &save ? save_kind(save, scan) : "checkpoint";
+    const std::string text = "saved " + (save.path.empty() ? "a checkpoint" : save.path);
+    if (const auto exact = exact_place(save, attempt)) {
+      add(kind, "", *exact, text);
+    } else if (save.after.known()) {
+      add(kind, "after ", save.after, text);
+    } else {
+      add(kind, "before ", save.before, text);
+    }
   }
   for (const Finding& finding : attempt.findings) {
     if (!finding.precursor) continue;
-    const bool placed = finding.where && finding.where->position.known();
-    add("precursor", placed ? finding.where->position : finding.after, finding.summary);
+    if (finding.where && finding.where->position.known()) {
+      add("precursor", "", finding.where->position, finding.summary);
+    } else {
+      add("precursor", "after ", finding.after, finding.summary);
+    }
   }
   return marks;
 }
 
-// Each cited line once, in the order of the logs.
+// Each cited line once: what came before the onset, the onset, then the rest.
 Json evidence_json(const Attempt& attempt) {
-  std::map<std::pair<std::string, std::int64_t>, Json> lines;
-  const auto add = [&](const Citation& line, std::string_view kind, const std::string& why) {
-    if (line.text.empty()) return;
-    lines.try_emplace({line.file, line.line},
-                      Json{{"source", fmt::format("{}:{}", line.file, line.line)},
-                           {"kind", kind},
-                           {"why", why},
-                           {"text", line.text}});
+  enum Kind { kPrecursor, kOnset, kOther };
+  constexpr std::array kNames = {"precursor", "onset", "other"};
+  std::set<std::string> sources;
+  std::map<std::tuple<Kind, std::string, std::int64_t>, Json> lines;
+  const auto add = [&](const Citation& line, Kind kind, const std::string& why) {
+    const std::string source = fmt::format("{}:{}", line.file, line.line);
+    if (line.text.empty() || !sources.insert(source).second) return;
+    lines[{kind, line.file, line.line}] = {
+        {"source", source}, {"kind", kNames.at(kind)}, {"why", why}, {"text", line.text}};
   };
-  if (attempt.onset) add(*attempt.onset, "onset", "the onset");
+  if (attempt.onset) add(*attempt.onset, kOnset, "the onset");
   for (const Finding& finding : attempt.findings) {
-    if (!finding.where) continue;
-    add(*finding.where, finding.precursor ? "precursor" : "other", finding.summary);
+    if (finding.where)
+      add(*finding.where, finding.precursor ? kPrecursor : kOther, finding.summary);
   }
   Json json = Json::array();
-  for (auto& [source, line] : lines) json.push_back(std::move(line));
+  for (auto& [order, line] : lines) json.push_back(std::move(line));
   return json;
 }
 
@@ -116,6 +147,9 @@ std::optional<Rank> telling_rank(const Attempt& attempt) {
 Json attempt_json(const Attempt& attempt, std::string_view step_word, const ResumeAdvice& scan) {
   const auto& onset = attempt.onset;
   const auto& good = attempt.last_finite;
+  // After a recovery from a message without a step, the last good record is the log's last.
+  const bool good_precedes =
+      onset && good && (onset->position.known() || attempt.status == Status::kDiverged);
   return {{"number", attempt.number},
           {"headline", headline_word(attempt)},
           {"summary", one_line_summary(attempt, step_word)},
@@ -124,25 +158,24 @@ Json attempt_json(const Attempt& attempt, std::string_view step_word, const Resu
           {"workers", attempt.workers.size()},
           {"telling_rank", json_or_null(telling_rank(attempt))},
           {"onset", onset ? known_position(onset->position) : Json()},
-          {"last_finite", onset && good ? known_position(good->position) : Json()},
-          {"marks", marks_json(attempt, scan)},
+          {"last_finite", good_precedes ? known_position(good->position) : Json()},
+          {"marks", marks_json(attempt, step_word, scan)},
           {"map", map_json(attempt)},
           {"evidence", evidence_json(attempt)}};
 }
 
-Json checkpoint_json(Json checkpoint) {
-  std::vector<Json> tensors;
-  for (auto& [name, tensor] : checkpoint["tensors"].items()) {
-    tensor["name"] = name;
-    if (tensor["nan"] > 0 || tensor["inf"] > 0) tensors.push_back(std::move(tensor));
-  }
-  std::ranges::sort(tensors, std::greater{}, [](const Json& tensor) {
-    return std::pair(tensor["nan"].get<std::int64_t>(), tensor["inf"].get<std::int64_t>());
-  });
-  checkpoint["bad_tensors"] = tensors.size();
-  tensors.resize(std::min(tensors.size(), kMostTensors));
-  checkpoint["tensors"] = tensors;
-  return checkpoint;
+// The summary without the values and the spread, which the facts under it give.
+std::string title_of(const Verdict& verdict) {
+  std::string title = one_line_summary(verdict, verdict.step_word);
+  if (!verdict.onset) return title;
+  title = title.substr(0, title.find(": "));
+  const Spread& spread = verdict.spread;
+  if (headline_word(verdict) == "STALLED" || spread.origin_ranks.empty()) return title;
+  const std::string origins = spread.origin_ranks.size() > kMostRanksInTitle
+                                  ? counted(std::ssize(spread.origin_ranks), "rank")
+                                  : ranks_text(spread.origin_ranks);
+  if (spread.kind == SpreadKind::kStaggered) return title + ", first on " + origins;
+  return spread.kind == SpreadKind::kIsolated ? title + ", only on " + origins : title;
 }
 
 }  // namespace
@@ -150,6 +183,7 @@ Json checkpoint_json(Json checkpoint) {
 Json page_view(const Verdict& verdict) {
   Json view = {
       {"run", verdict.run},
+      {"title", title_of(verdict)},
       {"description", run_description(verdict)},
       {"step_word", verdict.step_word},
       {"remarks", verdict.remarks},
@@ -168,10 +202,7 @@ Json page_view(const Verdict& verdict) {
   Json scan = Json::object();
   add_resume_json(verdict.resume, scan);
   view["resume_from"] = scan["resume_from"];
-  view["checkpoints"] = Json::array();
-  for (Json& checkpoint : scan["checkpoints"]) {
-    view["checkpoints"].push_back(checkpoint_json(std::move(checkpoint)));
-  }
+  view["checkpoints"] = std::move(scan["checkpoints"]);
   return view;
 }
 

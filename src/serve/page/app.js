@@ -26,7 +26,7 @@ class RunPage {
     const attempt = view.attempts.find(({ number }) => number === this.#picked) ?? latest;
     document.title = `${latest.headline} ${view.run} - nanwatch`;
     this.#verdict.className = latest.headline.toLowerCase();
-    const words = { ...view, attempts: [latest.headline, latest.summary] };
+    const words = { ...view, attempts: latest.headline };
     refill(this.#verdict, words, () => verdictSection(view));
     this.#notice.hidden = attempt === latest;
     this.#notice.textContent = `The curve, ranks and evidence are attempt ${attempt.number}'s.`;

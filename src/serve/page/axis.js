@@ -60,10 +60,13 @@ function ticksOf({ rows, axis }, min, max, pixels) {
     const x = row.x - (row.step ?? 0);
     if (x !== starts.at(-1)?.x) starts.push({ x, epoch: row.epoch });
   }
+  // The last epoch gets no ticks for which the one before it had no room.
+  const [before, last] = starts.slice(-2);
+  const limit = last && min <= before.x ? 2 * last.x - before.x : Infinity;
   /** @type {{v: number, label: string}[]} */
   const ticks = [];
   starts.forEach((start, index) => {
-    const end = Math.min(max, (starts[index + 1]?.x ?? Infinity) - 0.8 * rough);
+    const end = Math.min(max, (starts[index + 1]?.x ?? limit) - 0.8 * rough);
     const first = Math.max(0, Math.ceil((min - start.x) / spacing)) * spacing;
     for (let count = 0; count < 50; count++) {
       const step = first + count * spacing;

@@ -142,11 +142,14 @@ class Chart {
     const series = this.#shown;
     const window = series?.rows.length && onsetWindow(series, this.attempt);
     if (!series || !window) return;
+    const [first, last] = wholeRange(series, this.attempt);
     const [from, to] = window;
-    const width = Math.max(to - from, 1);
-    const [first, last] = [series.rows[0].x, series.rows[series.rows.length - 1].x];
-    this.#setZoom([Math.max(Math.min(first, from), from - 30 * width),
-      Math.min(Math.max(last, to), to + 10 * width)]);
+    // Without an end to the window, the distance between two records gives the scale.
+    const spacing = (last - first) * this.attempt.workers / this.attempt.records;
+    const width = Math.max(to === Infinity ? spacing : to - from, 1);
+    // A window that is wide already leaves less room for what is around it.
+    const lead = Math.min(30 * width, Math.max(width, (last - first) / 5));
+    this.#setZoom([Math.max(first, from - lead), Math.min(last, from + width + lead / 3)]);
   }
 
   #draw() {
@@ -190,7 +193,7 @@ class Chart {
     const window = onsetWindow(series, this.attempt);
     if (window) shadeOnset(canvas, graph, window);
     fillLane(this.#topLane, graph, nonfiniteMarks(series, this.view.step_word));
-    fillLane(this.#bottomLane, graph, eventMarks(series, this.attempt, this.view.step_word));
+    fillLane(this.#bottomLane, graph, eventMarks(series, this.attempt));
     const [min, max] = graph.xAxisRange();
     this.#axisTitle.textContent = axisTitle(series, min, max, this.view.step_word);
     const band = series.rows.some((row) => row.min !== row.max);

@@ -15,10 +15,11 @@ function spansMagnitudes(rows) {
  */
 function wholeRange(series, attempt) {
   const ends = [series.rows[0].x, series.rows[series.rows.length - 1].x];
-  ends.push(...(onsetWindow(series, attempt) ?? []));
+  const window = onsetWindow(series, attempt) ?? [];
+  ends.push(...window.filter(Number.isFinite));
   const [min, max] = [Math.min(...ends), Math.max(...ends)];
   const margin = max > min ? (max - min) / 100 : 1;
-  return [min - margin, max + margin];
+  return [min - margin, max + margin * (window[1] === Infinity ? 4 : 1)];
 }
 
 /**
@@ -49,7 +50,7 @@ function curveOptions(series, logScale) {
     pointSize: 1.5,
     logscale: logScale,
     legend: "never",
-    yRangePad: 14,
+    yRangePad: 22,
     gridLineColor: colour("grid"),
     gridLineWidth: 1,
     axisLineColor: colour("rule"),

@@ -3,14 +3,14 @@
 // What the chart shows beside the curve. dygraphs itself leaves NaN out.
 
 /**
- * The stretch of x in which the run went bad, or null.
+ * The stretch of x in which the run went bad, or null. It has no end when the onset has no step.
  * @param {Series} series @param {AttemptView} attempt
  * @returns {[number, number] | null}
  */
 function onsetWindow(series, { onset, last_finite: good }) {
   const from = good ?? onset;
   if (!from) return null;
-  return [xOf(series, from), xOf(series, onset ?? from)];
+  return [xOf(series, from), onset ? xOf(series, onset) : Infinity];
 }
 
 /** @param {Row} row @param {string} stepWord */
@@ -56,13 +56,10 @@ function nonfiniteMarks(series, stepWord) {
     }));
 }
 
-/** @param {Series} series @param {AttemptView} attempt @param {string} stepWord */
-function eventMarks(series, attempt, stepWord) {
-  return attempt.marks.map(({ kind, at, text }) => ({
-    x: xOf(series, at),
-    kind,
-    text: () => `${positionText(at, stepWord)}: ${text}`,
-  }));
+/** @param {Series} series @param {AttemptView} attempt */
+function eventMarks(series, attempt) {
+  return attempt.marks
+    .map(({ kind, at, text }) => ({ x: xOf(series, at), kind, text: () => text }));
 }
 
 /**
@@ -83,7 +80,8 @@ function shadeOnset(canvas, graph, window) {
   canvas.font = "600 12px system-ui, sans-serif";
   const fitsRight = right + 50 < area.x + area.w;
   canvas.textAlign = fitsRight ? "left" : "right";
-  canvas.fillText("onset", fitsRight ? right + 6 : left - 6, area.y + 14);
+  const label = to === Infinity ? "onset after this" : "onset";
+  canvas.fillText(label, fitsRight ? right + 6 : left - 6, area.y + 13);
   canvas.restore();
 }
 

@@ -35,6 +35,10 @@ function mapTable({ columns, rows }, attempt, word) {
       epoch && el("small", {}, `epoch ${at.epoch}`), String(at.step ?? at.epoch));
   });
   const tag = attempt.onset || attempt.last_finite ? "origin" : "suspect";
+  // A stretch of records is three times as wide as a single one.
+  const shares = columns.map((at) => (at ? 1 : 3));
+  const whole = shares.reduce((sum, share) => sum + share, 0);
+  heads.forEach((head, index) => (head.style.width = `${(100 * shares[index]) / whole}%`));
   const lines = rows.map((row) => el("tr", {},
     el("th", { title: row.label },
       row.named && el("b", { class: "tag" }, tag),
@@ -60,8 +64,9 @@ function rankGrid(rows) {
   const states = new Set(ranks.map(({ state }) => state));
   if (states.size < 2) return [];
 
-  const across = Math.max(64, 2 ** Math.ceil(Math.log2(Math.sqrt(ranks.length * 8))));
+  const across = Math.max(64, 2 ** Math.ceil(Math.log2(ranks.length * 4) / 2));
   const size = Math.max(2, 2048 / across);
+  const gap = Math.floor(size / 8);
   const canvas = el("canvas", { id: "rank-grid" });
   canvas.width = across * size;
   canvas.height = Math.ceil(ranks.length / across) * size;
@@ -72,7 +77,7 @@ function rankGrid(rows) {
     pen.fillStyle = colour(state);
     ranks.forEach((each, index) => {
       const [x, y] = corner(index);
-      if (each.state === state) pen.fillRect(x, y, size * 0.85, size * 0.85);
+      if (each.state === state) pen.fillRect(x, y, size - gap, size - gap);
     });
   }
   const first = ranks.flatMap(({ state }, index) => (state === "bad" ? [index] : []));
@@ -102,11 +107,14 @@ function rankMap(attempt, stepWord) {
   const { map } = attempt;
   if (!map?.rows.length) return [];
   const grouped = map.rows.some((row) => row.workers > 1);
+  const title = attempt.headline === "STALLED" ? "How far each got" : SPREAD_TITLES[map.spread];
+  const table = mapTable(map, attempt, stepWord);
+  const states = ["good", "bad", "not-logged"].filter((state) => table.querySelector(`.${state}`));
   return [
-    el("h2", {}, "Ranks", el("small", {}, SPREAD_TITLES[map.spread] ?? null)),
-    el("div", { class: "scrolls" }, mapTable(map, attempt, stepWord)),
-    el("p", { class: "key" }, keyItem("cell good", "good"), keyItem("cell bad", "bad"),
-      keyItem("cell not-logged", "not logged")),
+    el("h2", {}, "Ranks", el("small", {}, title ?? null)),
+    el("div", { class: "scrolls" }, table),
+    el("p", { class: "key" },
+      ...states.map((state) => keyItem(`cell ${state}`, state.replace("-", " ")))),
     ...(grouped ? rankGrid(map.rows) : []),
   ];
 }

@@ -15,12 +15,12 @@ function sourceLabel(source) {
 
 /** @param {View} view @returns {Child[]} */
 function verdictSection(view) {
-  const { headline, summary } = view.attempts[view.attempts.length - 1];
+  const { headline } = view.attempts[view.attempts.length - 1];
   const facts = view.facts.map(({ label, text, source }) => el("div", {},
     el("dt", {}, label), el("dd", {}, el("span", {}, text), source && sourceLabel(source))));
   return [
     el("p", { class: "about" }, badge(headline), el("b", {}, view.run), view.description),
-    el("h1", {}, summary[0].toUpperCase() + summary.slice(1)),
+    el("h1", {}, view.title[0].toUpperCase() + view.title.slice(1)),
     el("dl", {}, ...facts),
     view.unrecognised && el("pre", {}, `A line that was tried: ${view.unrecognised}`),
     ...view.remarks.map((remark) => el("p", { class: "remark" }, remark)),
@@ -42,13 +42,12 @@ function evidenceSection({ evidence }) {
 }
 
 /** @param {Checkpoint} checkpoint */
-function worstTensors({ tensors, bad_tensors: all }) {
-  const items = tensors.map(({ name, nan, inf, shape }) => {
-    const size = shape.reduce((product, length) => product * length, 1);
+function worstTensors({ worst_tensors: tensors = [], damaged_tensors: all }) {
+  const items = tensors.map(({ name, nan, inf, values }) => {
     const counts = [[nan, "NaN"], [inf, "Inf"]].filter(([count]) => count)
       .map(([count, kind]) => `${count.toLocaleString("en")} ${kind}`);
     return el("li", {}, el("code", {}, name),
-      ` ${counts.join(", ")} of ${size.toLocaleString("en")}`);
+      ` ${counts.join(", ")} in ${counted(values, "value")}`);
   });
   const more = all > items.length && el("li", {}, `and ${all - items.length} more`);
   return el("ul", {}, ...items, more);
@@ -57,16 +56,19 @@ function worstTensors({ tensors, bad_tensors: all }) {
 /** @param {View} view @returns {Child[]} */
 function checkpointSection({ checkpoints, resume_from: chosen }) {
   if (checkpoints.length === 0) return [];
+  const folder = checkpoints[0].path.replace(/[^/]*$/, "");
+  const shared = checkpoints.every(({ path }) => path.startsWith(folder));
   const rows = checkpoints.map((checkpoint) => {
     const { path, usable, reason, status, step } = checkpoint;
     const word = path === chosen ? "resume here" : usable ? "usable" : "not usable";
     return el("tr", path === chosen ? { class: "chosen" } : {},
-      el("td", {}, el("code", {}, path)),
+      el("td", {}, el("code", { title: path }, shared ? path.slice(folder.length) : path)),
       el("td", {}, String(step ?? "")),
       el("td", {}, el("span", { class: `badge ${usable ? "healthy" : "diverged"}` }, word)),
       el("td", {}, reason || status, worstTensors(checkpoint)));
   });
-  return [el("h2", {}, "Checkpoints"), table(["File", "Step", "Verdict", "Found"], rows)];
+  return [el("h2", {}, "Checkpoints", shared && folder && el("small", {}, `in ${folder}`)),
+    table(["File", "Step", "Verdict", "Found"], rows)];
 }
 
 /**
@@ -83,7 +85,7 @@ function attemptSection({ attempts }, shown, show) {
       el("td", {}, summary), el("td", {}, ending), el("td", {}, records.toLocaleString("en")),
       el("td", {}, button));
   });
-  const titles = ["", "", "Verdict", "Ending", "Records", ""];
+  const titles = ["Attempt", "Status", "Verdict", "Ending", "Records", ""];
   return [el("h2", {}, "Attempts"), table(titles, rows.reverse())];
 }
 
@@ -93,7 +95,7 @@ function runListSection(runs) {
   const rows = runs.map(({ run, url, headline, summary, format, records }) => el("tr", {},
     el("td", {}, badge(headline)), el("td", {}, el("a", { href: `#${url}` }, run)),
     el("td", {}, summary), el("td", {}, format), el("td", {}, records.toLocaleString("en"))));
-  return [el("h2", {}, "Runs"), table(["", "Run", "Verdict", "Format", "Records"], rows)];
+  return [el("h2", {}, "Runs"), table(["Status", "Run", "Verdict", "Format", "Records"], rows)];
 }
 
 /** @param {() => void} retry @returns {Child[]} */

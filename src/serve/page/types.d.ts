@@ -8,6 +8,7 @@ interface LogPosition {
 // page_view.cc
 interface View {
   run: string;
+  title: string;
   description: string;
   step_word: string;
   remarks: string[];
@@ -54,8 +55,8 @@ interface Checkpoint {
   usable: boolean;
   reason: string | null;
   step: number | null;
-  bad_tensors: number;
-  tensors: { name: string; dtype: string; shape: number[]; nan: number; inf: number }[];
+  damaged_tensors: number;
+  worst_tensors: { name: string; nan: number; inf: number; values: number }[];
 }
 
 // routes.cc
