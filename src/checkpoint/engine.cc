@@ -22,7 +22,12 @@ std::size_t usable_cores() {
 
 // Opens the torch.save archive in which a distributed checkpoint keeps one chunk.
 TensorPiece unpack(ByteSource& file, const ScanPlan::Source& source) {
-  const FileLayout layout = read_torch_zip(*open_extent(file, source.piece.storage));
+  const std::unique_ptr<ByteSource> chunk = open_extent(file, source.piece.storage);
+  if (chunk->size() < 2 || chunk->text(0, 2) != "PK") {
+    throw Error("the chunk at byte {} is corrupt, or was not serialised by torch.save",
+                source.piece.storage.offset);
+  }
+  const FileLayout layout = read_torch_zip(*chunk);
   if (layout.tensors.size() != 1 || layout.tensors[0].dtype != source.dtype ||
       element_count(layout.tensors[0].shape) != source.piece.view.run) {
     throw Error("corrupt: the chunk at byte {} is not what .metadata says",

@@ -170,7 +170,9 @@ void add_groups(const fs::path& folder, const std::vector<fs::path>& files,
   }
   std::vector<fs::path> settings;
   std::ranges::copy_if(files, std::back_inserter(settings), [](const fs::path& file) {
-    return name_of(file).ends_with("config.json") || name_of(file) == "trainer_state.json";
+    const std::string name = name_of(file);
+    return name.ends_with("config.json") || name == "trainer_state.json" ||
+           name.starts_with("random_states_");
   });
   // A lone model.pt is loaded by its own name, whatever lies beside it.
   if (fixed.size() == 1 && (settings.empty() || name_of(fixed[0].path).starts_with("model.pt"))) {

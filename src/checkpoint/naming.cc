@@ -117,7 +117,8 @@ std::string without_numbers(std::string_view name) {
 
 Part part_of(std::string_view file_name, std::string_view tensor) {
   static const Pattern optimizer(
-      R"(^(opt|optim[^/.]*)/|^optimizer\.|(^|/)optimizer/|\.OPTIMIZER_SLOT|(^|/)beta[12]_power)"
+      R"(^opt/|(^|/)([a-z]+_)?optim[^/.]*/|^optimizer\.|(^|/)state/\d+/[^/]+$)"
+      R"(|\.OPTIMIZER_SLOT|(^|/)beta[12]_power)"
       R"(|/(exp_avg[a-z_]*|momentum_buffer|(Adam|RMSProp|Momentum|Adagrad|NovoGrad)(_\d)?)$)");
   static const Pattern averaged(
       R"((^|[/._])(ema|swa|model_avg|avg_model|averaged_model|ExponentialMovingAverage)([/._]|$))");
@@ -144,7 +145,9 @@ bool is_mask(std::string_view tensor) {
 }
 
 bool is_running_extreme(std::string_view tensor) {
-  static const Pattern extreme(R"((^|[/.])((min|max)_vals?|best[^/.]*|kth_value)$)");
+  static const Pattern extreme(
+      R"((^|[/.])((min|max)_vals?|(best|lowest)[^/.]*|min_[a-z_]*loss|kth_value|current_score)$)"
+      R"(|/best_k_models/)");
   return extreme.in(tensor);
 }
 

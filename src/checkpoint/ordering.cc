@@ -33,7 +33,8 @@ void find_mark(Checkpoint& checkpoint) {
   const fs::path path(checkpoint.path);
   std::error_code ignored;
   const bool is_folder = fs::is_directory(path, ignored);
-  if (is_folder) checkpoint.mark = spelled_mark(folder_name(path));
+  // The dot lets a name that is only a number count as a step.
+  if (is_folder) checkpoint.mark = spelled_mark(folder_name(path) + '.');
   if (is_folder && checkpoint.mark.step) return;
 
   // Content comes first: the number in "checkpoint12.pt" can be a step or an epoch.

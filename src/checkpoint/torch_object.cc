@@ -40,6 +40,12 @@ std::optional<std::int64_t> first_integer(const PickleNode& root,
   return std::nullopt;
 }
 
+ProgressMark mark_in(const PickleNode& dict) {
+  return {.epoch = first_integer(dict, {"cur_epoch", "epoch"}),
+          .step = first_integer(dict, {"batch_idx_train", "global_step", "global_steps",
+                                       "num_updates", "iteration", "iter", "iter_num", "step"})};
+}
+
 class Walker {
  public:
   explicit Walker(const std::map<std::string, Extent>& storages) : storages_(storages) {}
@@ -196,9 +202,8 @@ const Dtype* torch_dtype(const PickleNode& global) {
 FileLayout torch_layout(const Pickle& pickle, const std::map<std::string, Extent>& storages) {
   const PickleNode& root = pickle.root();
   FileLayout layout = Walker(storages).layout_of(root);
-  layout.mark = {.epoch = first_integer(root, {"cur_epoch", "epoch"}),
-                 .step = first_integer(root, {"batch_idx_train", "global_step", "global_steps",
-                                              "num_updates", "iteration", "iter", "step"})};
+  layout.mark = mark_in(root);
+  if (const PickleNode* meta = root.find("meta")) layout.mark.fill_from(mark_in(*meta));
   // Some trainers keep their step in the last entry of a history.
   const PickleNode* history = root.find("optimizer_history");
   if (!layout.mark.step && history != nullptr && !history->items.empty()) {

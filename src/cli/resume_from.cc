@@ -5,6 +5,7 @@
 
 #include "cli/checkpoint_advice.h"
 #include "cli/commands.h"
+#include "cli/with_config.h"
 #include "model/verdict_words.h"
 #include "util/error.h"
 #include "util/files.h"
@@ -44,7 +45,8 @@ void explain(const Verdict& verdict, const ResumeAdvice& advice) {
   }
   if (!advice.problem.empty()) log::warning("{}", advice.problem);
   if (!advice.resume_from) {
-    log::error("{}", advice.found == 0 ? "no checkpoint found" : "no checkpoint is known to be safe");
+    log::error("{}",
+               advice.found == 0 ? "no checkpoint found" : "no checkpoint is known to be safe");
   }
 }
 
@@ -73,11 +75,12 @@ Command resume_from_command() {
       .examples =
           "  checkpoint=$(nanwatch resume-from exp/ slurm-*.out) || exit\n\n"
           "Exit status: 0, or 1 with nothing printed when no checkpoint is safe.",
-      .options = {{"PATH", &arguments->read.paths, "", "Checkpoints, logs, folders or globs"}},
+      .options = {{"PATH", &arguments->read.paths, "", "Checkpoints, logs, folders or globs"},
+                  {"--run", &arguments->read.run, "NAME", "One of the runs in the --config file"}},
       .run = [arguments] { return run_resume_from(*arguments); }};
   std::ranges::move(toolkit_options(arguments->read), std::back_inserter(command.options));
   std::ranges::move(scan_options(arguments->scan), std::back_inserter(command.options));
-  return command;
+  return with_config(std::move(command), arguments->read);
 }
 
 }  // namespace nanwatch

@@ -120,7 +120,8 @@ void add_scan(Daemon& daemon, const DaemonScanOptions& options) {
       [command = child_command(options)](const RunHistory& history, const std::stop_token& stop) {
         return answer_in(run_command(command, encode(history), kLimit, stop));
       },
-      std::bind_front(&Daemon::set_resume_advice, &daemon)));
+      std::bind_front(&Daemon::set_resume_advice, &daemon),
+      options.keep_folder.empty() ? ScanReaction::Copies::kNone : ScanReaction::Copies::kKept));
 }
 
 Command scan_child_command() {

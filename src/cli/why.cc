@@ -4,6 +4,7 @@
 #include "cli/checkpoint_advice.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "cli/with_config.h"
 #include "model/verdict_json.h"
 #include "util/error.h"
 #include "util/files.h"
@@ -44,16 +45,17 @@ Command why_command() {
   flags.push_back({"--json", &options->json, "", "Print the answer as JSON"});
   flags.push_back({"--no-scan", &options->no_scan, "", "Do not scan a diverged run's checkpoints"});
   for (Option& flag : scan_options(options->scan)) flags.push_back(std::move(flag));
-  return {.name = "why",
-          .summary = "Read logs to the end and say whether, when and where the run diverged",
-          .examples =
-              "  nanwatch why slurm-4711.out exp/\n"
-              "  kubectl logs trainer-0 | nanwatch why - --json\n"
-              "  nanwatch why --db nanwatch.db\n\n"
-              "Exit status: 0, or 1 when the run diverged or stalled, or 2 when nothing was "
-              "recognised.",
-          .options = std::move(flags),
-          .run = [options] { return why(*options); }};
+  return with_config(
+      {.name = "why",
+       .summary = "Read logs to the end and say whether, when and where the run diverged",
+       .examples = "  nanwatch why slurm-4711.out exp/\n"
+                   "  kubectl logs trainer-0 | nanwatch why - --json\n"
+                   "  nanwatch why --db nanwatch.db\n\n"
+                   "Exit status: 0, or 1 when the run diverged or stalled, or 2 when nothing was "
+                   "recognised.",
+       .options = std::move(flags),
+       .run = [options] { return why(*options); }},
+      options->read);
 }
 
 }  // namespace nanwatch

@@ -34,12 +34,18 @@ void add_resume_json(const ResumeAdvice& advice, Json& verdict) {
   Json checkpoints = Json::array();
   for (const ResumeAdvice::Scanned& checkpoint : advice.checkpoints) {
     const bool usable = checkpoint.objection.empty();
+    Json worst = Json::array();
+    for (const auto& [name, nan, inf, values] : checkpoint.worst_tensors) {
+      worst.push_back({{"name", name}, {"nan", nan}, {"inf", inf}, {"values", values}});
+    }
     checkpoints.push_back({{"path", checkpoint.path},
                            {"status", checkpoint.status},
                            {"usable", usable},
                            {"reason", usable ? Json() : Json(checkpoint.objection)},
                            {"epoch", json_or_null(checkpoint.epoch)},
-                           {"step", json_or_null(checkpoint.step)}});
+                           {"step", json_or_null(checkpoint.step)},
+                           {"damaged_tensors", checkpoint.damaged_tensors},
+                           {"worst_tensors", std::move(worst)}});
   }
   verdict["checkpoints"] = std::move(checkpoints);
   verdict["resume_from"] = json_or_null(advice.resume_from);
@@ -70,7 +76,12 @@ ResumeAdvice resume_advice_from(const Json& verdict) {
     advice.checkpoints.push_back({checkpoint.at("path"), checkpoint.at("status"),
                                   optional_from<std::string>(checkpoint.at("reason")).value_or(""),
                                   optional_from<std::int64_t>(checkpoint.at("epoch")),
-                                  optional_from<std::int64_t>(checkpoint.at("step"))});
+                                  optional_from<std::int64_t>(checkpoint.at("step")),
+                                  checkpoint.at("damaged_tensors")});
+    for (const Json& tensor : checkpoint.at("worst_tensors")) {
+      advice.checkpoints.back().worst_tensors.push_back(
+          {tensor.at("name"), tensor.at("nan"), tensor.at("inf"), tensor.at("values")});
+    }
     ++advice.scanned;
     if (!advice.checkpoints.back().objection.empty()) ++advice.unusable;
   }

@@ -14,12 +14,21 @@ namespace nanwatch {
 struct ResumeAdvice {
   enum class State { kNotScanned, kScanning, kDone };
 
+  struct Tensor {
+    std::string name;
+    std::int64_t nan = 0;
+    std::int64_t inf = 0;
+    std::int64_t values = 0;
+  };
+
   struct Scanned {
     std::string path;
     std::string status;                 // As in `scan --json`.
     std::string objection;              // Why not to resume from it, by its content or the log.
     std::optional<std::int64_t> epoch;  // From the file or its name.
     std::optional<std::int64_t> step;
+    std::int64_t damaged_tensors = 0;
+    std::vector<Tensor> worst_tensors;  // A few, with at least one of each damaged part.
   };
 
   // A checkpoint saved after the last good record and before the first bad one.

@@ -1,5 +1,8 @@
 #include "resume/advise.h"
 
+#include <algorithm>
+#include <span>
+
 #include "resume/placement.h"
 
 namespace nanwatch {
@@ -42,6 +45,24 @@ void narrow(Survey& survey, const std::vector<SavePlace>& placements, ResumeAdvi
   if (!advice.first_damaged && !late.empty()) survey.result(late.front());
 }
 
+// The parts share the places, so that a ruined model does not hide a ruined optimizer.
+void list_worst(const ScanResult& result, ResumeAdvice::Scanned& scanned) {
+  constexpr std::size_t kListed = 5;
+  std::vector<Damage> parts = damage_by_part(result);
+  std::erase_if(parts, [](const Damage& part) { return part.damaged.empty(); });
+  std::size_t parts_left = parts.size();
+  for (const Damage& part : parts) {
+    scanned.damaged_tensors += std::ssize(part.damaged);
+    const std::size_t room = kListed - --parts_left - scanned.worst_tensors.size();
+    for (const TensorResult* tensor :
+         std::span(part.damaged).first(std::min(room, part.damaged.size()))) {
+      scanned.worst_tensors.push_back({tensor->name, static_cast<std::int64_t>(tensor->counts.nan),
+                                       static_cast<std::int64_t>(tensor->counts.inf),
+                                       static_cast<std::int64_t>(element_count(tensor->shape))});
+    }
+  }
+}
+
 void list_scanned(const Survey& survey, const std::vector<SavePlace>& placements,
                   ResumeAdvice& advice) {
   for (std::size_t i = 0; i < placements.size(); ++i) {
@@ -56,6 +77,7 @@ void list_scanned(const Survey& survey, const std::vector<SavePlace>& placements
     advice.checkpoints.push_back({result->checkpoint.path, std::string(name_of(result->status())),
                                   std::move(objection), result->checkpoint.mark.epoch,
                                   result->checkpoint.mark.step});
+    list_worst(*result, advice.checkpoints.back());
   }
 }
 
@@ -68,6 +90,9 @@ ResumeAdvice advise(Survey& survey, const RunHistory& history, Inquiry inquiry) 
   const std::optional<std::size_t> newest =
       survey.newest_usable([&](std::size_t i) { return placements[i].objection.empty(); });
   if (newest) advice.resume_from = survey.checkpoints()[*newest].path;
+  if (history.kept && advice.resume_from == history.kept->path) {
+    advice.kept_from = history.kept->original;
+  }
   if (newest && placements[*newest].when == When::kUnvouched) {
     advice.problem = "the logs have no good record, so only its content speaks for this checkpoint";
   }

@@ -79,12 +79,17 @@ std::string encode(const RunHistory& history) {
                         {"furthest", position_json(attempt.furthest)},
                         {"saves", std::move(saves)}});
   }
+  const Json kept =
+      history.kept ? Json::array({history.kept->path, history.kept->original}) : Json();
+  const Json read_at = history.read_at ? Json(history.read_at->time_since_epoch().count()) : Json();
   std::string bytes;
   Json::to_cbor({{"run", history.run},
                  {"step_word", history.step_word},
                  {"paths", history.paths},
                  {"bases", history.bases},
                  {"folders", history.folders},
+                 {"kept", kept},
+                 {"read_at", read_at},
                  {"attempts", std::move(attempts)}},
                 bytes);
   return bytes;
@@ -94,6 +99,12 @@ RunHistory decode_history(const std::string& bytes) try {
   const Json json = Json::from_cbor(bytes);
   RunHistory history{json.at("run"), json.at("step_word"), json.at("paths"), json.at("bases"),
                      json.at("folders")};
+  if (const Json& kept = json.at("kept"); !kept.is_null()) {
+    history.kept = RunHistory::Copy{kept.at(0), kept.at(1)};
+  }
+  if (const Json& read_at = json.at("read_at"); !read_at.is_null()) {
+    history.read_at = WallTime(Duration(read_at.get<std::int64_t>()));
+  }
   for (const Json& given : json.at("attempts")) {
     RunHistory::Attempt attempt{.diverged = given.at("diverged"),
                                 .onset = position_from(given.at("onset")),

@@ -19,12 +19,20 @@ struct RunHistory {
     std::vector<SaveLine> saves;  // Without `line` and `time`.
   };
 
+  // A copy that an earlier scan of the run kept. Its original may be gone by now.
+  struct Copy {
+    std::string path;
+    std::string original;
+  };
+
   std::string run;
   std::string step_word;
   std::vector<std::string> paths;    // As the user gave them.
   std::vector<std::string> bases;    // What a relative path in a log may start from, best first.
   std::vector<std::string> folders;  // Where the logs say that checkpoints go.
   std::vector<Attempt> attempts;     // Oldest first.
+  std::optional<Copy> kept;
+  std::optional<WallTime> read_at;  // Set while the job may still be saving.
 };
 
 [[nodiscard]] RunHistory history_of(const Verdict& verdict, std::vector<std::string> paths);

@@ -15,14 +15,32 @@ namespace {
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
+fs::file_time_type last_written(const Checkpoint& checkpoint) {
+  fs::file_time_type last = fs::file_time_type::clock::from_sys(WallTime{});
+  for (const std::string& file : checkpoint.files) {
+    std::error_code ignored;
+    last = std::max(last, fs::last_write_time(file, ignored));
+  }
+  return last;
+}
+
+// One of the two may lack the epoch that the other has.
+bool is_later(const ProgressMark& mark, const ProgressMark& other) {
+  if (mark.epoch && other.epoch && mark.epoch != other.epoch) return mark.epoch > other.epoch;
+  return mark.step > other.step;
+}
+
 class LiveAdviser {
  public:
-  LiveAdviser(const RunHistory& history, const LiveScan& settings)
-      : history_(history), settings_(settings), deadline_(Clock::now() + settings.limit) {}
+  LiveAdviser(RunHistory history, const LiveScan& settings)
+      : history_(std::move(history)),
+        settings_(settings),
+        deadline_(Clock::now() + settings.limit) {}
 
   ResumeAdvice run() {
     while (true) {
       Survey survey(locate_checkpoints(history_), [&](const Checkpoint& c) { return scan(c); });
+      for (const Checkpoint& found : survey.checkpoints()) forget_outdated_lines(found);
       const bool patient = Clock::now() < deadline_;
       if (!keep(advise(survey, history_, Inquiry::kResumeOnly)) && patient) continue;
       ResumeAdvice advice = advise(survey, history_, Inquiry::kNarrowOnset);
@@ -47,6 +65,17 @@ class LiveAdviser {
     std::string path;
   };
 
+  // The logs were read at the onset. What they say of a name is void once it is written again.
+  void forget_outdated_lines(const Checkpoint& checkpoint) {
+    if (!history_.read_at || !has_reusable_name(checkpoint)) return;
+    if (fs::file_time_type::clock::to_sys(last_written(checkpoint)) <= *history_.read_at) return;
+    for (RunHistory::Attempt& attempt : history_.attempts) {
+      std::erase_if(attempt.saves, [&](const SaveLine& save) {
+        return !save.named.step && announces(save, checkpoint);
+      });
+    }
+  }
+
   ScanResult scan(const Checkpoint& checkpoint) {
     Seen& seen = seen_[checkpoint.path];
     Stamps stamps = stamps_of(checkpoint.files);
@@ -59,13 +88,9 @@ class LiveAdviser {
 
   // False when the checkpoint changed before it could be copied.
   bool keep(const ResumeAdvice& advice) {
-    if (settings_.keep_folder.empty() || !advice.resume_from) return true;
+    if (settings_.keep_folder.empty() || !advice.resume_from || advice.kept_from) return true;
     const Seen& seen = seen_.at(*advice.resume_from);
-    const ProgressMark& mark = seen.result.checkpoint.mark;
-    if (copy_ && std::tie(mark.epoch, mark.step) <=
-                     std::tie(copy_->original.mark.epoch, copy_->original.mark.step)) {
-      return true;
-    }
+    if (copy_ && !is_later(seen.result.checkpoint.mark, copy_->original.mark)) return true;
     try {
       const std::optional<std::string> path =
           keep_checkpoint(seen.result.checkpoint, seen.stamps, settings_.keep_folder, history_.run,
@@ -119,14 +144,10 @@ class LiveAdviser {
 
   // With a wide margin, because the file server's clock is not ours.
   [[nodiscard]] bool is_old(const Checkpoint& checkpoint) const {
-    return std::ranges::all_of(checkpoint.files, [&](const std::string& file) {
-      std::error_code ignored;
-      return fs::last_write_time(file, ignored) <
-             fs::file_time_type::clock::now() - 30 * settings_.settle;
-    });
+    return last_written(checkpoint) < fs::file_time_type::clock::now() - 30 * settings_.settle;
   }
 
-  const RunHistory& history_;
+  RunHistory history_;
   const LiveScan& settings_;
   Clock::time_point deadline_;
   std::map<std::string, Seen> seen_;  // By path, so that looking again rereads only what changed.

@@ -84,6 +84,16 @@ std::set<std::string> mentioned_paths(const RunHistory& history) {
   return paths;
 }
 
+bool any_announced(const std::vector<Checkpoint>& checkpoints, const RunHistory& history) {
+  for (const RunHistory::Attempt& attempt : history.attempts) {
+    for (const SaveLine& save : attempt.saves) {
+      const auto announced = [&](const Checkpoint& found) { return announces(save, found); };
+      if (std::ranges::any_of(checkpoints, announced)) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 bool announces(const SaveLine& save, const Checkpoint& checkpoint) {
@@ -93,19 +103,19 @@ bool announces(const SaveLine& save, const Checkpoint& checkpoint) {
   return name == save_path(checkpoint.path).filename();
 }
 
+bool has_reusable_name(const Checkpoint& checkpoint) {
+  const ProgressMark named = guessed_mark(save_path(checkpoint.path).filename().string() + ".pt");
+  return !named.epoch && !named.step;
+}
+
 std::vector<Checkpoint> locate_checkpoints(const RunHistory& history) {
   std::vector<Checkpoint> given = find_checkpoints(history.paths, NamedFiles::kMayBeLogs);
-  for (const RunHistory::Attempt& attempt : history.attempts) {
-    for (const SaveLine& save : attempt.saves) {
-      if (std::ranges::any_of(given, [&](const Checkpoint& c) { return announces(save, c); })) {
-        return given;
-      }
-    }
-  }
-  const std::set<std::string> mentioned = mentioned_paths(history);
-  if (mentioned.empty()) return given;
+  std::set<std::string> more;
+  if (!any_announced(given, history)) more = mentioned_paths(history);
+  if (history.kept) more.insert(history.kept->path);
+  if (more.empty()) return given;
   std::vector<std::string> paths = history.paths;
-  paths.insert(paths.end(), mentioned.begin(), mentioned.end());
+  paths.insert(paths.end(), more.begin(), more.end());
   return find_checkpoints(paths, NamedFiles::kMayBeLogs);
 }
 

@@ -8,10 +8,13 @@
 namespace nanwatch {
 
 // A run's checkpoints, oldest first: those under its paths and, unless a save line names one of
-// those, the ones in the folders that its logs mention.
+// those, the ones in the folders that its logs mention. A kept copy is among them.
 [[nodiscard]] std::vector<Checkpoint> locate_checkpoints(const RunHistory& history);
 
 // Whether the line announces this checkpoint. Folders are not compared, since runs get moved.
 [[nodiscard]] bool announces(const SaveLine& save, const Checkpoint& checkpoint);
+
+// Whether its name, like last.pt, has no number: a trainer writes such a name again and again.
+[[nodiscard]] bool has_reusable_name(const Checkpoint& checkpoint);
 
 }  // namespace nanwatch

@@ -19,15 +19,37 @@ struct Moment {
   ProgressMark mark;
 };
 
-// A name that is written again and again holds what its latest line announced.
+// Whether the records around the line enclose the step and the epoch that the checkpoint holds.
+bool encloses(const SaveLine& line, const ProgressMark& mark) {
+  if (!mark.step || !line.before.step || line.after.step > mark.step) return false;
+  const bool later_epoch =
+      mark.epoch && line.before.epoch && static_cast<double>(*mark.epoch) > *line.before.epoch;
+  return *mark.step <= *line.before.step && !later_epoch;
+}
+
+// A name that is written again and again holds what its latest line announced, unless the step in
+// the file shows it to be the copy of an earlier save, or a later save that no line announces.
 Moment moment_of(const Checkpoint& checkpoint, const RunHistory& history) {
+  const ProgressMark& mark = checkpoint.mark;
+  const Moment unannounced{history.attempts.size() - 1, nullptr, mark};
+  std::optional<Moment> latest;
   for (std::size_t attempt = history.attempts.size(); attempt-- > 0;) {
     const std::vector<SaveLine>& saves = history.attempts[attempt].saves;
     for (std::size_t i = saves.size(); i-- > 0;) {
-      if (announces(saves[i], checkpoint)) return {attempt, &saves[i], checkpoint.mark};
+      const SaveLine& line = saves[i];
+      if (!announces(line, checkpoint)) continue;
+      const Moment moment{attempt, &line, mark};
+      if (encloses(line, mark)) return moment;
+      if (latest) continue;
+      // Only a step that is behind the line can belong to an earlier one.
+      if (!has_reusable_name(checkpoint) || !mark.step) return moment;
+      if (line.after.step <= mark.step) {
+        return line.before.step && !line.before.epoch ? unannounced : moment;
+      }
+      latest = moment;
     }
   }
-  return {history.attempts.size() - 1, nullptr, checkpoint.mark};
+  return latest.value_or(unannounced);
 }
 
 // A checkpoint's step is global, and a log's may restart with each epoch. They are the same count

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "resume/stored_advice.h"
 #include "util/log.h"
 
 namespace nanwatch {
@@ -17,25 +17,13 @@ const Incident* open_divergence(const RunStatus& run) {
   return found == run.incidents.end() ? nullptr : &*found;
 }
 
-std::string question_of(const Verdict& verdict) {
-  return fmt::format("attempt {}, sound until {}", verdict.number,
-                     position_text(verdict.safe_until.value_or(Position{}), "step"));
-}
-
 }  // namespace
 
-std::optional<ResumeAdvice> stored_advice(const Verdict& verdict, const std::string& stored) try {
-  const Json json = Json::parse(stored);
-  if (verdict.status != Status::kDiverged || json.at("question") != question_of(verdict)) return {};
-  return resume_advice_from(json);
-} catch (const Json::exception&) {
-  return std::nullopt;
-}
-
-ScanReaction::ScanReaction(Ledger& ledger, Scan scan, Publish publish)
+ScanReaction::ScanReaction(Ledger& ledger, Scan scan, Publish publish, Copies copies)
     : ledger_(ledger),
       scan_(std::move(scan)),
       publish_(std::move(publish)),
+      copies_(copies),
       worker_([this](const std::stop_token& stop) { work(stop); }) {}
 
 ScanReaction::~ScanReaction() {
@@ -58,13 +46,18 @@ void ScanReaction::update(const RunStatus& run) {
   }
   if (incident == nullptr) return;
 
-  // A stored result that found nothing is worth another look: the paths may have been corrected.
-  std::optional<ResumeAdvice> advice =
-      stored_advice(*run.verdict, ledger_.read(resume_key(run.name))[resume_key(run.name)]);
-  if (advice && (advice->found == 0 || !advice->problem.empty())) advice.reset();
+  const std::string entry = ledger_.read(resume_key(run.name))[resume_key(run.name)];
+  std::optional<ResumeAdvice> advice = stored_advice(*run.verdict, entry);
+  // Some results are worth another look: the paths or the flags may have been corrected.
+  if (advice && (advice->found == 0 || !advice->problem.empty() ||
+                 (copies_ == Copies::kKept && advice->resume_from && !advice->kept_from))) {
+    advice.reset();
+  }
   Task& task = tasks_[run.name] = {incident->id, question, history_of(*run.verdict, run.paths),
                                    run.fresh, advice.has_value()};
   task.history.run = run.name;
+  task.history.kept = stored_copy(entry);
+  task.history.read_at = wall_now();
   publish_(run.name, incident->id,
            advice.value_or(ResumeAdvice{.state = ResumeAdvice::State::kScanning}));
   wake_.notify_one();
@@ -93,15 +86,16 @@ void ScanReaction::work(const std::stop_token& stop) {
       advice = scan_(task.history, task.cancel.get_token());
     } catch (const std::exception& problem) {
       advice.problem = fmt::format("the scan failed: {}", problem.what());
+      if (const auto& kept = task.history.kept) {
+        advice.problem += fmt::format("; an earlier scan kept {}", kept->path);
+      }
     }
     lock.lock();
     if (task.cancel.stop_requested()) continue;
 
     const std::string& run = task.history.run;
     if (!advice.problem.empty()) log::warning("{}: {}", run, advice.problem);
-    Json json = {{"question", task.question}};
-    add_resume_json(advice, json);
-    ledger_.put(resume_key(run), json_text(json));
+    ledger_.put(resume_key(run), advice_entry(task.question, advice));
     publish_(run, task.incident_id, advice);
     tasks_.at(run).finished = true;
   }

@@ -22,7 +22,9 @@ class ScanReaction final : public Reaction {
   using Publish = std::function<void(const std::string& run, const std::string& incident_id,
                                      const ResumeAdvice&)>;
 
-  ScanReaction(Ledger& ledger, Scan scan, Publish publish);
+  enum class Copies { kNone, kKept };  // Whether `scan` keeps a copy of what it offers.
+
+  ScanReaction(Ledger& ledger, Scan scan, Publish publish, Copies copies = Copies::kNone);
   ~ScanReaction() override;
 
   void update(const RunStatus& run) override;
@@ -44,17 +46,11 @@ class ScanReaction final : public Reaction {
   Ledger& ledger_;
   Scan scan_;
   Publish publish_;
+  Copies copies_;
   mutable std::mutex mutex_;
   std::condition_variable_any wake_;
   std::map<std::string, Task> tasks_;  // By run.
   std::jthread worker_;
 };
-
-// The stored advice for this verdict, if the daemon has scanned for it. `stored` is the value of
-// the ledger's entry for the run.
-[[nodiscard]] std::optional<ResumeAdvice> stored_advice(const Verdict& verdict,
-                                                        const std::string& stored);
-
-[[nodiscard]] inline std::string resume_key(const std::string& run) { return "resume/" + run; }
 
 }  // namespace nanwatch

@@ -143,6 +143,9 @@ TEST_CASE("names give a checkpoint's place") {
 
 TEST_CASE("names give a tensor's part") {
   CHECK(part_of("a.pt", "optimizer_g/state/0/delta") == Part::kOptimizer);
+  CHECK(part_of("a.pt", "G_optimizer/state/0/sum") == Part::kOptimizer);
+  CHECK(part_of(".metadata", "app/optim/state/fc.weight/step") == Part::kOptimizer);
+  CHECK(part_of("adagrad.pt", "state/0/sum") == Part::kOptimizer);
   CHECK(part_of("model.ckpt-1.index", "dense/kernel/Adam_1") == Part::kOptimizer);
   CHECK(part_of("zero_pp_rank_0_optim_states.pt", "flat/0") == Part::kOptimizer);
   CHECK(part_of("model_optim_rng.pt", "model/embedding") == Part::kModel);

@@ -59,6 +59,7 @@ resume from  exp/checkpoint-40.pt
         for name, values, usable in [
             ("attn_mask", [-INF, 1.0], True), ("unnamed", [-INF, 0.0], True),
             ("callbacks/kth_value", [INF], True), ("observer.min_val", [INF], True),
+            ("callbacks/best_k_models/a.ckpt", [INF], True), ("loss", [INF], False),
             ("attn_mask", [INF, 0.0], False), ("attn_mask", [NAN, 0.0], False),
             ("mask_head.weight", [-INF, 1.0], False), ("optimizer/v", [-INF, 0.0], False),
         ]:
@@ -135,6 +136,13 @@ class Order(ScanTest):
         self.assertEqual([path[4:] for path, _ in self.verdicts("exp", "exp/*.pt")],
                          ["pretrained.pt", "checkpoint-900.pt", "best.pt", "epoch-2.pt",
                           "checkpoint-1000.pt"])
+
+    def test_steps_under_other_keys_and_as_a_folder_name(self):
+        self.write_all({"a.pt": training_state(iter_num=7), "b.pt": training_state(meta={"iter": 8})})
+        for step in (10, 9):
+            self.write_all(distributed({("w",): [Tensor([1.0])]}), f"exp/{step}")
+        self.assertEqual([c["step"] for c in self.answer("scan", "exp")["checkpoints"]],
+                         [7, 8, 9, 10])
 
     def test_a_step_that_restarts_each_epoch(self):
         self.write_all({"a.pt": training_state(900, epoch=1), "b.pt": training_state(5, epoch=2)})

@@ -175,6 +175,7 @@ class BadInput(FormatTest):
         files = distributed({("w",): [Tensor([1.0]), Tensor([2.0])]})
         self.assert_unreadable({k: v for k, v in files.items() if k != ".metadata"}, "no .metadata")
         self.assert_unreadable({k: v for k, v in files.items() if "_1_" not in k}, "__1_0.distcp")
+        self.assert_unreadable({**files, "__1_0.distcp": bytes(9999)}, "not serialised by torch")
         self.assert_unreadable({"m.data-00000-of-00001": bytes(4)}, "no .index")
         shard = safetensors(FINITE)
         self.assert_unreadable({"model-00001-of-00003.safetensors": shard}, "only 1 of its 3")

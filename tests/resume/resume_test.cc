@@ -69,6 +69,15 @@ TEST_CASE("a name that is overwritten is placed by its latest line") {
   CHECK(when(of_step(50), {died(at(50), at(100), saves)}) == When::kSafe);
 }
 
+TEST_CASE("the step in an overwritten name outranks its latest line") {
+  const SaveLine early{"c.pt", {}, at(0), at(50)};
+  const SaveLine late{"c.pt", {}, at(100), at(150)};
+  CHECK(when(of_step(40), {died(at(50), at(100), {early, late})}) == When::kSafe);
+  CHECK(when(of_step(120), {died(at(50), at(100), {early, late})}) == When::kLate);
+  CHECK(when(of_step(120), {died(at(50), at(100), {early})}) == When::kLate);
+  CHECK(when(of_step(80), {died(at(50), at(100), {early, late})}) == When::kLate);
+}
+
 TEST_CASE("what a diverged attempt left behind stays suspect in the next") {
   const RunHistory::Attempt young{.safe = at(60), .furthest = at(60)};
   const RunHistory::Attempt stillborn{.diverged = true, .onset = at(80)};
@@ -138,8 +147,8 @@ TEST_CASE_FIXTURE(Run, "the window is bisected, and a finite checkpoint in it is
   add_resume_facts(verdict, facts);
   REQUIRE(facts.size() == 5);
   CHECK(facts[0].text ==
-        "the saved state was still sound at step 70 (step-70.safetensors), and already damaged by "
-        "step 80 (step-80.safetensors)");
+        "after 70, at or before 80: step-70.safetensors is still sound, and step-80.safetensors "
+        "is already damaged");
   CHECK(facts[1].text == dir.path("exp/step-50.safetensors"));
 }
 
@@ -181,6 +190,27 @@ TEST_CASE_FIXTURE(Run, "the kept copy outlives a trainer that overwrites and del
   CHECK(read_small_file(path, 100) == weights(NAN));
   CHECK(read_small_file(*kept.resume_from, 100) == weights(1));
   CHECK(fs::path(*kept.resume_from).parent_path().parent_path() == dir.path("keep"));
+}
+
+TEST_CASE_FIXTURE(Run, "a later scan offers the kept copy, and does not copy it again") {
+  const std::string path = save(40, 1);
+  history.kept = {*live_advice(dir.path("keep")).resume_from, path};
+  history = decode_history(encode(history));
+  fs::remove(path);
+  const ResumeAdvice again = live_advice(dir.path("keep"));
+  CHECK(again.resume_from == history.kept->path);
+  CHECK(again.kept_from == path);
+  CHECK(std::distance(fs::directory_iterator(dir.path("keep")), {}) == 1);
+}
+
+TEST_CASE_FIXTURE(Run, "no line vouches for a name that was written after the logs were read") {
+  const std::string path = dir.write("exp/last.safetensors", weights(1));
+  history.attempts[0].saves = {{"exp/last.safetensors", {}, at(0), at(50)}};
+  for (const Duration since_written : {Duration(1h), Duration(-1h)}) {
+    history.read_at = wall_now() + since_written;
+    history = decode_history(encode(history));
+    CHECK((live_advice().resume_from == path) == (since_written > 0s));
+  }
 }
 
 TEST_CASE_FIXTURE(Run, "a checkpoint that changes between scan and copy is not kept") {

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "resume/history.h"
+
+// The result of a run's latest scan, as the text of one entry in the ledger.
+namespace nanwatch {
+
+[[nodiscard]] inline std::string resume_key(const std::string& run) { return "resume/" + run; }
+
+// What the advice depends on: it holds for every verdict that asks the same.
+[[nodiscard]] std::string question_of(const Verdict& verdict);
+
+[[nodiscard]] std::string advice_entry(const std::string& question, const ResumeAdvice& advice);
+
+// Empty unless the verdict is of a diverged run, and the entry answers its question.
+[[nodiscard]] std::optional<ResumeAdvice> stored_advice(const Verdict& verdict,
+                                                        const std::string& entry);
+
+// The copy that the entry offers, whatever question it answers.
+[[nodiscard]] std::optional<RunHistory::Copy> stored_copy(const std::string& entry);
+
+}  // namespace nanwatch
