@@ -63,6 +63,19 @@ class Browser:
     def text(self, selector):
         return "\n".join(self.all(selector))
 
+    def pixels(self, canvas, colour):
+        """How many of a canvas's pixels have the colour of a custom property, such as #2358c4."""
+        return self.run("""
+            const canvas = document.querySelector(arguments[0]);
+            const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+            const wanted = getComputedStyle(canvas).getPropertyValue(arguments[1]).trim();
+            const [red, green, blue] = wanted.match(/\\w\\w/g).map((part) => parseInt(part, 16));
+            let count = 0;
+            for (let at = 0; at < data.length; at += 4) {
+              count += data[at] === red && data[at + 1] === green && data[at + 2] === blue;
+            }
+            return count;""", canvas, colour)
+
     def find(self, selector):
         return self.call("/element", using="css selector", value=selector)
 
