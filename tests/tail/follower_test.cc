@@ -1,0 +1,128 @@
+#include "tail/follower.h"
+
+#include <doctest/doctest.h>
+
+#include <filesystem>
+
+#include "support/temp_dir.h"
+#include "tail/discovery.h"
+
+namespace nanwatch {
+namespace {
+
+namespace fs = std::filesystem;
+using Outcome = Chunk::Outcome;
+
+struct Tail {
+  explicit Tail(Follower::Medium medium = Follower::Medium::kLocal) : follower(files, medium) {}
+
+  // All that is new. `outcome` says what stopped the reading.
+  std::string read() {
+    std::string text;
+    Chunk chunk;
+    do {
+      chunk = follower.read(cursor, buffer);
+      if ((outcome = chunk.outcome) != Outcome::kRead) break;
+      text += chunk.bytes;
+      cursor = chunk.cursor;
+    } while (chunk.more);
+    return text;
+  }
+
+  TempDir dir;
+  FileSystem files;
+  Follower follower;
+  Cursor cursor{.path = dir.path("a.log")};
+  std::array<char, Follower::kTailBytes + 7> buffer{};
+  Outcome outcome = Outcome::kRead;
+};
+
+TEST_CASE_FIXTURE(Tail, "a file that appears later is read from its first byte, once") {
+  CHECK(read() == "");
+  CHECK(outcome == Outcome::kMissing);
+  const std::string start(2000, 'x');
+  dir.write("a.log", start);
+  CHECK(read() == start);
+  CHECK(read() == "");
+  dir.append("a.log", "more");
+  CHECK(read() == "more");
+}
+
+TEST_CASE_FIXTURE(Tail, "truncation is seen even when the file has grown past the offset again") {
+  dir.write("a.log", "first launch\n");
+  read();
+  dir.write("a.log", "second launch, which says more\n");
+  CHECK(read() == "");
+  CHECK(outcome == Outcome::kRewritten);
+}
+
+TEST_CASE_FIXTURE(Tail, "the rest of a renamed file is read, even if the new one starts alike") {
+  dir.write("a.log", "banner\n");
+  read();
+  dir.append("a.log", "last words\n");
+  fs::rename(dir.path("a.log"), dir.path("a.log.1"));
+  dir.write("a.log", "banner\nnew words\n");
+  CHECK(read() == "last words\n");
+  CHECK(cursor.path == dir.path("a.log.1"));
+}
+
+TEST_CASE_FIXTURE(Tail, "another file on a reused inode does not inherit the offset") {
+  dir.write("a.log", "one job\n");
+  read();
+  fs::rename(dir.path("a.log"), dir.path("b.log"));
+  dir.write("b.log", "another job altogether\n");
+  CHECK(read() == "");
+  CHECK(outcome == Outcome::kMissing);
+}
+
+TEST_CASE_FIXTURE(Tail, "a binary file is passed over, but not a log that starts with NULs") {
+  dir.write("a.log", "\x01\x02\x03\x04\x05 pickle");
+  read();
+  CHECK(outcome == Outcome::kNotText);
+  const std::string holed = std::string(3000, '\0') + "text\n";
+  dir.write("a.log", holed);
+  CHECK(read() == holed);
+}
+
+TEST_CASE("on a network file system, fresh NULs are waited out for a while") {
+  Tail tail(Follower::Medium::kNetwork);
+  tail.dir.write("a.log", std::string("one\n\0\0\0\0", 8));
+  CHECK(tail.read() == "one\n");
+  CHECK(tail.outcome == Outcome::kDoubtful);
+  tail.dir.write("a.log", "one\ntwo\n");
+  CHECK(tail.read() == "two\n");
+
+  const std::string real("\0\0three\n", 8);
+  tail.dir.append("a.log", real);
+  std::string text;
+  for (int reads = 0; reads < 10; ++reads) text += tail.read();
+  CHECK(text == real);
+}
+
+TEST_CASE("a folder gives its logs, and nothing that cannot be one") {
+  const TempDir dir;
+  for (const auto* name : {"log/log-train-0", "slurm-1.out", "old.log.gz", "epoch-1.pt", "train.py",
+                           "events.out.tfevents.17.gpu1", ".git/HEAD", "config.json"}) {
+    dir.write(name, "x");
+  }
+  fs::create_directory_symlink(dir.path(), dir.path("log/loop"));
+  FileSystem files;
+  std::vector<std::string> found;
+  for (const FoundLog& log : discover(files, {dir.path()}).logs) {
+    found.push_back(fs::path(log.path).lexically_relative(dir.path()));
+  }
+  CHECK(found == std::vector<std::string>{"log/log-train-0", "old.log.gz", "slurm-1.out"});
+  CHECK(discover(files, {dir.path("slurm-*.out")}).logs.size() == 1);
+  CHECK(discover(files, {dir.path("none-*")}).missing.size() == 1);
+}
+
+TEST_CASE("logs without times are ordered as they were written") {
+  const std::vector<std::string> names = {"a.log.10.gz", "a.log.2",     "a.log.1",
+                                          "a.log",       "slurm-9.out", "slurm-10.out"};
+  std::vector<std::string> sorted(names.rbegin(), names.rend());
+  std::ranges::sort(sorted, written_before);
+  CHECK(sorted == names);
+}
+
+}  // namespace
+}  // namespace nanwatch
