@@ -180,6 +180,7 @@ class Daemon::Loop {
 
   void save(Clock::time_point now) {
     for (const auto& run : runs_) run->save();
+    if (store.jobs_waiting() > 0) saved_at_ = now;
     if (settings.retention && now >= next_prune_) {
       next_prune_ = now + kPruneEvery;
       store.submit([cutoff = wall_now() - *settings.retention](Database& database) {
@@ -187,7 +188,6 @@ class Daemon::Loop {
       });
     }
     bytes_held_ = 0;
-    saved_at_ = now;
   }
 
   void bound_memory(Clock::time_point now) {

@@ -6,28 +6,36 @@
 
 namespace nanwatch {
 
-// What is usual for a positive metric: a moving mean and deviation of its logarithm, over about
-// the last 128 values. Losses and norms vary by factors, so on a linear scale ordinary batches
-// would stand many deviations out.
+// What is usual for a positive metric, in logarithms: losses and norms vary by factors, so on a
+// linear scale ordinary batches would stand many deviations out.
 struct Baseline {
   void add(double value) {
-    const double weight = 1.0 / static_cast<double>(std::min<std::int64_t>(++count, 64));
-    const double distance = std::log(value) - log_mean;
-    log_mean += weight * distance;
-    log_variance = (1 - weight) * (log_variance + weight * distance * distance);
+    const auto weight = [this](std::int64_t span) {
+      return 1.0 / static_cast<double>(std::min(count, span));
+    };
+    const double log = std::log(value);
+    const double distance = count++ == 0 ? 0 : log - recent_log;
+    log_variance += weight(64) * (distance * distance - log_variance);
+    log_mean += weight(64) * (log - log_mean);
+    recent_log += weight(8) * (log - recent_log);
     typical = std::exp(log_mean);
   }
 
-  // Whether `value` is `factor` times the typical value, and `sigmas` deviations above it.
+  // How many times the recent level `value` is.
+  [[nodiscard]] double jump(double value) const { return value / std::exp(recent_log); }
+
+  // Whether `value` is `factor` times the recent level, and `sigmas` deviations above it.
   [[nodiscard]] bool stands_out(double value, double factor, double sigmas) const {
-    return count > 0 && value > factor * typical &&
-           std::log(value) > log_mean + sigmas * std::sqrt(log_variance);
+    const double times = jump(value);
+    return count > 0 && times > factor && std::log(times) > sigmas * std::sqrt(log_variance);
   }
 
   std::int64_t count = 0;
-  double log_mean = 0;
-  double log_variance = 0;
-  double typical = 0;
+  double log_mean = 0;  // Over about the last 128 values.
+  double typical = 0;   // The same on the metric's own scale.
+  // Over about the last 16, or the fall of a healthy loss would pass for noise and hide a spike.
+  double recent_log = 0;
+  double log_variance = 0;  // Around the recent level, over about 128 values.
 };
 
 }  // namespace nanwatch

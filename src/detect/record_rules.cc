@@ -43,10 +43,11 @@ void check_spike(Arrival& arrival, const Rule& rule, const Baseline& baseline, s
   // A loss that stays up is one event, not a spike at every record.
   const auto before =
       metric == arrival.record.layout->primary ? arrival.segment.loss : arrival.segment.grad_norm;
-  if (before > rule.factor * baseline.typical) return;
+  if (before && baseline.jump(*before) > rule.factor) return;
+  const double times = baseline.jump(value);
   arrival.note(
       rule.name, warm ? MessageKind::kWarning : MessageKind::kClue, metric,
-      fmt::format(", {:.3g} times the usual {:.4g}", value / baseline.typical, baseline.typical));
+      fmt::format(", {:.3g} times the usual {:.4g}", times, value / times));
 }
 
 // Returns whether the condition has now held for exactly `records` records.

@@ -1,6 +1,7 @@
 #include "store/store.h"
 
 #include <condition_variable>
+#include <csignal>
 #include <deque>
 #include <mutex>
 #include <thread>
@@ -24,6 +25,11 @@ struct Store::Shared {
   using Changes = std::map<std::string, std::optional<std::string>>;
 
   void work() {
+    // Past `ulimit -f`, a write then fails like one to a full disk, and does not end the process.
+    sigset_t too_large;
+    sigemptyset(&too_large);
+    sigaddset(&too_large, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &too_large, nullptr);
     std::unique_lock lock(mutex);
     while (true) {
       changed.wait(lock, [this] { return stopping || !jobs.empty() || !changes.empty(); });

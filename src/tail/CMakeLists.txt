@@ -1,3 +1,3 @@
 find_package(ZLIB REQUIRED)
-nanwatch_folder(tail nanwatch_model)
+nanwatch_folder(tail nanwatch_util)
 target_link_libraries(nanwatch_tail PRIVATE ZLIB::ZLIB)

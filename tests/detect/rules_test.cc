@@ -79,6 +79,12 @@ TEST_CASE("a spike is a warning, and joins a later incident as a precursor") {
   CHECK(dead.safe_until->step == 100);
 }
 
+TEST_CASE("a jump stands out from a loss that has been falling fast") {
+  CHECK(alarms_of(verdict_of(megatron(60, 1, kEnd, [](Line& line) {
+          line.loss = (line.step < 58 ? 900.0 : 4500.0) / (5 + line.step);
+        }))) == "warning loss_spike");
+}
+
 TEST_CASE("an explosion that runs into a NaN is its precursor") {
   const Verdict verdict = lasting([](Line& line) { *line.loss *= line.step < 200 ? 40 : NAN; });
   CHECK(gist(verdict) == "diverged at 200 after 199, by value, confirmed, may stop");
