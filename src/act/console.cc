@@ -85,8 +85,7 @@ class Console::Stream {
 
 Console::Console()
     : out_(Stream::start(STDOUT_FILENO)),
-      err_(same_file(STDOUT_FILENO, STDERR_FILENO) ? out_ : Stream::start(STDERR_FILENO)) {
-}
+      err_(same_file(STDOUT_FILENO, STDERR_FILENO) ? out_ : Stream::start(STDERR_FILENO)) {}
 
 Console::~Console() {
   const auto deadline = Clock::now() + kLastWait;

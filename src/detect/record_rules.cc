@@ -45,9 +45,8 @@ void check_spike(Arrival& arrival, const Rule& rule, const Baseline& baseline, s
       metric == arrival.record.layout->primary ? arrival.segment.loss : arrival.segment.grad_norm;
   if (before && baseline.jump(*before) > rule.factor) return;
   const double times = baseline.jump(value);
-  arrival.note(
-      rule.name, warm ? MessageKind::kWarning : MessageKind::kClue, metric,
-      fmt::format(", {:.3g} times the usual {:.4g}", times, value / times));
+  arrival.note(rule.name, warm ? MessageKind::kWarning : MessageKind::kClue, metric,
+               fmt::format(", {:.3g} times the usual {:.4g}", times, value / times));
 }
 
 // Returns whether the condition has now held for exactly `records` records.

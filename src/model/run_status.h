@@ -27,7 +27,7 @@ struct Incident {
   std::string summary;  // As of the last verdict in which it was open.
   bool alerts = true;   // Its rule has the action "alert".
   WallTime opened;
-  WallTime closed;  // Unless it is open.
+  WallTime closed;   // Unless it is open.
   SegmentId anchor;  // A segment of the attempt that it belongs to.
 };
 

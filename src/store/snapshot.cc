@@ -57,7 +57,9 @@ auto fields(Note& x) {
 auto fields(Pace& x) {
   return std::tie(x.last_progress, x.last_fresh, x.usual_gap_ms, x.longest_gap_ms, x.busy);
 }
-auto fields(Baseline& x) { return std::tie(x.count, x.log_mean, x.typical, x.recent_log, x.log_variance); }
+auto fields(Baseline& x) {
+  return std::tie(x.count, x.log_mean, x.typical, x.recent_log, x.log_variance);
+}
 auto fields(Footprint::Stride& x) { return std::tie(x.first, x.step, x.count); }
 auto fields(Footprint& x) {
   return std::tie(x.count, x.first_hash, x.last_hash, x.running_hash, x.milestones, x.strides);
