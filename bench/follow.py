@@ -61,7 +61,8 @@ def busy(program: str, folder: pathlib.Path, seconds: int, *flags: str) -> bool:
         load = (watcher.cpu_seconds() - cpu) / seconds
         until(lambda: watcher.records() == MANY * (seconds + 1) and delays)
         answer = watcher.get("/api/v1/runs/exp")
-        require((answer["onset"]["step"], answer["spread"]["kind"], answer["spread"]["origin_ranks"]),
+        spread = answer["spread"]
+        require((answer["onset"]["step"], spread["kind"], spread["origin_ranks"]),
                 (position(bad_record)[1], "isolated", [bad_rank]))
         until(lambda: watcher.get("/healthz")["unstored_records"] == 0)
         peak = watcher.peak_mib()

@@ -121,14 +121,15 @@ class Bench:
         met = [report(f"{case}, ten times the lines",
                       f"{ten}: {ten.seconds / one.seconds:.1f}x the time of {one}", "11x, 100 MiB",
                       ten.seconds <= 11 * one.seconds and ten.mib < 100)
-               for case, one, ten in (("`why`", *costs[:2]), ("`why --db`", *costs[2:]))]
+               for case, one, ten in zip(("`why`", "`why --db`"), costs[::2], costs[1::2])]
         costs = in_turns(9, lambda: self.why(10 * RECORDS, "--db", self.database), self.series,
                          lambda: self.restart(many))
         return met + [
             report(case, f"{cost.seconds * 1000:.0f} ms", f"{goal} ms", cost.seconds * 1000 < goal)
             for case, cost, goal in zip(
-                ("`why --db` with no path, 10.4 million records", "A downsampled series of one rank",
-                 "Restart on that database, until it serves"), costs, (100, 100, 2000))]
+                ("`why --db` with no path, 10.4 million records",
+                 "A downsampled series of one rank", "Restart on that database, until it serves"),
+                costs, (100, 100, 2000))]
 
 
 def main() -> int:

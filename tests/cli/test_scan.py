@@ -138,7 +138,8 @@ class Order(ScanTest):
                           "checkpoint-1000.pt"])
 
     def test_steps_under_other_keys_and_as_a_folder_name(self):
-        self.write_all({"a.pt": training_state(iter_num=7), "b.pt": training_state(meta={"iter": 8})})
+        self.write_all({"a.pt": training_state(iter_num=7),
+                        "b.pt": training_state(meta={"iter": 8})})
         for step in (10, 9):
             self.write_all(distributed({("w",): [Tensor([1.0])]}), f"exp/{step}")
         self.assertEqual([c["step"] for c in self.answer("scan", "exp")["checkpoints"]],

@@ -44,7 +44,8 @@ class WatchTest(DaemonTest):
         self.append("exp/log/log-1", bad[70:])
         self.until(lambda: "DIVERGED" in daemon.printed())
         self.assertIn("batch 73: loss=nan", daemon.printed())
-        self.append("exp/log/log-0", fake_trainer.record(73, 0.4) + fake_trainer.record(74, math.nan))
+        self.append("exp/log/log-0",
+                    fake_trainer.record(73, 0.4) + fake_trainer.record(74, math.nan))
         self.until(lambda: "rank 1 first" in daemon.printed())
         live = daemon.get("/api/v1/runs/exp")
         self.assertEqual(daemon.end(), 0)
@@ -145,7 +146,8 @@ class BrokenStorageTest(DaemonTest):
         @contextlib.contextmanager
         def read_only(daemon):
             with contextlib.closing(sqlite3.connect(self.dir / "nanwatch.db", timeout=30)) as other:
-                self.until(lambda: other.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] == 0)
+                self.until(
+                    lambda: other.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] == 0)
             with open(self.dir / "nanwatch.db", "r+b", 0) as file:
                 os.pwrite(file.fileno(), b"\x03", 18)
                 yield

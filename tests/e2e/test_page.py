@@ -96,7 +96,8 @@ class Live(PageTest):
     def test_zooming_fetches_single_steps(self):
         self.write("job.log", icefall([1] * 10000))
         daemon = self.open_live("job.log")
-        daemon.json("/api/v1/runs/job/series", lambda s: sum(r["count"] for r in s["rows"]) == 10000)
+        daemon.json("/api/v1/runs/job/series",
+                    lambda series: sum(row["count"] for row in series["rows"]) == 10000)
         self.until(lambda: 9000 in self.ticks(), "the whole curve")
         self.assertIn("the greatest of 8", self.read_at(0))
         browser.mouse("#plot", 0, "pointerDown", 20, 50, "pointerUp")

@@ -88,7 +88,8 @@ class Scraped(acting.ActingTest):
         """With the shipped files, but for quicker intervals and the token they mention."""
         shutil.copy(PROMETHEUS / "alerts.yml", self.dir)
         shipped = (PROMETHEUS / "prometheus.yml").read_text().replace("15s", "200ms")
-        self.write("prometheus.yml", re.sub(r"# (authorization|  credentials_file)", r"\1", shipped))
+        self.write("prometheus.yml",
+                   re.sub(r"# (authorization|  credentials_file)", r"\1", shipped))
         (self.dir / "targets").mkdir()
         server = self.start(program("prometheus"), "--config.file=prometheus.yml",
                             "--storage.tsdb.path=data", "--web.listen-address=127.0.0.1:0")
@@ -150,8 +151,9 @@ class Scraped(acting.ActingTest):
         self.append("job.log", iterations(31, 200, "NAN"))
         self.until(lambda: self.firing() == {"TrainingDiverged", "NoCheckpointToResumeFrom"},
                    "the alerts")
-        self.assertEqual((shown(), self.values("nanwatch_onset_step"), self.values("nanwatch_loss")),
-                         (["DIVERGED"], ["31"], ["NaN"]))
+        self.assertEqual(
+            (shown(), self.values("nanwatch_onset_step"), self.values("nanwatch_loss")),
+            (["DIVERGED"], ["31"], ["NaN"]))
         self.check_variables(instance)
         for title, target in targets():
             with self.subTest(title, query=target["refId"]):
