@@ -85,10 +85,11 @@ bool are_copies(const Piece& a, const Piece& b) {
     return first.footprint.first_hash == second.footprint.first_hash &&
            std::chrono::abs(*first.first.time - *second.first.time) < 1s;
   }
-  // The one that starts further on must not have been launched there.
+  // Neither was launched after the other's last record.
   const Segment& later = first.first.position < second.first.position ? second : first;
   const Segment& earlier = &later == &first ? second : first;
-  return !later.launched || *later.first.time < *earlier.last.time;
+  return (!later.launched || *later.first.time < *earlier.last.time) &&
+         (!earlier.launched || *earlier.first.time <= *later.last.time);
 }
 
 void add_copy(Life& life, Piece& original, Piece piece) {

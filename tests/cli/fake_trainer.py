@@ -13,9 +13,12 @@ import re
 import struct
 import time
 
+minutes_ahead = 0  # For a test whose launches would otherwise all fall in the same second.
+
 
 def line(text, rank=0, ranks=2):
-    stamp = datetime.datetime.now().isoformat(" ", "milliseconds").replace(".", ",")
+    now = datetime.datetime.now() + datetime.timedelta(minutes=minutes_ahead)
+    stamp = now.isoformat(" ", "milliseconds").replace(".", ",")
     return f"{stamp} INFO [train.py:900] ({rank}/{ranks}) {text}\n"
 
 

@@ -25,6 +25,10 @@ class DaemonTest(ActingTest):
     def follow(self, *args, prefix=()):
         return self.start(*prefix, NANWATCH, "watch", "exp/", "--no-scan", *ANY_PORT, *args)
 
+    def relaunch(self):
+        self.addCleanup(setattr, fake_trainer, "minutes_ahead", 0)
+        fake_trainer.minutes_ahead += 1
+
     def stored(self, name="nanwatch.db"):
         with contextlib.suppress(sqlite3.OperationalError):
             return rows(self.dir / name, LOSSES) if (self.dir / name).exists() else []
@@ -65,6 +69,7 @@ class WatchTest(DaemonTest):
                          (2, "healthy", 1))
         self.assertEqual(answer["earlier_attempts"][0]["onset"]["step"], 20)
         log.unlink()
+        self.relaunch()
         self.write(log, fake_trainer.start() + fake_trainer.batches(0, 70))
         self.assertEqual(self.read_up_to(daemon, 290)["attempts"], 3)
         self.assertEqual(daemon.end(), 0)
@@ -193,6 +198,7 @@ class KillTest(DaemonTest):
             if kill % 70 == 69:
                 # What a truncation destroys before it is stored, nobody can recover.
                 catch_up()
+                self.relaunch()
                 attempt, batch = attempt + 1, 0
                 for log in logs:
                     log.write_text("")
