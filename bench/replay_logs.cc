@@ -2,7 +2,8 @@
 //
 //   build/replay_logs LOG...
 //
-// Exits with 1 on any critical finding, or at one warning per 1,000 records.
+// A rule warns once in an attempt, however many lines it then counts. Exits with 1 on any critical
+// finding, or at one warning per 1,000 records.
 
 #include <fmt/core.h>
 
@@ -16,6 +17,7 @@ struct Alarms {
   std::int64_t records = 0;
   std::int64_t warnings = 0;
   std::int64_t critical = 0;
+  std::int64_t lines = 0;
 };
 
 void replay_log(const std::string& path, Alarms& total) {
@@ -40,7 +42,8 @@ void replay_log(const std::string& path, Alarms& total) {
   total.records += records;
   fmt::print("{:>7} records  {}\n", records, path);
   for (const auto& [key, finding] : worst) {
-    (finding.severity == Severity::kCritical ? total.critical : total.warnings) += finding.count;
+    ++(finding.severity == Severity::kCritical ? total.critical : total.warnings);
+    total.lines += finding.count;
     fmt::print("{:>15}  {}\n", name_of(finding.severity), finding.summary);
   }
 }
@@ -51,8 +54,8 @@ void replay_log(const std::string& path, Alarms& total) {
 int main(int argc, char** argv) try {
   nanwatch::Alarms total;
   for (int index = 1; index < argc; ++index) nanwatch::replay_log(argv[index], total);
-  fmt::print("{} critical findings and {} warnings in {} records\n", total.critical, total.warnings,
-             total.records);
+  fmt::print("{} critical findings and {} warnings, about {} lines, in {} records\n",
+             total.critical, total.warnings, total.lines, total.records);
   return total.critical == 0 && total.warnings * 1000 < total.records ? 0 : 1;
 } catch (const std::exception& problem) {
   std::fprintf(stderr, "%s\n", problem.what());

@@ -5,9 +5,9 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <filesystem>
 #include <mutex>
 
+#include "daemon/run_family.h"
 #include "daemon/watched_run.h"
 #include "util/log.h"
 
@@ -36,6 +36,7 @@ class Daemon::Loop {
   }
 
   void add_run(RunSpec spec) {
+    if (runs_.size() >= kMostRuns) throw Error("the limit of {} runs is reached", kMostRuns);
     std::vector<StoredRun> taken = store.runs();
     for (const auto& run : runs_) taken.insert(taken.begin(), {run->status().name});
     const StoredRun stored = choose_run(taken, spec.name, spec.paths, spec.name_is_guess);
@@ -92,17 +93,10 @@ class Daemon::Loop {
     return status_;
   }
 
-  struct Family {
-    std::string glob;
-    RunSpec model;
-    std::set<std::string> folders;
-    bool searching = false;
-  };
-
   DaemonSettings settings;
   Store store;
   std::vector<std::unique_ptr<Reaction>> reactions;
-  std::deque<Family> families;
+  std::deque<RunFamily> families;
 
  private:
   enum class Phase { kWatching, kDraining, kWindingDown };
@@ -113,7 +107,9 @@ class Daemon::Loop {
     const auto now = Clock::now();
     const bool tick = now >= next_tick_;
     if (tick) next_tick_ = now + (phase_ == Phase::kWatching ? 1000ms : 50ms);
-    if (tick && phase_ == Phase::kWatching) look_for_runs();
+    if (tick && phase_ == Phase::kWatching) {
+      for (RunFamily& family : families) family.search(pool_, settings.files);
+    }
     const bool drained = advance_exit();
 
     auto next = next_tick_;
@@ -215,34 +211,6 @@ class Daemon::Loop {
     status_ = std::move(status);
   }
 
-  void look_for_runs() {
-    for (Family& family : families) {
-      if (std::exchange(family.searching, true)) continue;
-      pool_.submit(family.glob,
-                   [this, &family, glob = family.glob, files = settings.files](std::span<char>) {
-                     return ReadPool::Result{[this, &family, found = files->glob(glob + '/')] {
-                       family.searching = false;
-                       for (const std::string& folder : found) add_member(family, folder);
-                     }};
-                   });
-    }
-  }
-
-  void add_member(Family& family, const std::string& folder) {
-    if (!folder.ends_with('/') || !family.folders.insert(folder).second) return;
-    const std::filesystem::path root =
-        std::filesystem::path(folder).lexically_normal().parent_path();
-    RunSpec spec{.name = root.filename(), .name_is_guess = true, .toolkit = family.model.toolkit};
-    for (const std::string& path : family.model.paths) spec.paths.push_back(root / path);
-    if (spec.paths.empty()) spec.paths.push_back(root);
-    try {
-      if (runs_.size() >= kMostRuns) throw Error("the limit of {} runs is reached", kMostRuns);
-      add_run(std::move(spec));
-    } catch (const Error& problem) {
-      log::error("{} is not watched: {}", folder, problem.what());
-    }
-  }
-
   void await_signal() {
     signals_.async_wait([this](const auto& cancelled, int /*signal*/) {
       if (cancelled) return;
@@ -301,7 +269,8 @@ Daemon::~Daemon() {
 void Daemon::add_run(RunSpec spec) { loop_->add_run(std::move(spec)); }
 
 void Daemon::add_runs_matching(std::string folder_glob, RunSpec model) {
-  loop_->families.push_back({std::move(folder_glob), std::move(model)});
+  loop_->families.emplace_back(std::move(folder_glob), std::move(model),
+                               [this](RunSpec spec) { add_run(std::move(spec)); });
 }
 
 void Daemon::add_reaction(std::unique_ptr<Reaction> reaction) {

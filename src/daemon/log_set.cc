@@ -54,7 +54,9 @@ LogFile& LogSet::succeed(LogFile& log, const Chunk& chunk) {
   // SLURM truncates the output of a job that it requeues. Another inode is more likely a rotation
   // whose old file was moved out of sight, and then the steps tell whether the launch goes on.
   state.summary.follows_truncation = chunk.inode == log.state.cursor.inode;
-  return add(std::move(state), {.named = log.named, .network = log.network});
+  LogFile& successor = add(std::move(state), {.named = log.named, .network = log.network});
+  successor.unsaved = true;  // Even while it is empty, or a restart would forget the truncation.
+  return successor;
 }
 
 void LogSet::pass_over(LogFile& log, Path path) {

@@ -128,7 +128,8 @@ class Reading {
     std::optional<LogState> saved;
     if (store_.has_database() && !log.state.closed) saved = log.state;
     log.finish(scratch, {});
-    if (store_.has_database() && log.unsaved && log.state.cursor.decoded > 0)
+    const bool worth_keeping = log.state.cursor.decoded > 0 || log.state.summary.follows_truncation;
+    if (store_.has_database() && log.unsaved && worth_keeping)
       add(batch, log, saved ? *saved : log.state);
   }
 

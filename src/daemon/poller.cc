@@ -21,17 +21,6 @@ std::string joined(const std::string& folder, const std::string& name) {
 
 }  // namespace
 
-Clock::time_point CallBudget::book(double calls) {
-  const Clock::time_point when = std::max(Clock::now(), free_from_);
-  free_from_ = when + std::chrono::duration_cast<Clock::duration>(
-                          std::chrono::duration<double>(calls / calls_per_second_));
-  return when;
-}
-
-Duration CallBudget::time_for(double calls) const {
-  return std::chrono::ceil<Duration>(std::chrono::duration<double>(calls / calls_per_second_));
-}
-
 Poller::Poller(const RunSpec& spec, LogSet& logs, Services services)
     : spec_(spec), logs_(logs), services_(services), scratch_(logs.toolkit()->catalog()) {
   std::vector<LogFile*> known;

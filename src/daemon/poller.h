@@ -7,6 +7,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "daemon/call_budget.h"
 #include "daemon/folder_events.h"
 #include "daemon/log_set.h"
 #include "daemon/read_pool.h"
@@ -15,24 +16,6 @@
 #include "parse/log_parser.h"
 
 namespace nanwatch {
-
-using Clock = std::chrono::steady_clock;
-
-// Spaces out calls to network file systems, over all runs.
-class CallBudget {
- public:
-  static constexpr double kCallsPerRead = 5;  // open, fstat, two preads and close
-
-  explicit CallBudget(double calls_per_second) : calls_per_second_(calls_per_second) {}
-
-  // Books the calls, and returns when they may be made.
-  [[nodiscard]] Clock::time_point book(double calls);
-  [[nodiscard]] Duration time_for(double calls) const;
-
- private:
-  double calls_per_second_;
-  Clock::time_point free_from_;
-};
 
 // Keeps one run's logs read: it finds them, decides when to look at each, and feeds them what the
 // pool's workers bring. Use it from the loop's thread only.

@@ -14,8 +14,9 @@ struct Baseline {
       return 1.0 / static_cast<double>(std::min(count, span));
     };
     const double log = std::log(value);
-    const double distance = count++ == 0 ? 0 : log - recent_log;
-    log_variance += weight(64) * (distance * distance - log_variance);
+    // Only rises count, twice each: the fall of a healthy loss is not noise that a spike hides in.
+    const double rise = count++ == 0 ? 0 : std::max(0.0, log - recent_log);
+    log_variance += weight(64) * (2 * rise * rise - log_variance);
     log_mean += weight(64) * (log - log_mean);
     recent_log += weight(8) * (log - recent_log);
     typical = std::exp(log_mean);
@@ -31,10 +32,9 @@ struct Baseline {
   }
 
   std::int64_t count = 0;
-  double log_mean = 0;  // Over about the last 128 values.
-  double typical = 0;   // The same on the metric's own scale.
-  // Over about the last 16, or the fall of a healthy loss would pass for noise and hide a spike.
-  double recent_log = 0;
+  double log_mean = 0;      // Over about the last 128 values.
+  double typical = 0;       // The same on the metric's own scale.
+  double recent_log = 0;    // Over about the last 16.
   double log_variance = 0;  // Around the recent level, over about 128 values.
 };
 

@@ -12,6 +12,8 @@
 namespace nanwatch {
 namespace {
 
+constexpr std::int64_t kFewestValuesForSpike = 8;
+
 // One record on its way into a segment.
 struct Arrival {
   Segment& segment;
@@ -35,7 +37,8 @@ struct Arrival {
   }
 };
 
-// Before there are enough values for a warning, a jump is still a clue to what follows it.
+// Before there are enough values, only a jump of twice the factor is a warning. A smaller one is
+// still a clue to what follows it.
 void check_spike(Arrival& arrival, const Rule& rule, const Baseline& baseline, std::size_t metric) {
   const double value = arrival.record.values[metric];
   const bool warm = static_cast<double>(baseline.count) >= rule.records;
@@ -45,7 +48,9 @@ void check_spike(Arrival& arrival, const Rule& rule, const Baseline& baseline, s
       metric == arrival.record.layout->primary ? arrival.segment.loss : arrival.segment.grad_norm;
   if (before && baseline.jump(*before) > rule.factor) return;
   const double times = baseline.jump(value);
-  arrival.note(rule.name, warm ? MessageKind::kWarning : MessageKind::kClue, metric,
+  const bool warns = warm || (baseline.count >= kFewestValuesForSpike &&
+                              baseline.stands_out(value, 2 * rule.factor, rule.sigmas));
+  arrival.note(rule.name, warns ? MessageKind::kWarning : MessageKind::kClue, metric,
                fmt::format(", {:.3g} times the usual {:.4g}", times, value / times));
 }
 

@@ -47,6 +47,12 @@ class DatabaseTest(ProgramTest):
         (self.dir / "a.log").unlink()
         self.assertEqual(self.answer("why", "--db", "a.db", "--no-scan")["onset"], answer["onset"])
 
+    def test_a_truncation_is_remembered_while_the_log_is_empty(self):
+        for text in (fake_trainer.batches(0, 5), "", fake_trainer.batches(5, 9)):
+            self.write("a.log", text)
+            answer = self.answer("why", "a.log", "--db", "a.db")
+        self.assertEqual((answer["attempts"], answer["input"]["truncations"]), (2, 1))
+
     def test_a_late_copy_adds_no_rows(self):
         log = fake_trainer.batches(0, 20)
         self.write("exp/console.log", log)

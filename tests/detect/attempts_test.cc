@@ -43,6 +43,14 @@ TEST_CASE("a record in a console and in its rank's file counts once") {
   CHECK(spread_of(verdict) == "staggered from [0] to [0, 1]");
 }
 
+TEST_CASE("a relaunch within a second of another log's last record is no copy of it") {
+  const Icefall again{.start = 31};
+  const Verdict verdict = verdict_on({{"slurm-1.out", Icefall{}.records(15, 30, 20)},
+                                      {"slurm-2.out", again.started() + again.records(0, 40)}});
+  CHECK(verdict.number == 2);
+  CHECK(verdict.total_records == 55);
+}
+
 TEST_CASE("a launch that has logged nothing is no attempt, and is never stopped") {
   const Verdict verdict = verdict_of(Icefall{}.records(0, 90, 20) + Icefall{}.started(500));
   CHECK(verdict.number == 1);

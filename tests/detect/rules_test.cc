@@ -85,6 +85,16 @@ TEST_CASE("a jump stands out from a loss that has been falling fast") {
         }))) == "warning loss_spike");
 }
 
+TEST_CASE("early in a run, only a large jump is a spike") {
+  const auto jump_at = [](int step, double factor) {
+    return alarms_of(
+        verdict_of(megatron(15, step, kEnd, [&](Line& line) { *line.loss *= factor; })));
+  };
+  CHECK(jump_at(10, 4.5) == "warning loss_spike");
+  CHECK(jump_at(10, 3).empty());
+  CHECK(jump_at(3, 4.5).empty());
+}
+
 TEST_CASE("an explosion that runs into a NaN is its precursor") {
   const Verdict verdict = lasting([](Line& line) { *line.loss *= line.step < 200 ? 40 : NAN; });
   CHECK(gist(verdict) == "diverged at 200 after 199, by value, confirmed, may stop");
