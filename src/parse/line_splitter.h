@@ -41,4 +41,9 @@ struct LineSplitter {
 // ones, in `text` itself or in `buffer`.
 [[nodiscard]] std::string_view without_escapes(std::string_view text, std::string& buffer);
 
+[[nodiscard]] constexpr std::string_view without_indent(std::string_view text) {
+  while (text.starts_with(' ') || text.starts_with('\t')) text.remove_prefix(1);
+  return text;
+}
+
 }  // namespace nanwatch

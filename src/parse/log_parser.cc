@@ -14,11 +14,6 @@ namespace {
 constexpr int kMostNesting = 4;
 constexpr std::size_t kMaxLooseBytes = 2048;
 
-std::string_view without_indent(std::string_view text) {
-  while (text.starts_with(' ') || text.starts_with('\t')) text.remove_prefix(1);
-  return text;
-}
-
 // A progress frame starts with a carriage return and has no ending until the next one is drawn.
 bool holds_whole_frame(const LineSplitter& lines) {
   std::string buffer;
@@ -87,6 +82,7 @@ void LogParser::take_line(const Line& line) {
 }
 
 void LogParser::take(std::string_view text, const Origin& origin, int depth) {
+  if (take_as_before(text, origin)) return;
   std::optional<Origin> before_tag;
   while (!text.empty()) {
     const Origin& outer = before_tag ? *before_tag : origin;
@@ -105,11 +101,17 @@ void LogParser::take(std::string_view text, const Origin& origin, int depth) {
 // proves the guess right; on any other line it has to be checked.
 bool LogParser::peel(Peeled& peeled, int depth, bool guessing) {
   auto& [text, origin, tag, chain, guessed_at] = peeled;
+  const std::string_view line = text;
   Match match;
   for (std::size_t layer = 0; layer < ParseScratch::kMostPrefixes; ++layer) {
     const std::string_view bare = without_indent(text);
     const PrefixRule* rule = guessing ? scratch_.chain[layer] : nullptr;
-    if (guessing && rule == nullptr && take_familiar(bare, origin)) return true;
+    if (guessing && rule == nullptr && scratch_.entry != nullptr &&
+        scratch_.entry->record->pattern.match_at(bare, 0, match) &&
+        take_familiar(*scratch_.entry, match, bare, origin)) {
+      scratch_.openings.offer(line, chain, *scratch_.entry);
+      return true;
+    }
     if (rule == nullptr || (tag && tag->rule == rule) ||
         !scratch_.peeler.fits(*rule, bare, match)) {
       rule = scratch_.peeler.peel(bare, match);
@@ -163,18 +165,24 @@ std::string_view LogParser::take_peeled(const Peeled& peeled, int depth) {
   return {};
 }
 
-bool LogParser::take_familiar(std::string_view text, const Origin& origin) {
-  const Catalog::Entry* entry = scratch_.entry;
-  if (entry == nullptr || entry->format != assembler_.usual_format() || !line_.whole) return false;
-  Match head;
+bool LogParser::take_as_before(std::string_view text, const Origin& outer) {
+  const Opening* opening = line_.returns ? nullptr : scratch_.openings.recall(text);
+  if (opening == nullptr) return false;
+  Origin origin = outer;
+  for (const Opening::Prefix& prefix : opening->prefixes) origin.take(*prefix.rule, prefix.match);
+  return take_familiar(*opening->entry, opening->head, text.substr(opening->head_at), origin);
+}
+
+bool LogParser::take_familiar(const Catalog::Entry& entry, const Match& head, std::string_view text,
+                              const Origin& origin) {
+  if (entry.format != assembler_.usual_format() || !line_.whole) return false;
   RecordReader::Result result;
-  if (!entry->record->pattern.match_at(text, 0, head) ||
-      !scratch_.reader.read_familiar(*entry, head, text.substr(head.end), result) ||
+  if (!scratch_.reader.read_familiar(entry, head, text.substr(head.end), result) ||
       result.record.cut) {
     return false;
   }
   if (state_.torn_texts > 0 && !torn_of(state_, origin).text.empty()) return false;
-  assembler_.add_record({*entry, origin, line_.number, text}, result, Assembler::Beside::kNothing);
+  assembler_.add_record({entry, origin, line_.number, text}, result, Assembler::Beside::kNothing);
   recognised_ = true;
   return true;
 }

@@ -5,6 +5,7 @@
 
 #include "parse/assembler.h"
 #include "parse/line_search.h"
+#include "parse/openings.h"
 
 namespace nanwatch {
 
@@ -21,6 +22,7 @@ struct ParseScratch {
   PrefixPeeler peeler;
   LineSearch search;
   RecordReader reader;
+  Openings openings;
   // The prefixes and the rule of the last training line: the next is probably the same.
   Chain chain{};
   const Catalog::Entry* entry = nullptr;
@@ -68,7 +70,9 @@ class LogParser {
   bool guessed_right(const Peeled& peeled, std::string_view line);
   // Returns what is left of the line, from the next tag on.
   std::string_view take_peeled(const Peeled& peeled, int depth);
-  bool take_familiar(std::string_view text, const Origin& origin);
+  bool take_as_before(std::string_view text, const Origin& outer);
+  bool take_familiar(const Catalog::Entry& entry, const Match& head, std::string_view text,
+                     const Origin& origin);
   std::string_view take_tagged(const Tag& tag, std::size_t end, const Origin& inner, int depth);
   void unwrap(const Match& match, std::string_view rest, const Origin& origin, int depth);
   void release_torn(HeldText& torn, int depth);

@@ -69,15 +69,4 @@ std::optional<double> value_of(std::string_view text) {
   return value;
 }
 
-std::optional<std::int64_t> counter_of(std::string_view text) {
-  if (text.empty()) return std::nullopt;
-  std::int64_t count = 0;
-  for (const char c : text) {
-    if (c == ',') continue;
-    if (!is_digit(c) || count >= 100'000'000'000'000) return std::nullopt;
-    count = count * 10 + (c - '0');
-  }
-  return count;
-}
-
 }  // namespace nanwatch

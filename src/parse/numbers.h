@@ -17,6 +17,15 @@ namespace nanwatch {
 [[nodiscard]] std::optional<double> value_of(std::string_view text);
 
 // A capture such as "1200" or "1,200,000". Empty for anything else, or beyond 15 digits.
-[[nodiscard]] std::optional<std::int64_t> counter_of(std::string_view text);
+[[nodiscard]] constexpr std::optional<std::int64_t> counter_of(std::string_view text) {
+  if (text.empty()) return std::nullopt;
+  std::int64_t count = 0;
+  for (const char c : text) {
+    if (c == ',') continue;
+    if (c < '0' || c > '9' || count >= 100'000'000'000'000) return std::nullopt;
+    count = count * 10 + (c - '0');
+  }
+  return count;
+}
 
 }  // namespace nanwatch

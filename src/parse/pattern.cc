@@ -77,6 +77,12 @@ bool Pattern::matches_all_of(std::string_view text) const {
 
 const std::string& Pattern::text() const { return re_->pattern(); }
 
+bool Pattern::tells_digits_apart() const {
+  static const RE2 kDigitsOnlyInCountsNamesAndTheWholeRange(
+      R"((?:\\\D|\{\d+(?:,\d*)?\}|\[\^?[^\]\[\d\\]*0-9|\(\?P<\w+>|[^\d\\])*)", byte_options());
+  return !RE2::FullMatch(text(), kDigitsOnlyInCountsNamesAndTheWholeRange);
+}
+
 std::vector<std::pair<std::string, int>> Pattern::names() const {
   std::vector<std::pair<std::string, int>> names;
   for (const auto& [index, name] : re_->CapturingGroupNames()) names.emplace_back(name, index);

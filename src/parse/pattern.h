@@ -74,6 +74,8 @@ class Pattern {
   [[nodiscard]] bool matches_all_of(std::string_view text) const;
 
   [[nodiscard]] const std::string& text() const;
+  // False only if changing a digit of a text to another can never change the match.
+  [[nodiscard]] bool tells_digits_apart() const;
   [[nodiscard]] int index_of(Group group) const { return index_[static_cast<std::size_t>(group)]; }
   [[nodiscard]] bool has(Group group) const { return index_of(group) != 0; }
   // Every named capture and its index, in the pattern's order.

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <random>
 
 #include "parse/parsing.h"
 
@@ -42,6 +43,32 @@ TEST_CASE("caches change nothing, whatever log they were filled by") {
     parser.finish();
     CHECK(transcript.entries == entries_without_caches(log, 7));
   }
+}
+
+TEST_CASE("nor do they when lines differ only in their digits") {
+  std::mt19937 chance(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
+  for (std::string sample : doubled_samples()) {
+    std::string log;
+    for (int round = 0; round < 5; ++round) {
+      log += sample;
+      for (char& byte : sample) {
+        if (byte >= '0' && byte <= '9' && chance() % 4 == 0)
+          byte = static_cast<char>('0' + chance() % 10);
+      }
+    }
+    CAPTURE(log);
+    CHECK(entries_of(log) == entries_without_caches(log, 40));
+  }
+}
+
+TEST_CASE("a pattern tells digits apart when it names some of them") {
+  const auto tells = [](const std::string& text) {
+    return Pattern(text, TomlTable::parse("", ""), "").tells_digits_apart();
+  };
+  for (const char* text : {R"(20\d\d)", "[1-9]", "[0-5]", R"(\x31)", "a0-9", R"(\{2})", R"(\[0-9)"})
+    CHECK_MESSAGE(tells(text), text);
+  for (const char* text : {R"(\d{4}-\w{1,3})", "[0-9.]+", "[^a-f0-9]", R"((?P<top5>\S+))"})
+    CHECK_MESSAGE(!tells(text), text);
 }
 
 TEST_CASE("a bare timestamp on earlier lines does not hide a logger's prefix") {
