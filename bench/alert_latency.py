@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures the time from writing a bad line to its alert arriving at a webhook on loopback.
 
-    bench/alert_latency.py [--nanwatch build/nanwatch] [--trials 30] [--folder DIR]
+    bench/alert_latency.py build/nanwatch [--trials 30] [--folder DIR]
 
 Each trial starts an attempt, logs healthy steps, and appends one NaN step at a random moment.
 Exits 1 when a median misses its target.
@@ -83,7 +83,7 @@ def measure(command: list[str], folder: pathlib.Path, piped: bool, trials: int) 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--nanwatch", default=os.environ.get("NANWATCH", "build/nanwatch"))
+    parser.add_argument("nanwatch")
     parser.add_argument("--trials", type=int, default=30)
     parser.add_argument("--folder", help="where the log and database go; the default is $TMPDIR")
     args = parser.parse_args()

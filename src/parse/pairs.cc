@@ -83,7 +83,7 @@ class Scanner {
   std::string name_before(std::size_t end) {
     const bool follows_value = pairs_.size() > first_in_field_;
     if (follows_value && syntax_.one_per_field) {
-      pairs_.back().name.clear();
+      pairs_.pop_back();  // It was part of the name.
       return qualified(strip(text_.substr(field_, end - field_)));
     }
     std::string_view name = text_.substr(name_, end - name_);

@@ -56,8 +56,11 @@ TEST_CASE("nor do they when lines differ only in their digits") {
           byte = static_cast<char>('0' + chance() % 10);
       }
     }
-    CAPTURE(log);
-    CHECK(entries_of(log) == entries_without_caches(log, 40));
+    const Texts cached = entries_of(log);
+    const Texts plain = entries_without_caches(log, 40);
+    CHECK(cached.size() == plain.size());
+    for (std::size_t at = 0; at < std::min(cached.size(), plain.size()); ++at)
+      CHECK(cached[at] == plain[at]);
   }
 }
 

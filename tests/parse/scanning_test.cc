@@ -94,7 +94,7 @@ TEST_CASE("the scanner names values as the syntax says") {
   CHECK(pairs_of("0.5 sec/step, over 9 frames",
                  {.assign = " ", .fillers = {"over"}, .value_first = true}) ==
         "sec/step=0.5; frames=9");
-  CHECK(pairs_of("top 5 0.25", {.assign = " ", .one_per_field = true}) == "=5; top 5=0.25");
+  CHECK(pairs_of("top 5 0.25", {.assign = " ", .one_per_field = true}) == "top 5=0.25");
   CHECK(pairs_of("loss[a=1], tot[a=2], b=3", {.brackets = true}) == "a=1; tot/a=2; b=3");
   CHECK(pairs_of("dev: a 1 b 2 time: 3", {.assign = ": ", .labels = true}) ==
         "dev/a=1; dev/b=2; time=3");
