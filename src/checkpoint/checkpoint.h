@@ -14,6 +14,7 @@ struct Checkpoint {
   std::vector<std::string> entries;  // The files that readers start from.
   std::vector<std::string> files;    // All of them, sorted.
   ProgressMark mark;
+  bool mark_is_sure = false;  // Stored or spelled out, rather than absent or a bare number.
   bool crash_dump = false;
   std::string defect;  // Why it cannot be read, where the names of its files already show that.
   std::string lacks;   // A kind of file that the save before it has and it does not.

@@ -115,6 +115,28 @@ void complete(Checkpoint& group, const std::string& key) {
   group.mark = guessed_mark(key);
 }
 
+// An optimizer's file goes with the only weights of its step, whatever the two are called.
+void attach_optimizers(std::map<std::string, Checkpoint>& groups) {
+  const auto is_optimizer = [](const Checkpoint& group) {
+    return part_of(name_of(group.path), "") == Part::kOptimizer;
+  };
+  std::multimap<ProgressMark, Checkpoint*> weights;
+  for (auto& [key, group] : groups) {
+    if (group.mark.known() && !group.crash_dump && !is_optimizer(group))
+      weights.emplace(group.mark, &group);
+  }
+  std::erase_if(groups, [&](const auto& entry) {
+    const Checkpoint& group = entry.second;
+    if (!is_optimizer(group) || weights.count(group.mark) != 1) return false;
+    Checkpoint& whole = *weights.find(group.mark)->second;
+    whole.entries.insert(whole.entries.end(), group.entries.begin(), group.entries.end());
+    whole.files.insert(whole.files.end(), group.files.begin(), group.files.end());
+    std::ranges::sort(whole.files);
+    if (whole.defect.empty()) whole.defect = group.defect;
+    return true;
+  });
+}
+
 // By group_key().
 std::map<std::string, Checkpoint> group_files(const fs::path& folder, std::vector<fs::path> files) {
   const std::optional<fs::path> twin = twin_folder(folder);
@@ -145,6 +167,7 @@ std::map<std::string, Checkpoint> group_files(const fs::path& folder, std::vecto
   }
   std::erase_if(groups, [&](const auto& group) { return !real.contains(group.first); });
   for (auto& [key, group] : groups) complete(group, key);
+  attach_optimizers(groups);
   return groups;
 }
 
@@ -184,10 +207,10 @@ void add_groups(const fs::path& folder, const std::vector<fs::path>& files,
 
 // False for a run's folder that merely has a name like a checkpoint's.
 bool are_one_save(const std::vector<Checkpoint>& parts) {
-  std::set<std::pair<std::optional<std::int64_t>, std::optional<std::int64_t>>> marks;
+  std::set<ProgressMark> marks;
   for (const Checkpoint& part : parts) {
     const ProgressMark mark = spelled_mark(name_of(part.path));
-    if (mark.epoch || mark.step) marks.emplace(mark.epoch, mark.step);
+    if (mark.known()) marks.insert(mark);
   }
   return !parts.empty() && marks.size() <= 1;
 }

@@ -82,8 +82,13 @@ ProgressMark guessed_mark(std::string_view name) {
   static const Pattern last(R"([a-z][-_.]?(\d+)(?:\.[a-z.]+)?$)");
   static const Pattern not_a_step(R"((^|[-_.])(v|b?fp?|int|bs|seed|avg|top)[-_]?\d+(\.[a-z.]+)?$)");
   const ProgressMark mark = spelled_mark(name);
-  if (mark.epoch || mark.step || is_crash_dump(name) || not_a_step.in(name)) return mark;
+  if (mark.known() || is_crash_dump(name) || not_a_step.in(name)) return mark;
   return {.step = last.number_in(name)};
+}
+
+bool has_separate_number(std::string_view name) {
+  static const Pattern separate(R"([-_.]\d+(\.[a-z.]+)?$)");
+  return separate.in(name);
 }
 
 bool is_crash_dump(std::string_view name) {
@@ -126,7 +131,7 @@ Part part_of(std::string_view file_name, std::string_view tensor) {
       R"(^(callbacks|loops|sampler|amp|[a-z_]*(scheduler|scaler|rng_state|metric)s?[a-z_]*)[/.])"
       R"(|^(best_|training_args)|^[a-z_]*loss$|^(args|cfg|hyper_parameters|extra_state)/)");
   static const Pattern model(R"(^(model|module|state_dict)\d*/)");
-  static const Pattern optimizer_file(R"(optim|\.opt\.)");
+  static const Pattern optimizer_file(R"(optim|\.opt\.|^opt_?\d+\.)");
   if (optimizer.in(tensor)) return Part::kOptimizer;
   if (averaged.in(tensor) || averaged.in(file_name)) return Part::kAveraged;
   if (model.in(tensor)) return Part::kModel;

@@ -34,6 +34,8 @@ struct ShardNumber {
 [[nodiscard]] ProgressMark spelled_mark(std::string_view name);
 // That, or else a number that ends the name, taken as a step.
 [[nodiscard]] ProgressMark guessed_mark(std::string_view name);
+// Whether its last number stands apart from the word before it: "model_5.pt", not "resnet50.pt".
+[[nodiscard]] bool has_separate_number(std::string_view name);
 
 // Written when training failed, so never a place to resume from.
 [[nodiscard]] bool is_crash_dump(std::string_view name);

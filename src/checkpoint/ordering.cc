@@ -29,13 +29,20 @@ ProgressMark stored_mark(const Checkpoint& checkpoint) {
   }
 }
 
-void find_mark(Checkpoint& checkpoint) {
+std::string series_of(const Checkpoint& checkpoint) {
+  const fs::path path(checkpoint.path);
+  return path.parent_path() / without_numbers(path.filename().string());
+}
+
+// `alone`: no other checkpoint is named like it.
+void find_mark(Checkpoint& checkpoint, bool alone) {
   const fs::path path(checkpoint.path);
   std::error_code ignored;
   const bool is_folder = fs::is_directory(path, ignored);
   // The dot lets a name that is only a number count as a step.
   if (is_folder) checkpoint.mark = spelled_mark(folder_name(path) + '.');
-  if (is_folder && checkpoint.mark.step) return;
+  checkpoint.mark_is_sure = is_folder && checkpoint.mark.step;
+  if (checkpoint.mark_is_sure) return;
 
   // Content comes first: the number in "checkpoint12.pt" can be a step or an epoch.
   ProgressMark mark = stored_mark(checkpoint);
@@ -44,10 +51,13 @@ void find_mark(Checkpoint& checkpoint) {
       (*named.step == *mark.epoch || *named.step - 1 == *mark.epoch)) {
     named.step.reset();
   }
+  const std::string name = path.filename();
+  const std::string above = path.parent_path().filename();
+  checkpoint.mark_is_sure = mark.known() || spelled_mark(name).known() || is_step_folder(above);
+  // The 50 of a lone "resnet50.pth" is no step.
+  if (!spelled_mark(name).known() && !is_folder && alone && !has_separate_number(name)) named = {};
   mark.fill_from(named);
-  if (const std::string above = path.parent_path().filename(); is_step_folder(above)) {
-    mark.fill_from(spelled_mark(above));
-  }
+  if (is_step_folder(above)) mark.fill_from(spelled_mark(above));
   checkpoint.mark = mark;
 }
 
@@ -86,6 +96,11 @@ std::map<std::string, int> kinds_of_files(const Checkpoint& checkpoint) {
     // An index vouches for its data, and people add files of their own to a checkpoint's folder.
     if (role == FileRole::kData || (shard && shard->count)) continue;
     if (role == FileRole::kEntry || name == "trainer_state.json") ++kinds[without_numbers(name)];
+    // Each process saves one, and a run may be resumed on fewer.
+    if (name.starts_with("rng_state")) {
+      kinds.erase(without_numbers(name));
+      kinds["rng_state*.pth"] = 1;
+    }
   }
   return kinds;
 }
@@ -94,10 +109,8 @@ std::map<std::string, int> kinds_of_files(const Checkpoint& checkpoint) {
 void find_lacking(std::vector<Checkpoint>& checkpoints) {
   std::map<std::string, const Checkpoint*> latest;  // Of each series.
   for (Checkpoint& checkpoint : checkpoints) {
-    if (checkpoint.crash_dump || (!checkpoint.mark.epoch && !checkpoint.mark.step)) continue;
-    const fs::path path(checkpoint.path);
-    const std::string series = path.parent_path() / without_numbers(path.filename().string());
-    const Checkpoint* before = std::exchange(latest[series], &checkpoint);
+    if (checkpoint.crash_dump || !checkpoint.mark.known()) continue;
+    const Checkpoint* before = std::exchange(latest[series_of(checkpoint)], &checkpoint);
     if (before == nullptr) continue;
     std::map<std::string, int> kinds = kinds_of_files(checkpoint);
     for (const auto& [kind, count] : kinds_of_files(*before)) {
@@ -109,7 +122,10 @@ void find_lacking(std::vector<Checkpoint>& checkpoints) {
 }  // namespace
 
 void put_in_order(std::vector<Checkpoint>& checkpoints) {
-  std::ranges::for_each(checkpoints, find_mark);
+  std::map<std::string, int> series;
+  for (const Checkpoint& checkpoint : checkpoints) ++series[series_of(checkpoint)];
+  for (Checkpoint& checkpoint : checkpoints)
+    find_mark(checkpoint, series[series_of(checkpoint)] == 1);
   const auto ranks = ranks_of(checkpoints);
   using Key = std::tuple<decltype(ranks)::value_type, bool, fs::file_time_type, std::string>;
   std::multimap<Key, Checkpoint> sorted;
@@ -118,7 +134,7 @@ void put_in_order(std::vector<Checkpoint>& checkpoints) {
     // Of two copies the numbered one is offered: best.pt or last.pt will be overwritten.
     const ProgressMark named = spelled_mark(fs::path(checkpoint.path).filename().string());
     std::error_code ignored;
-    Key key{ranks[i], named.epoch || named.step,
+    Key key{ranks[i], named.known(),
             fs::last_write_time(checkpoint.files.empty() ? checkpoint.path : checkpoint.files[0],
                                 ignored),
             checkpoint.path};

@@ -47,6 +47,7 @@ struct ScanResult {
   std::vector<TensorResult> tensors;
   std::vector<std::string> notes;
   std::optional<Jump> jump;
+  std::string passed_over;  // Why it was not offered, though usable by itself.
 
   [[nodiscard]] ScanStatus status() const;
   // Why training should not resume from it; empty when it can.

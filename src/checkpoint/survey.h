@@ -32,6 +32,10 @@ class Survey {
   std::optional<std::size_t> newest_usable(const std::function<bool(std::size_t)>& eligible = {});
 
  private:
+  // Why a usable checkpoint is still not the one to resume from, or nothing.
+  std::string damaged_sibling(std::size_t index);
+  std::string foreign_weights(std::size_t index);
+
   std::vector<Checkpoint> checkpoints_;
   Scan scan_;
   std::vector<std::optional<ScanResult>> results_;

@@ -98,6 +98,7 @@ std::string scan_result_text(const ScanResult& result, const Palette& palette, s
   }
   if (harmless.size() > listed)
     text += row("", fmt::format("and {} more", harmless.size() - listed));
+  if (!result.passed_over.empty()) text += row("not offered", printable(result.passed_over));
   for (const std::string& note : result.notes) text += row("note", printable(note));
   return text;
 }

@@ -72,6 +72,9 @@ void list_scanned(const Survey& survey, const std::vector<SavePlace>& placements
     if (objection.empty() && !placements[i].objection.empty()) {
       objection = "finite, but " + placements[i].objection;
     }
+    if (objection.empty() && !result->passed_over.empty()) {
+      objection = "finite, but " + result->passed_over;
+    }
     ++advice.scanned;
     if (!objection.empty()) ++advice.unusable;
     advice.checkpoints.push_back({result->checkpoint.path, std::string(name_of(result->status())),

@@ -16,8 +16,7 @@ fs::path save_path(const std::string& path) {
   fs::path whole = fs::path(path).lexically_normal();
   if (!whole.has_filename()) whole = whole.parent_path();
   const ProgressMark own = spelled_mark(whole.filename().string());
-  const bool in_step =
-      !own.epoch && !own.step && is_step_folder(whole.parent_path().filename().string());
+  const bool in_step = !own.known() && is_step_folder(whole.parent_path().filename().string());
   return in_step ? whole.parent_path() : whole;
 }
 
@@ -94,6 +93,41 @@ bool any_announced(const std::vector<Checkpoint>& checkpoints, const RunHistory&
   return false;
 }
 
+bool is_within(const fs::path& path, const fs::path& folder) {
+  std::error_code ignored;
+  const auto real = [&](const fs::path& any) {
+    return fs::weakly_canonical(fs::absolute(any), ignored);
+  };
+  const fs::path way = real(path).lexically_relative(real(folder));
+  return !way.empty() && *way.begin() != "..";
+}
+
+// A path above the folder that the run saves to takes in other runs as well.
+void drop_other_runs(std::vector<Checkpoint>& found, const RunHistory& history) {
+  std::set<fs::path> saved;
+  for (const RunHistory::Attempt& attempt : history.attempts) {
+    for (const SaveLine& save : attempt.saves) {
+      if (!save.path.empty()) saved.insert(save_path(save.path).parent_path());
+    }
+  }
+  saved.erase("");
+  const std::vector<fs::path> folders = resolve(saved, history.bases);
+  const auto is_own = [&](const Checkpoint& checkpoint) {
+    const fs::path parent = fs::absolute(checkpoint.path).parent_path();
+    return std::ranges::any_of(folders,
+                               [&](const fs::path& own) { return is_within(parent, own); });
+  };
+  if (std::ranges::none_of(found, is_own)) return;
+  for (const std::string& path : history.paths) {
+    if (std::ranges::none_of(folders, [&](const fs::path& own) { return is_within(own, path); }))
+      continue;
+    std::erase_if(found, [&](const Checkpoint& checkpoint) {
+      const bool kept = history.kept && is_within(checkpoint.path, history.kept->path);
+      return !kept && is_within(checkpoint.path, path) && !is_own(checkpoint);
+    });
+  }
+}
+
 }  // namespace
 
 bool announces(const SaveLine& save, const Checkpoint& checkpoint) {
@@ -105,7 +139,7 @@ bool announces(const SaveLine& save, const Checkpoint& checkpoint) {
 
 bool has_reusable_name(const Checkpoint& checkpoint) {
   const ProgressMark named = guessed_mark(save_path(checkpoint.path).filename().string() + ".pt");
-  return !named.epoch && !named.step;
+  return !named.known();
 }
 
 std::vector<Checkpoint> locate_checkpoints(const RunHistory& history) {
@@ -113,10 +147,13 @@ std::vector<Checkpoint> locate_checkpoints(const RunHistory& history) {
   std::set<std::string> more;
   if (!any_announced(given, history)) more = mentioned_paths(history);
   if (history.kept) more.insert(history.kept->path);
-  if (more.empty()) return given;
-  std::vector<std::string> paths = history.paths;
-  paths.insert(paths.end(), more.begin(), more.end());
-  return find_checkpoints(paths, NamedFiles::kMayBeLogs);
+  if (!more.empty()) {
+    std::vector<std::string> paths = history.paths;
+    paths.insert(paths.end(), more.begin(), more.end());
+    given = find_checkpoints(paths, NamedFiles::kMayBeLogs);
+  }
+  drop_other_runs(given, history);
+  return given;
 }
 
 }  // namespace nanwatch

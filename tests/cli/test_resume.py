@@ -51,6 +51,12 @@ class OneShot(RunTest):
         self.assertRegex(text, r"narrowed +after 50, at or before 80: checkpoint-80.pt is already")
         self.assertRegex(text, r"resume from +run/exp/checkpoint-40.pt")
 
+    def test_another_run_under_the_same_path_is_left_out(self):
+        for step in (40, 45):
+            self.write(f"run/other/checkpoint-{step}.pt", training_state(step, cur_epoch=1))
+        self.assertEqual(self.nanwatch("resume-from", "run", status=0).stdout,
+                         "run/exp/checkpoint-40.pt\n")
+
     def test_the_worst_tensors_include_each_damaged_part(self):
         model = {f"w{n}": Tensor([NAN] * n + [0.0]) for n in range(1, 8)}
         self.write("run/exp/checkpoint-80.pt", training_state(80, moment=NAN, model=model))

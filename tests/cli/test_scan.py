@@ -165,6 +165,40 @@ class Grouping(ScanTest):
         self.assertEqual(self.verdicts(), [("exp/net.011.pt", True), ("exp/net.012.pt", False)])
         self.assertEqual(self.verdicts("exp/net.012.pt"), [("exp/net.012.pt", False)])
 
+    def test_whatever_the_two_are_called(self):
+        for index, names in enumerate([
+                ("model_epoch_{}.pt", "optimizer_epoch_{}.pt"), ("model{:06}.pt", "opt{:06}.pt"),
+                ("checkpoint_{}.pth", "optimizer_{}.pt"), ("ep_{}_net.pt", "ep_{}_optim.pt")]):
+            with self.subTest(names):
+                for step, moment in [(1, 0.1), (2, NAN)]:
+                    self.write_all({names[0].format(step): torch_zip(weights()),
+                                    names[1].format(step): torch_zip(moments(moment))}, index)
+                self.assertEqual(self.verdicts(str(index)),
+                                 [(f"{index}/{names[0].format(1)}", True),
+                                  (f"{index}/{names[0].format(2)}", False)])
+
+    def test_a_sound_file_is_not_offered_beside_a_damaged_one_of_its_step(self):
+        self.write_all({"G_1.pth": torch_zip(weights()), "G_2.pth": torch_zip(weights(NAN)),
+                        "D_2.pth": torch_zip(weights())})
+        self.assert_resumes_from("exp/G_1.pth")
+
+    def test_files_that_are_not_the_runs_checkpoints_are_not_offered(self):
+        other = torch_zip({"mean": Tensor([1.0, 2.0])})
+        self.write_all({"epoch_3.pth": torch_zip(weights()), "resnet50.pth": torch_zip(weights()),
+                        "samples/sample_250.pt": other, "cmvn_stats.pt": other})
+        self.assert_resumes_from("exp/epoch_3.pth")
+        (self.dir / "exp/resnet50.pth").unlink()
+        self.write("exp/epoch_3.pth", torch_zip(weights(NAN)))
+        self.assertIn("cmvn_stats.pt: finite, but it shares no weight with exp/epoch_3.pth",
+                      self.nanwatch("resume-from", "exp", status=1).stderr)
+
+    def test_a_run_may_go_on_with_fewer_processes(self):
+        for step, processes in [(100, 4), (200, 2)]:
+            self.write_all({"model.safetensors": safetensors(weights()),
+                            **{f"rng_state_{n}.pth": torch_zip({}) for n in range(processes)}},
+                           f"exp/checkpoint-{step}")
+        self.assert_resumes_from("exp/checkpoint-200")
+
     def test_a_step_folder_is_one_checkpoint_and_must_be_whole(self):
         for step, moment in [(5, 0.1), (10, NAN), (15, 0.1)]:
             self.write_all({"model.safetensors": safetensors(weights()),
