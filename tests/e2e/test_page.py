@@ -195,6 +195,9 @@ class Report(PageTest):
             for step, state in enumerate(states.split())])
         origin, later = (browser.pixels("#rank-grid", name) for name in ("--bad", "--later"))
         self.assertAlmostEqual(later / origin, 4095, delta=20)  # The ring covers a few.
+        for scheme in ["dark", "light"]:
+            browser.prefer(scheme)
+            self.until(lambda: browser.pixels("#rank-grid", "--later") == later, scheme)
 
     def test_checkpoints_and_earlier_attempts(self):
         def logged(step, loss):

@@ -1,5 +1,7 @@
 "use strict";
 
+const gridScheme = matchMedia("(prefers-color-scheme: dark)");
+
 /** @type {Record<string, string>} */
 const SPREAD_TITLES = {
   simultaneous: "Simultaneous: every rank at the same logged step",
@@ -73,21 +75,32 @@ function rankGrid(rows) {
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   /** @param {number} index */
   const corner = (index) => [(index % across) * size, Math.floor(index / across) * size];
-  for (const state of states) {
-    pen.fillStyle = colour(state);
-    ranks.forEach((each, index) => {
-      const [x, y] = corner(index);
-      if (each.state === state) pen.fillRect(x, y, size - gap, size - gap);
-    });
-  }
-  const first = ranks.flatMap(({ state }, index) => (state === "bad" ? [index] : []));
-  pen.strokeStyle = colour("text");
-  pen.lineWidth = 3;
-  for (const [x, y] of first.length <= 8 ? first.map(corner) : []) {
-    pen.beginPath();
-    pen.arc(x + size * 0.42, y + size * 0.42, size * 0.7 + 10, 0, 2 * Math.PI);
-    pen.stroke();
-  }
+  // Neighbours on one line share a ring.
+  const isFirst = (/** @type {number} */ index) => ranks[index]?.state === "bad";
+  const joinsPrevious = (/** @type {number} */ index) => index % across > 0 && isFirst(index - 1);
+  const rings = [...ranks.keys()].filter((index) => isFirst(index) && !joinsPrevious(index));
+  const paint = () => {
+    pen.clearRect(0, 0, canvas.width, canvas.height);
+    for (const state of states) {
+      pen.fillStyle = colour(state);
+      ranks.forEach((each, index) => {
+        const [x, y] = corner(index);
+        if (each.state === state) pen.fillRect(x, y, size - gap, size - gap);
+      });
+    }
+    pen.strokeStyle = colour("text");
+    pen.lineWidth = 3;
+    for (const start of rings.length <= 8 ? rings : []) {
+      let end = start + 1;
+      while (isFirst(end) && joinsPrevious(end)) end++;
+      const [x, y] = corner(start);
+      pen.beginPath();
+      pen.roundRect(x - 12, y - 12, (end - start) * size - gap + 24, size - gap + 24, 16);
+      pen.stroke();
+    }
+  };
+  paint();
+  gridScheme.onchange = paint;
   canvas.onmousemove = ({ offsetX, offsetY }) => {
     const side = canvas.clientWidth / across;
     const under = ranks[Math.floor(offsetY / side) * across + Math.floor(offsetX / side)];
