@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <memory>
@@ -94,6 +95,17 @@ CURLcode perform(CURL* easy, const std::stop_token& stop) {
   return result;
 }
 
+// A bundled libcurl knows only where the machine that built it keeps its certificates.
+const char* certificate_file() {
+  const char* chosen = std::getenv("SSL_CERT_FILE");
+  if (chosen != nullptr && *chosen != 0) return chosen;
+  for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem"}) {
+    if (::access(file, R_OK) == 0) return file;
+  }
+  return nullptr;
+}
+
 Delivery post(const Destination& destination, const std::string& body, Duration limit,
               const std::stop_token& stop) {
   static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
@@ -111,6 +123,7 @@ Delivery post(const Destination& destination, const std::string& body, Duration 
   curl_easy_setopt(easy.get(), CURLOPT_TIMEOUT_MS, static_cast<long>(limit.count()));
   curl_easy_setopt(easy.get(), CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(easy.get(), CURLOPT_QUICK_EXIT, 1L);  // Never wait for a hung DNS look-up.
+  if (const char* file = certificate_file()) curl_easy_setopt(easy.get(), CURLOPT_CAINFO, file);
   curl_easy_setopt(easy.get(), CURLOPT_WRITEFUNCTION, keep_reply);
   curl_easy_setopt(easy.get(), CURLOPT_WRITEDATA, &reply);
   // libcurl's detailed error text would name the host.

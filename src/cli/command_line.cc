@@ -11,6 +11,21 @@ namespace {
 
 constexpr int kUsageStatus = 2;
 
+bool is_url(std::string_view word) {
+  return word.find("http://") != word.npos || word.find("https://") != word.npos;
+}
+
+// A webhook's URL is its secret.
+std::string without_urls(const std::string& message) {
+  std::string text;
+  for (const auto part : std::views::split(message, ' ')) {
+    const std::string_view word(part.begin(), part.end());
+    if (!text.empty()) text += ' ';
+    text += is_url(word) ? "(a URL)" : word;
+  }
+  return text;
+}
+
 CLI::Option* bind(CLI::App& app, const Option& option, bool* target) {
   return app.add_flag(option.name, *target, option.help);
 }
@@ -21,8 +36,12 @@ CLI::Option* bind(CLI::App& app, const Option& option, std::string* target) {
 
 CLI::Option* bind(CLI::App& app, const Option& option, std::vector<std::string>* target) {
   // A repeatable flag takes one value each time, or it would swallow the paths after it.
-  return app.add_option(option.name, *target, option.help)
-      ->allow_extra_args(!option.name.starts_with('-'));
+  const bool paths = !option.name.starts_with('-');
+  CLI::Option* added = app.add_option(option.name, *target, option.help)->allow_extra_args(paths);
+  if (!paths) return added;
+  return added->check([](const std::string& path) {
+    return is_url(path) ? "a URL is no path; each destination needs a flag of its own" : "";
+  });
 }
 
 template <typename Number>
@@ -81,7 +100,7 @@ int run_command_line(std::vector<Command> commands, std::vector<std::string> arg
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& problem) {
-    return fail(std::string(problem.what()) + "\n  fix: see --help");
+    return fail(without_urls(problem.what()) + "\n  fix: see --help");
   } catch (const std::exception& problem) {
     return fail(problem.what());
   }

@@ -82,6 +82,8 @@ class AlertTest(ActingTest):
     def test_a_bad_destination_is_refused_at_the_start_without_being_shown(self):
         self.write("wide", "http://127.0.0.1/".encode("utf-16"))
         for flags, cause in [(["--slack", f"hooks.example/{SECRET}"], "--slack: not an http"),
+                             (["--webhook", "@url", f"http://127.0.0.1/{SECRET}"], "of its own"),
+                             ([f"--slak=http://127.0.0.1/{SECRET}"], "not expected"),
                              (["--webhook", "@absent"], "cannot read absent"),
                              (["--webhook", "@wide"], "UTF-8"),
                              (["--hook", f"sh -c {SECRET}"], "--hook-arg")]:

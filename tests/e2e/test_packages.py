@@ -36,9 +36,14 @@ def output_of(*command, **options):
 
 def with_dependencies(depends):
     """The installed Debian packages that a Depends field leads to."""
+    listing = output_of("dpkg-query", "-W", "-f", "${Package} ${Provides}\n")
+    providers = {name: line.split()[0] for line in listing.splitlines()
+                 for name in re.findall(r"[a-z][a-z0-9.+-]+", re.sub(r"\(.*?\)", "", line))}
+    providers.update((line.split()[0],) * 2 for line in listing.splitlines())
     found, fields = set(), [depends]
     while fields:
-        for name in set(re.findall(r"(?:^|,) *([a-z0-9.+-]+)", fields.pop())) - found:
+        wanted = re.findall(r"(?:^|,) *([a-z0-9.+-]+)", fields.pop())
+        for name in {providers[name] for name in wanted} - found:
             found.add(name)
             fields.append(output_of("dpkg-query", "-W", "-f", "${Depends}", name))
     return found
