@@ -37,6 +37,7 @@ class Stopper : public Reaction {
 
   const StopSettings settings_;
   Alerts& alerts_;
+  std::string spared_;  // The last incident that may have been another job's.
   Liveness liveness_;
 
   mutable std::mutex mutex_;

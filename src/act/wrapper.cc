@@ -20,7 +20,12 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr std::array kForwarded = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+// Those that a scheduler or a user sends, and that would end us and so the job.
+bool is_forwarded(int signal) {
+  constexpr std::array kNamed = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,   SIGUSR1, SIGUSR2,
+                                 SIGALRM, SIGXCPU, SIGPWR,  SIGVTALRM, SIGPROF, SIGIO};
+  return std::ranges::count(kNamed, signal) > 0 || signal >= SIGRTMIN;
+}
 
 // What the watcher reads on its stdin.
 constexpr std::string_view kEnded = "e";
@@ -34,7 +39,9 @@ class Wrapper {
  public:
   explicit Wrapper(WrapperSettings settings) : settings_(std::move(settings)) {
     sigemptyset(&shielded_);
-    for (const int signal : kForwarded) sigaddset(&shielded_, signal);
+    for (int signal = 1; signal <= SIGRTMAX; ++signal) {
+      if (is_forwarded(signal)) sigaddset(&shielded_, signal);
+    }
     sigaddset(&shielded_, SIGPIPE);
     sigaddset(&shielded_, SIGXFSZ);
     awaited_ = shielded_;
@@ -148,7 +155,7 @@ class Wrapper {
     siginfo_t info{};
     const int signal = ::sigtimedwait(&awaited_, &info, &wait);
     reap();
-    if (std::ranges::count(kForwarded, signal) == 0) return;
+    if (!is_forwarded(signal)) return;
     const bool keyboard = signal == SIGINT || signal == SIGQUIT;
     if ((keyboard || signal == SIGTERM) && !told_to_end_) told_to_end_ = Clock::now();
     // The terminal has sent Ctrl-C to the job as well, and to srun a second one means "abort".

@@ -137,7 +137,7 @@ int run_child(Arguments& arguments) {
   if (options.read.database.empty()) options.read.database = arguments.database;
   for (const std::string& folder : arguments.spools) {
     options.read.paths.push_back(folder);
-    options.fresh_paths.push_back((fs::path(folder) / arguments.launch).lexically_normal());
+    options.job_outputs.push_back((fs::path(folder) / arguments.launch).lexically_normal());
   }
   return run_watcher(options);
 }

@@ -29,7 +29,7 @@ struct WatchOptions {
   DaemonScanOptions scan;
 
   std::vector<ConfiguredRun> runs;       // From the configuration file.
-  std::vector<std::string> fresh_paths;  // As in RunSpec.
+  std::vector<std::string> job_outputs;  // As in RunSpec.
 };
 
 [[nodiscard]] std::vector<Option> watch_options(WatchOptions& options);

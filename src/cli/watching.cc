@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
 #include <thread>
 
 #include "act/alerts.h"
@@ -52,11 +53,14 @@ bool set_up(const WatchOptions& options, std::string_view part, const std::funct
   }
 }
 
-void adopt_slurm_job(const BoundJob& job, ReadOptions& read) {
+void adopt_slurm_job(const BoundJob& job, WatchOptions& options) {
+  ReadOptions& read = options.read;
   if (job.outputs.empty() && read.paths.empty()) {
     throw Error("job {} has no output file\n  fix: add the paths of its logs", job.slurm_job);
   }
   read.paths.insert(read.paths.end(), job.outputs.begin(), job.outputs.end());
+  for (const std::filesystem::path output : job.outputs)
+    options.job_outputs.push_back(output.lexically_normal());
   if (read.run.empty()) read.run = "job-" + job.slurm_job;
   if (read.database.empty()) read.database = fmt::format("nanwatch-{}.db", job.slurm_job);
 }
@@ -72,7 +76,8 @@ std::unique_ptr<Daemon> daemon_of(const WatchOptions& options, const DaemonSetti
   }
   auto daemon = std::make_unique<Daemon>(settings);
   if (own) {
-    own->fresh_paths = options.fresh_paths;
+    own->job_outputs = options.job_outputs;
+    own->job_outputs_are_new = options.job.wrapped;
     daemon->add_run(std::move(*own));
   }
   for (std::size_t at = 0; at < configured.size(); ++at) {
@@ -86,18 +91,12 @@ std::unique_ptr<Daemon> daemon_of(const WatchOptions& options, const DaemonSetti
   return daemon;
 }
 
-// A watcher that was restarted may find that its predecessor has read the whole launch.
-bool is_this_launch(const RunStatus& run, const WatchOptions& options) {
-  const auto& onset = run.verdict->onset;
-  return run.fresh || (onset && std::ranges::any_of(options.fresh_paths, [&](const auto& path) {
-                         return onset->file.starts_with(path + '/');
-                       }));
-}
+bool is_this_launch(const RunStatus& run) { return run.fresh && run.author != Author::kOtherJob; }
 
 int exit_status(const DaemonStatus& status, const WatchOptions& options) {
   if (options.job.wrapped) {
     const RunStatus& run = status.runs.front();
-    const bool diverged = run.verdict->status == Status::kDiverged && is_this_launch(run, options);
+    const bool diverged = run.verdict->status == Status::kDiverged && is_this_launch(run);
     return diverged ? kWatcherSawDivergence : 0;
   }
   const auto troubled = [](const RunStatus& run) { return run.ended && run.verdict->troubled(); };
@@ -109,7 +108,7 @@ int exit_status(const DaemonStatus& status, const WatchOptions& options) {
 int run_watcher(WatchOptions options) {
   std::signal(SIGPIPE, SIG_IGN);
   const std::optional<BoundJob> job = bind_job(options.job);
-  if (!options.job.slurm_job.empty()) adopt_slurm_job(*job, options.read);
+  if (!options.job.slurm_job.empty()) adopt_slurm_job(*job, options);
   if (options.read.paths.empty() && (job || options.runs.empty())) {
     throw Error("there is nothing to watch\n  fix: name a log, a folder or a glob");
   }
@@ -161,9 +160,12 @@ int run_watcher(WatchOptions options) {
   const std::shared_ptr<const DaemonStatus> status = daemon->status();
   if (job) {
     const RunStatus& run = status->runs.front();
-    if (options.job.wrapped && !is_this_launch(run, options) && run.verdict->records > 0) {
+    if (options.job.wrapped && !run.fresh && run.verdict->records > 0) {
       log::info("{}: this launch logged no training record", run.name);
     } else {
+      if (run.author == Author::kOtherJob) {
+        log::warning("{}: the latest attempt under its paths is another job's", run.name);
+      }
       print_answer(console, style, *run.verdict);
     }
   }

@@ -50,7 +50,7 @@ LogFile* LogSet::claim(LogFile& log, std::uint64_t device, std::uint64_t inode) 
 LogFile& LogSet::succeed(LogFile& log, const Chunk& chunk) {
   log.state.closed = log.state.rewritten = log.unsaved = true;
   log.follower.reset();
-  LogState state{.number = next_number_++, .cursor = {.path = log.path()}};
+  LogState state{.number = next_number_++, .cursor = {.path = log.path(), .inode = chunk.inode}};
   // SLURM truncates the output of a job that it requeues. Another inode is more likely a rotation
   // whose old file was moved out of sight, and then the steps tell whether the launch goes on.
   state.summary.follows_truncation = chunk.inode == log.state.cursor.inode;

@@ -34,6 +34,7 @@ class LogSet {
   [[nodiscard]] Judgement judge(std::optional<WallTime> now) const;
 
   [[nodiscard]] std::deque<LogFile>& logs() { return logs_; }
+  [[nodiscard]] const std::deque<LogFile>& logs() const { return logs_; }
   [[nodiscard]] const std::shared_ptr<const Toolkit>& toolkit() const { return toolkit_; }
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "daemon/authorship.h"
 #include "util/log.h"
 
 namespace nanwatch {
@@ -12,6 +13,7 @@ using namespace std::chrono_literals;
 using Outcome = Chunk::Outcome;
 
 constexpr std::size_t kLogsBeforeBackingOff = 256;
+constexpr std::int64_t kFramesHeldBack = 2;
 // Long enough for the next line of a burst, short enough not to hold up an alert.
 constexpr auto kSettleAfter = 150ms;
 
@@ -72,7 +74,7 @@ void Poller::look_again() {
 
 void Poller::finish() {
   for (const Watched& watched : watched_)
-    watched.log->finish(scratch_, {wall_now(), watched.fresh});
+    watched.log->finish(scratch_, {wall_now(), watched.last_old_line});
   changed = true;
 }
 
@@ -117,9 +119,8 @@ void Poller::watch(const std::vector<LogFile*>& logs) {
   const auto now = Clock::now();
   for (LogFile* log : logs) {
     Watched& watched = watched_.emplace_back(Watched{.log = log, .last_data = now});
-    watched.fresh = std::ranges::any_of(spec_.fresh_paths, [&](const std::string& path) {
-      return log->path() == path || log->path().starts_with(path + '/');
-    });
+    if (spec_.job_outputs_are_new && is_under(log->path(), spec_.job_outputs))
+      watched.last_old_line = 0;
     by_log_[log] = by_path_[log->path()] = &watched;
     behind_.insert(&watched);
     network_logs_ += log->network ? 1 : 0;
@@ -189,7 +190,7 @@ void Poller::take(Watched& watched, const Chunk& chunk) {
     }
     take_bytes(watched, chunk);
   } else if (chunk.outcome == Outcome::kRewritten || chunk.outcome == Outcome::kEnded) {
-    log.finish(scratch_, {wall_now(), watched.fresh});
+    log.finish(scratch_, {wall_now(), watched.last_old_line});
     log.follower.reset();
     if (chunk.outcome == Outcome::kRewritten) watch({&logs_.succeed(log, chunk)});
     changed = has_news = true;
@@ -222,7 +223,7 @@ void Poller::take_bytes(Watched& watched, const Chunk& chunk) {
   LogFile& log = *watched.log;
   const auto now = Clock::now();
   const bool renamed = chunk.cursor.path != log.path();
-  const ReadTime time{wall_now(), watched.fresh};
+  const ReadTime time{wall_now(), watched.last_old_line};
   changed = changed || renamed || !chunk.bytes.empty() || !log.problem.empty();
   const std::string old_path = renamed ? log.path() : "";
   log.feed(chunk, scratch_, time);
@@ -238,6 +239,7 @@ void Poller::take_bytes(Watched& watched, const Chunk& chunk) {
   if (!renamed) return;
   by_path_[log.path()] = &watched;
   std::vector<FoundLog> found;
+  found.reserve(chunk.rotated.size() + 1);
   for (const std::string& path : chunk.rotated)
     found.push_back({.path = path, .network = log.network});
   if (log.named) found.push_back({.path = old_path, .named = true, .network = log.network});
@@ -267,7 +269,15 @@ void Poller::release_waiting(Watched& owner) {
 }
 
 void Poller::reach_end(Watched& watched) {
-  watched.fresh = true;
+  const ParserState& parser = watched.log->state.parser;
+  const LineSplitter& lines = parser.lines;
+  if (watched.last_old_line == INT64_MAX) {
+    watched.last_old_line = lines.newlines + (lines.after_return || !lines.partial.empty() ? 1 : 0);
+    watched.old_frames = parser.intake.lines;
+  } else if (parser.intake.lines > watched.old_frames + kFramesHeldBack) {
+    // A progress bar can be redrawn on that line for ever.
+    watched.last_old_line = std::min(watched.last_old_line, lines.newlines);
+  }
   if (std::exchange(watched.behind, false)) behind_.erase(&watched);
 }
 

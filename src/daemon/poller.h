@@ -57,11 +57,12 @@ class Poller {
     Clock::time_point last_data;
     Clock::time_point disputed_at;
     WallTime seen_at;
+    std::int64_t last_old_line = INT64_MAX;  // As in ReadTime.
+    std::int64_t old_frames = 0;  // Lines and redrawn frames, when it was first read to its end.
     bool reading = false;
-    bool again = false;   // An event came during the read.
-    bool booked = false;  // Its next read has its place in the budget.
-    bool behind = true;   // Not read to its end since look_again(), or ever.
-    bool fresh = false;
+    bool again = false;    // An event came during the read.
+    bool booked = false;   // Its next read has its place in the budget.
+    bool behind = true;    // Not read to its end since look_again(), or ever.
     bool holding = false;  // Its parser waits for a line that may not come.
     bool saved = false;    // From the database, and not looked at yet.
     int disputes = 0;

@@ -13,9 +13,9 @@ struct RunSpec {
   std::vector<std::string> paths;
   bool name_is_guess = false;  // It may get a suffix, if the database has other paths under it.
   std::shared_ptr<const Toolkit> toolkit;
-  // Files and folders, among `paths`, that were made for this launch: even what a daemon reads
-  // from them while catching up is fresh.
-  std::vector<std::string> fresh_paths;
+  // The files and folders, among `paths`, that hold the output of the job that the run is bound to.
+  std::vector<std::string> job_outputs;
+  bool job_outputs_are_new = false;  // Made for this launch, so nothing in them is old.
 };
 
 // The first folder's name, or else the first file's without its extensions.

@@ -1,5 +1,6 @@
 #include "daemon/watched_run.h"
 
+#include "daemon/authorship.h"
 #include "daemon/run_memory.h"
 
 namespace nanwatch {
@@ -53,7 +54,10 @@ void WatchedRun::judge() {
   placements_ = std::move(judgement.placements);
   status_.incidents = incidents_.incidents;
   status_.incidents_total = incidents_.total;
-  status_.fresh = judgement.last_fresh >= began_;
+  status_.author = author_of(verdict, logs_, spec_);
+  // A watcher that was restarted may find that its predecessor has read the whole launch.
+  status_.fresh = judgement.last_fresh >= began_ ||
+                  (spec_.job_outputs_are_new && status_.author == Author::kJob);
   status_.last_progress = judgement.last_progress;
   status_.unread_bytes = 0;
   for (const LogFile& log : logs_.logs()) status_.unread_bytes += log.unread;

@@ -45,7 +45,11 @@ void describe(Segment& segment, const Speaker& speaker) {
 }  // namespace
 
 Tracker::Tracker(const Toolkit& toolkit, LogSummary& summary, ReadTime time, RowSink* rows)
-    : toolkit_(toolkit), summary_(summary), now_(time.now), fresh_(time.fresh), rows_(rows) {}
+    : toolkit_(toolkit),
+      summary_(summary),
+      now_(time.now),
+      last_old_line_(time.last_old_line),
+      rows_(rows) {}
 
 void Tracker::on_record(const Record& record) {
   const auto lane = lane_of(record, record.format->name);
@@ -76,7 +80,7 @@ void Tracker::on_record(const Record& record) {
     if (kind == RecordKind::kTrain) ++segment->records;
     if (summary_.latest_format != record.format->name) summary_.latest_format = record.format->name;
     summary_.latest = record.position;
-    if (fresh_) segment->pace.last_fresh = now_;
+    if (record.line > last_old_line_) segment->pace.last_fresh = now_;
   } else {
     news = add_side_record(*segment, record, rules);
     segment->pace.busy = true;
@@ -123,7 +127,7 @@ void Tracker::on_message(const Message& message) {
     default:
       if (rule.kind == MessageKind::kSkip) ++segment.skip_messages;
       if (rule.kind == MessageKind::kNonfinite || rule.kind == MessageKind::kFatal) {
-        if (fresh_) segment.pace.last_fresh = now_;
+        if (message.line > last_old_line_) segment.pace.last_fresh = now_;
         if (now_) segment.pace.last_progress = now_;
       }
       if (rule.kind == MessageKind::kClue && rule.summary.empty()) break;

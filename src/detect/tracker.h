@@ -21,7 +21,9 @@ class RowSink {
 // When a daemon read some lines. It serves only to tell stalls, and a live job from an old log.
 struct ReadTime {
   std::optional<WallTime> now;
-  bool fresh = false;  // The lines were written while the daemon was watching.
+  // The lines after this one were written while the daemon was watching. The parser holds some
+  // back, so when an entry is delivered does not tell.
+  std::int64_t last_old_line = INT64_MAX;
 };
 
 // Sorts one log's records and messages into segments. It is a view over `summary`, to be made for
@@ -50,7 +52,7 @@ class Tracker : public EntrySink {
   const Toolkit& toolkit_;
   LogSummary& summary_;
   std::optional<WallTime> now_;
-  bool fresh_;
+  std::int64_t last_old_line_;
   RowSink* rows_;
   std::optional<LaneEntry> last_lane_;
   const Format* last_format_ = nullptr;

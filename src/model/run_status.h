@@ -31,6 +31,14 @@ struct Incident {
   SegmentId anchor;  // A segment of the attempt that it belongs to.
 };
 
+// Whose an attempt is, when a run is bound to a job.
+enum class Author {
+  kJob,        // The job's own output shows it.
+  kNamedLogs,  // It is in logs that the user gave as the job's.
+  kUnknown,    // It was found in a folder, and the job's output shows no training.
+  kOtherJob,   // The job's output shows another attempt.
+};
+
 // What the daemon knows about one run. A snapshot: cheap to copy, and safe on any thread.
 struct RunStatus {
   std::string name;
@@ -44,6 +52,7 @@ struct RunStatus {
   // The latest attempt has logged a record or a non-finite message since the daemon caught up.
   // False for a run that is only found in old logs.
   bool fresh = false;
+  Author author = Author::kNamedLogs;  // Of the latest attempt.
   bool ended = false;  // The job is over and its logs are drained: no update will follow.
   std::optional<WallTime> last_progress;
   std::int64_t unread_bytes = 0;

@@ -96,6 +96,13 @@ class RunTest(ActingTest):
         self.assertIn("DIVERGED", job.said())
         self.assertNotIn("the watcher", job.said())
 
+    def test_rarer_signals_are_forwarded_too(self):
+        for number in (signal.SIGXCPU, signal.SIGPWR, signal.SIGRTMIN + 1):
+            job = self.start(*self.argv(f"trap 'exit 7' {int(number)}; echo ready; " + AWAIT_GO))
+            self.until(lambda: "ready" in job.printed())
+            job.send_signal(number)
+            self.assertEqual(job.wait(60), 7)
+
     def test_ctrl_c_reaches_the_job_once(self):
         self.write("count.py", "import signal\nsignal.pthread_sigmask(signal.SIG_BLOCK, [2])\n"
                                "print('ready')\nsignal.sigwait([2])\n"

@@ -1,11 +1,18 @@
 """Stopping and requeueing, with scripts in place of SLURM's commands. tests/e2e uses SLURM."""
 
 import math
+import os
 import signal
 
 import fake_trainer
-from acting import ANY_PORT, TRAINER, ActingTest
+from acting import ANY_PORT, TRAINER, ActingTest, watcher_of
 from harness import NANWATCH
+
+
+def frames(steps):
+    """Lightning's bar, whose loss is NaN after step 80."""
+    return "".join(f"\rEpoch 0:  5%|#    | {step}/9000 [00:10<03:00, 9.50it/s, v_num=0, "
+                   f"train_loss={'nan' if step > 80 else 2 - step / 128}]" for step in steps)
 
 
 class SignalTest(ActingTest):
@@ -57,6 +64,50 @@ class SignalTest(ActingTest):
         self.append("train.log", fake_trainer.record(140, 0.5, rank=0))
         self.read_up_to(daemon, 281)
         self.assert_left_alone(daemon)
+
+    def test_an_old_log_stays_old_whatever_its_last_line_lacks(self):
+        dead = fake_trainer.batches(0, 20) + fake_trainer.batches(20, 140, bad=True)
+        for name, text in [("newline", dead.rstrip("\n")), ("end", dead[:-90]),
+                           ("bar", frames(range(200)))]:
+            with self.subTest(name):
+                self.write(f"{name}/train.log", text)
+                done = self.nanwatch(
+                    "run", f"{name}/train.log", "--on-diverge", "stop", "--no-scan", *ANY_PORT,
+                    "--", "sh", "-c", f"sleep 1; echo loading >>{name}/train.log; sleep 0.5",
+                    status=0)
+                self.assertIn("this launch logged no training record", done.stderr)
+
+    def test_a_bar_that_is_redrawn_on_one_line_is_live(self):
+        self.write("train.log", frames(range(50)))
+        daemon = self.watch("--pid", self.job.pid, "--on-diverge", "stop", "--no-scan")
+        self.append("train.log", frames(range(50, 70)))
+        self.read_up_to(daemon, 60)
+        self.append("train.log", frames(range(70, 300)))
+        self.assertEqual(self.job.wait(60), -signal.SIGTERM)
+
+    def test_a_log_found_in_a_folder_may_be_another_jobs(self):
+        for number, path in enumerate(["exp0", "exp1/*/*.log"]):
+            log = self.write(f"exp{number}/other/train.log", fake_trainer.batches(0, 20))
+            job = self.start(NANWATCH, "run", path, "--run", f"r{number}", "--on-diverge", "stop",
+                             "--no-scan", *ANY_PORT, "--", "sleep", "1000")
+            self.read_up_to(job, 40, f"r{number}")
+            self.diverge(log=log)
+            if "*" in path:
+                self.assertEqual(job.wait(60), 128 + signal.SIGTERM)
+            else:
+                self.until(lambda: "the job is left alone" in job.said())
+                self.assertIsNone(job.poll())
+
+    def test_a_restarted_watcher_completes_the_stop(self):
+        self.write("dead", fake_trainer.batches(0, 20) + fake_trainer.batches(20, 140, bad=True))
+        self.script("slow", "until [ -e go ]; do sleep 0.05; done\n")
+        job = self.start(NANWATCH, "run", "--run", "exp", "--on-diverge", "stop", "--no-scan",
+                         "--hook", "./slow", *ANY_PORT, "--", "sh", "-c", "cat dead; sleep 1000")
+        self.until(lambda: "stopping process" in job.said()
+                   and (job.get("/healthz") or {}).get("unstored_records") == 0)
+        os.kill(watcher_of(job.pid), signal.SIGKILL)
+        self.write("go", "")
+        self.assertEqual(job.wait(60), 128 + signal.SIGTERM)
 
     def test_stopping_needs_a_job_that_it_can_act_on(self):
         for flags, cause in [(["--on-diverge", "stop"], "--job ID or --pid PID"),

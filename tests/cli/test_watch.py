@@ -167,7 +167,7 @@ class KillTest(DaemonTest):
         logs = [self.write(f"exp/rank{rank}.log", "") for rank in (0, 1)]
         undisturbed = self.follow("--db", "undisturbed.db", "--poll", "0.02")
         expected, unwritten = [], ["", ""]
-        attempt, batch, rotations = 1, 0, [0, 0]
+        attempt, batch, rotations, just_truncated = 1, 0, [0, 0], False
 
         def write(whole=False):
             nonlocal batch
@@ -199,11 +199,15 @@ class KillTest(DaemonTest):
                 # What a truncation destroys before it is stored, nobody can recover.
                 catch_up()
                 self.relaunch()
-                attempt, batch = attempt + 1, 0
+                attempt, batch, just_truncated = attempt + 1, 0, True
                 for log in logs:
                     log.write_text("")
             for _ in range(chance.randrange(8)):
                 if chance.random() < 0.03:
+                    # Truncated and then renamed, both unseen, is just what a reused inode shows.
+                    if just_truncated:
+                        catch_up()
+                        just_truncated = False
                     write(whole=True)
                     rotate(chance.randrange(2))
                 write()
