@@ -16,7 +16,9 @@ import pathlib
 import subprocess
 import sys
 
-TIDY = ["clang-tidy-22", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
+# libstdc++ 12's stable_sort calls a function that it deprecates. g++ still reports our own uses.
+TIDY = ["clang-tidy-22", "--quiet", "--extra-arg=-Wno-unknown-warning-option",
+        "--extra-arg=-Wno-deprecated-declarations"]
 ROOT = pathlib.Path.cwd()
 
 

@@ -18,6 +18,8 @@ using Track = Stretch::Track;
 
 // A precursor this many records before the last finite one still leads straight into the onset.
 constexpr std::int64_t kRecordsLeadingIn = 2;
+constexpr std::int64_t kRecordsBeyondRoutine = 3;
+constexpr std::int64_t kRecordsOfWarmUp = 25;
 constexpr std::size_t kPeersForAnOutlier = 4;
 
 enum class When { kLongBefore, kJustBefore, kAfter };
@@ -145,6 +147,32 @@ void add_slow_trouble(const Dossier& dossier, Track track, Attempt& attempt) {
        .precursor = precursor});
 }
 
+// Too short for its rule, but an excerpt or a log that has ended shows no more than this.
+void add_open_trouble(const Dossier& dossier, Attempt& attempt) {
+  if (attempt.status == Status::kDiverged) return;
+  const Dossier::Trouble* longest = nullptr;
+  for (const Dossier::Worker& worker : dossier.workers) {
+    const Dossier::Trouble* trouble = worker.trouble(Track::kBad);
+    if (trouble != nullptr &&
+        (longest == nullptr || trouble->stretch.length.records > longest->stretch.length.records))
+      longest = trouble;
+  }
+  if (longest == nullptr) return;
+  const Stretch& stretch = longest->stretch;
+  const Rule& rule = dossier.rules[stretch.first_sign];
+  // A loss scaler overflows now and then, and many times in a row when it starts.
+  const bool routine = stretch.length.records < kRecordsBeyondRoutine ||
+                       (!longest->good_before && stretch.length.records < kRecordsOfWarmUp);
+  attempt.findings.push_back(
+      {.rule = rule.name,
+       .severity = routine ? Severity::kInfo : Severity::kWarning,
+       .summary = fmt::format(
+           "{} in the last {}, from {}: too few to call it diverged", sign_text(stretch.first_sign),
+           stretch.length.records == 1 ? "record" : counted(stretch.length.records, "record"),
+           position_text(stretch.first.position, dossier.step_word())),
+       .where = longest->piece->cite(stretch.first, stretch.text)});
+}
+
 void add_outliers(const Dossier& dossier, Attempt& attempt) {
   const Rule& rule = dossier.rules[RuleId::kRankOutlier];
   std::vector<std::pair<double, const Life*>> levels;
@@ -184,6 +212,7 @@ void add_findings(const Dossier& dossier, Attempt& attempt) {
   if (attempt.last_finite) attempt.safe_until = attempt.last_finite->position;
   add_slow_trouble(dossier, Track::kExploded, attempt);
   add_slow_trouble(dossier, Track::kFrozen, attempt);
+  add_open_trouble(dossier, attempt);
   add_notes(dossier, attempt);
   add_outliers(dossier, attempt);
   if (attempt.status != Status::kDiverged) {
@@ -195,7 +224,8 @@ void add_findings(const Dossier& dossier, Attempt& attempt) {
   if (no_loss && attempt.status == Status::kHealthy && attempt.records > 0) {
     attempt.findings.push_back(
         {.rule = "no_loss",
-         .summary = "these records hold no loss, so a NaN loss would not show in them"});
+         .summary =
+             "these records give no value for the batch loss, so a NaN might not show in them"});
   }
   if (!dossier.launch.starting.empty()) {
     const Piece& piece = dossier.launch.starting.front();

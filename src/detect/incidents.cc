@@ -41,9 +41,8 @@ std::vector<Incident> wanted_by(const Verdict& verdict, bool had_divergence) {
       incident.summary = one_line_summary(verdict, verdict.step_word);
     } else if (finding.rule == "stall") {
       incident.kind = Kind::kStall;
-    } else if (!finding.alerts || (is_onset && had_divergence)) {
-      continue;
-    } else if (verdict.status == Status::kDiverged && finding.severity != Severity::kCritical) {
+    } else if (!finding.alerts || (is_onset && had_divergence) ||
+               (verdict.status == Status::kDiverged && finding.severity != Severity::kCritical)) {
       continue;  // One incident is one notification; its precursors and effects are part of it.
     }
     wanted.push_back(std::move(incident));

@@ -211,7 +211,12 @@ Judgement judge(std::span<const LogView> logs, const Toolkit& toolkit,
 
     const Dossier dossier(launches[index], census.format, toolkit.rules(census.format));
     Attempt attempt = judge_attempt(dossier, number, latest ? now : std::nullopt);
-    attempt.repeat = find_repeat(attempt, verdict.earlier_attempts);
+    // Without a start line or a good record, a step that went back may only be the next epoch's.
+    const bool began_anew =
+        attempt.last_finite || std::ranges::any_of(dossier.pieces, [](const Piece* piece) {
+          return piece->segment->launched;
+        });
+    if (began_anew) attempt.repeat = find_repeat(attempt, verdict.earlier_attempts);
     if (!latest) {
       attempt.workers = {};
       verdict.earlier_attempts.push_back(std::move(attempt));

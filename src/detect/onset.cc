@@ -232,6 +232,15 @@ class OnsetFinder {
         dossier_.format->decaying_metric.substr(0, dossier_.format->decaying_metric.find('/'));
   }
 
+  // One bad batch spoils a mean for long, and a loss that was never finite may never have been set.
+  [[nodiscard]] bool may_be_harmless(const Trouble& trouble) const {
+    const Stretch& stretch = trouble.stretch;
+    if (stretch.in_running_mean) return true;
+    if (attempt_.last_finite || stretch.first_sign != RuleId::kNanOnset) return false;
+    return dossier_.format->unset_steps > 0 ||
+           std::isfinite(trouble.piece->segment->loss.value_or(NAN));
+  }
+
   void decide_actions() {
     const auto count_in = [&](const Rule& rule, bool confirmed) {
       attempt_.confirmed = attempt_.confirmed || confirmed;
@@ -239,14 +248,17 @@ class OnsetFinder {
       attempt_.wants_scan = attempt_.wants_scan || rule.scan;
       alerts_ = alerts_ || rule.alert;
     };
+    bool doubtful = false;
     for (const Trouble* trouble : troubles_) {
       if (trouble == nullptr) continue;
+      doubtful = doubtful || may_be_harmless(*trouble);
       const std::uint32_t confirmed = confirmed_by(trouble->stretch, dossier_.rules);
       for (std::size_t sign = 0; sign < kSigns; ++sign) {
         if ((trouble->stretch.fired >> sign & 1) != 0)
           count_in(dossier_.rules.built_in[sign], (confirmed >> sign & 1) != 0);
       }
     }
+    if (doubtful) attempt_.may_stop = false;
     for (const Said* said : standing_) {
       count_in(rule_of(dossier_, *said->note),
                said->note->kind == MessageKind::kFatal && said->good_after.value_or(0) == 0);

@@ -101,6 +101,7 @@ void check_validation(Arrival& arrival) {
     // A progress bar repeats the last validation's value at every step.
     if (is_validation || lasts(arrival.segment, rule.name, true, 1)) {
       arrival.note(rule.name, MessageKind::kWarning, index, ", in validation");
+      arrival.news = bear_out_zero_loss(arrival.segment, arrival.rules) || arrival.news;
     }
     return;
   }

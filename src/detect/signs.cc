@@ -38,12 +38,30 @@ bool all_skipped(const Sample& sample) {
   return sample.record.format->loss_required && sample.loss.value_or(0) == 0;
 }
 
+bool has_finite(const Record& record, Role role) {
+  for (std::size_t index = 0; index < record.values.size(); ++index) {
+    if (std::isfinite(record.values[index]) && record.layout->metrics[index].role == role)
+      return true;
+  }
+  return false;
+}
+
 bool loss_is_unset(const Sample& sample) {
-  return !sample.segment.loss && sample.loss && std::isnan(*sample.loss) &&
-         sample.record.position.step.value_or(0) < sample.record.format->unset_steps;
+  const Record& record = sample.record;
+  const Segment& segment = sample.segment;
+  if (record.format->unset_steps == 0 || segment.first_loss || !std::isnan(sample.loss.value_or(0)))
+    return false;
+  const bool first_epoch =
+      !segment.has_records() || segment.first.position.epoch == record.position.epoch;
+  return (first_epoch && record.position.step.value_or(0) < record.format->unset_steps) ||
+         has_finite(record, Role::kLoss);
 }
 
 Shown missing_loss(const Sample& sample) {
+  // A fork that trains well may just call its loss something else.
+  if (!sample.segment.loss && sample.record.value(sample.layout.first(Role::kGradNorm)) > 0 &&
+      has_finite(sample.record, Role::kGradNorm))
+    return std::nullopt;
   return shown_if(sample.record.format->loss_required && !sample.layout.first(Role::kLoss) &&
                       sample.layout.kind == RecordKind::kTrain && !sample.record.cut &&
                       !all_skipped(sample),
@@ -56,7 +74,10 @@ Shown zero_loss(const Sample& sample, const Rule& rule) {
   // A loss that has always touched 0 now and then, as in reinforcement learning, is left alone.
   const Segment& segment = sample.segment;
   const bool rarely_zero = segment.losses.count * 10 >= segment.good_records * 9;
-  return shown_if(sample.loss == 0 && segment.losses.typical > rule.above && rarely_zero &&
+  const Stretch* bad = sample.loss == 0 ? segment.stretch(Stretch::Track::kBad) : nullptr;
+  const bool under_way = bad != nullptr && bad->first_sign == RuleId::kZeroLoss;
+  return shown_if(sample.loss == 0 &&
+                      (under_way || (segment.losses.typical > rule.above && rarely_zero)) &&
                       !(digits_missing && last_value) && !all_skipped(sample),
                   sample.layout.primary);
 }
@@ -75,6 +96,10 @@ bool has_four_digits(double value) {
 }
 
 Shown frozen_loss(const Sample& sample) {
+  // Early in a warm-up, updates are too small to show.
+  const auto& rate = sample.segment.learning_rate;
+  if (rate && sample.record.value(sample.layout.first(Role::kLearningRate)) > rate)
+    return std::nullopt;
   return shown_if(sample.loss && sample.loss == sample.segment.loss && *sample.loss != 0 &&
                       std::isfinite(*sample.loss) && has_four_digits(*sample.loss),
                   sample.layout.primary);
@@ -110,6 +135,7 @@ Signs signs_of(const Record& record, const Segment& segment, const Rules& rules)
     sample.loss.reset();
   }
 
+  const bool judged_by_mean = layout.kind == RecordKind::kSummary || !layout.primary;
   Signs signs{.loss = sample.loss, .steps = sample.window.value_or(1)};
   const auto set = [&](RuleId sign, Shown shown) {
     if (!shown || !rules[sign].enabled) return;
@@ -120,7 +146,7 @@ Signs signs_of(const Record& record, const Segment& segment, const Rules& rules)
     auto bad_loss = unset ? std::nullopt : first_nonfinite(record, Role::kLoss);
     const auto bad_norm = first_nonfinite(record, Role::kGradNorm);
     signs.bad_mean = first_nonfinite(record, Role::kRunningMean);
-    if (layout.kind == RecordKind::kSummary && !bad_loss) bad_loss = signs.bad_mean;
+    if (judged_by_mean && !bad_loss) bad_loss = signs.bad_mean;
     set(RuleId::kNanOnset, shown_if(bad_loss.has_value(), bad_loss));
     set(RuleId::kGradNorm, shown_if(bad_norm.has_value(), bad_norm));
   }
@@ -131,7 +157,7 @@ Signs signs_of(const Record& record, const Segment& segment, const Rules& rules)
   set(RuleId::kFrozenLoss, frozen_loss(sample));
   set(RuleId::kExplosion, explosion(sample, rules[RuleId::kExplosion]));
   signs.says_nothing = !signs.any && !sample.loss && !layout.first(Role::kGradNorm) &&
-                       !(layout.kind == RecordKind::kSummary && layout.first(Role::kRunningMean));
+                       !(judged_by_mean && layout.first(Role::kRunningMean));
   return signs;
 }
 

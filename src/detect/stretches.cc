@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
@@ -53,6 +54,7 @@ Stretch open(Track track, RuleId sign, std::optional<std::size_t> metric, const 
   if (sign == RuleId::kNanOnset && track == Track::kBad) {
     stretch.mean_is_finite = std::isfinite(record.value(record.layout->decaying).value_or(NAN));
     stretch.estimated_step = estimate_onset(record, segment);
+    stretch.in_running_mean = record.layout->kind == RecordKind::kTrain && !record.layout->primary;
   }
   if (segment.shared && stretch.good_before && !(stretch.good_before->position < record.position)) {
     // The last good record is another process's, at this very step.
@@ -63,8 +65,11 @@ Stretch open(Track track, RuleId sign, std::optional<std::size_t> metric, const 
 }
 
 void extend(Stretch& stretch, const Record& record, const Signs& signs, const Rules& rules) {
+  // In a shared stream, another process's record may have been the first at this step.
+  const std::int64_t window =
+      std::max(signs.steps, steps_between(stretch.last, record.position).value_or(0));
   // The steps before a stretch's first record may all have been good.
-  const std::int64_t steps = stretch.length.records == 0 ? 1 : signs.steps;
+  const std::int64_t steps = stretch.length.records == 0 ? 1 : window;
   stretch.length = {stretch.length.records + 1, stretch.length.steps + steps};
   stretch.last = record.position;
   for (std::size_t index = 0; index < kSigns; ++index) {
@@ -72,9 +77,8 @@ void extend(Stretch& stretch, const Record& record, const Signs& signs, const Ru
     if ((signs_of_track(stretch.track) & bit_of(sign)) == 0) continue;
     Streak& streak = stretch.streaks[index];
     const bool whole_window = streak.records > 0 || sign == RuleId::kSkippedUpdates;
-    streak = signs[sign]
-                 ? Streak{streak.records + 1, streak.steps + (whole_window ? signs.steps : 1)}
-                 : Streak{};
+    streak = signs[sign] ? Streak{streak.records + 1, streak.steps + (whole_window ? window : 1)}
+                         : Streak{};
     if (signs[sign] && static_cast<double>(streak.records) >= rules[sign].records &&
         static_cast<double>(streak.steps) >= rules[sign].steps) {
       stretch.fired |= bit_of(sign);
@@ -106,9 +110,14 @@ bool follow(Track track, Segment& segment, const Record& record, const Signs& si
     // An explosion or a freeze that runs into a NaN has not ended; it was the precursor.
     const bool unseen = track != Track::kBad && ((shown & signs_of_track(Track::kBad)) != 0 &&
                                                  !std::isnormal(signs.loss.value_or(0)));
-    return is_open && advances && !signs.says_nothing && !unseen && end(segment, stretch);
+    // In a shared stream, the process in trouble may have yet to log this step.
+    const bool awaited =
+        is_open && segment.shared && track == Track::kBad && stretch->last == segment.last.position;
+    return is_open && advances && !signs.says_nothing && !unseen && !awaited &&
+           end(segment, stretch);
   }
-  if (!advances && (is_open || track != Track::kBad)) return false;
+  if (!advances && (track != Track::kBad || (is_open && !(stretch->last < record.position))))
+    return false;
   if (!is_open) {
     const auto sign = static_cast<RuleId>(std::countr_zero(shown & signs_of_track(track)));
     stretch =
@@ -137,6 +146,29 @@ bool track_stretches(Segment& segment, const Record& record, const Signs& signs,
     news = true;
   }
   return news;
+}
+
+bool bear_out_zero_loss(Segment& segment, const Rules& rules) {
+  if (segment.loss != 0 || !rules[RuleId::kZeroLoss].critical()) return false;
+  auto stretch = std::ranges::find(segment.stretches, Track::kBad, &Stretch::track);
+  if (stretch == segment.stretches.end()) {
+    if (segment.highest_loss != 0 || segment.lowest_loss != 0 || !segment.last_good) return false;
+    Mark first = segment.first;
+    first.metric = segment.last_good->metric;
+    first.value = 0;
+    stretch = segment.stretches.insert(
+        stretch,
+        {.first = first,
+         .first_sign = RuleId::kZeroLoss,
+         .values = first.metric + "=0",
+         .last = segment.last.position,
+         .length = {segment.footprint.count, steps_between(first.position, segment.last.position)
+                                                 .value_or(segment.footprint.count)}});
+    segment.last_good.reset();
+    segment.good_records = 0;
+  }
+  stretch->fired |= bit_of(RuleId::kZeroLoss);
+  return true;
 }
 
 std::uint32_t confirmed_by(const Stretch& stretch, const Rules& rules) {

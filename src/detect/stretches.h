@@ -13,6 +13,10 @@ namespace nanwatch {
 bool track_stretches(Segment& segment, const Record& record, const Signs& signs, const Rules& rules,
                      bool advances);
 
+// Call on a NaN in validation. Beside it, a loss of 0 is a NaN that the trainer has masked, even if
+// it has never been anything else. Returns whether that is the case.
+bool bear_out_zero_loss(Segment& segment, const Rules& rules);
+
 [[nodiscard]] constexpr std::uint32_t bit_of(RuleId sign) {
   return std::uint32_t{1} << static_cast<unsigned>(sign);
 }

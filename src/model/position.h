@@ -33,7 +33,7 @@ struct Position {
                                                                const Position& to) {
   if (!from.step || !to.step) return std::nullopt;
   if (*to.step > *from.step || from.epoch == to.epoch) return *to.step - *from.step;
-  return *to.step;
+  return to.step;
 }
 
 // "epoch 2, batch 5900", with the trainer's own word for a step.

@@ -92,6 +92,10 @@ bool Assembler::add_message(const Found& found, const Match& match) {
   if (const auto time = parse_log_time(match[Group::kTime])) message.time = time;
   message.position = {value_of(match[Group::kEpoch]), counter_of(match[Group::kStep])};
   if (!(message.position.epoch.value_or(0) < 1e15)) message.position.epoch.reset();
+  if (rule.kind == MessageKind::kSetting && message.position.epoch) {
+    stream.epoch = message.position.epoch;
+    stream.epoch_format = found.entry.format->name;
+  }
   message.rule = &rule;
   message.match = &match;
   sink_.on_message(message);
@@ -118,6 +122,10 @@ bool Assembler::continue_record(Stream& stream, std::string_view text, const Ori
   if (belongs) held.own_length = held.from_head.text.size();
   if (!held.cut || ++held.joins == kMostJoins) release(stream);
   return belongs;
+}
+
+bool Assembler::has_bar(const Origin& origin) {
+  return training_frame(stream_of(state_, origin)).has_value();
 }
 
 void Assembler::release(Stream& stream) {
@@ -160,6 +168,9 @@ bool Assembler::reread(const HeldRecord& held, RecordReader::Result& result) {
 void Assembler::deliver(Stream& stream, const Found& found, RecordReader::Result& result,
                         std::optional<ProgressFrame> frame) {
   Record& record = result.record;
+  if (stream.epoch && !record.position.epoch && stream.epoch_format == record.format->name) {
+    record.position.epoch = stream.epoch;
+  }
   if (frame) {
     record.position.step = frame->step;
     record.step_from_bar = true;

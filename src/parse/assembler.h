@@ -29,6 +29,8 @@ class Assembler {
   // Offers an otherwise unrecognised line to a record that was cut short; true when it is taken.
   bool continue_record(Stream& stream, std::string_view text, const Origin& origin);
   void release(Stream& stream);
+  // Whether a progress frame could give a record its step now.
+  [[nodiscard]] bool has_bar(const Origin& origin);
 
   // The format with the most records so far, or null; and whether there are enough to rely on it.
   [[nodiscard]] const Format* usual_format() const { return usual_; }

@@ -288,6 +288,7 @@ bool LogParser::take_fallback(std::string_view text, const Origin& origin) {
   for (const Catalog::Entry& entry : scratch_.catalog.fallback_records()) {
     Match head;
     RecordReader::Result result;
+    if (entry.record->step_from_bar && !assembler_.has_bar(origin)) continue;
     if (!entry.record->pattern.found_in(text) || !entry.record->pattern.find(text, 0, head) ||
         !scratch_.reader.read(entry, head, text.substr(head.end), result)) {
       continue;

@@ -54,6 +54,8 @@ struct Stream {
   std::optional<ProgressFrame> frame;  // Of the training bar, since the last record.
   std::optional<ProgressFrame> other_frame;
   std::set<std::string> awaited;  // Messages whose `follows` has just been seen.
+  std::optional<double> epoch;    // From the latest heading,
+  std::string epoch_format;       // for the records of this format.
 };
 
 struct StreamKey {

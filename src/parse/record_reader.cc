@@ -22,10 +22,11 @@ bool admits(const RecordRule& rule, std::string_view body) {
 }
 
 // A fallback's patterns let almost any line through, so a record has to show a loss and a position.
-bool is_noise(const Layout& layout, const Position& position) {
+bool is_noise(const RecordRule& rule, const Layout& layout, const Position& position) {
   if (layout.kind == RecordKind::kValidation) {
     return !layout.first(Role::kLoss) && !layout.first(Role::kValidation);
   }
+  if (rule.step_from_bar) return !layout.primary;
   return !layout.primary || !(layout.kind == RecordKind::kTrain ? position.step.has_value()
                                                                 : position.epoch.has_value());
 }
@@ -48,6 +49,11 @@ void choose_leading_metrics(const Format& format, Layout& layout) {
   }
   if (!layout.primary) {
     layout.primary = find([](const Metric& metric) { return metric.role == Role::kLoss; });
+  }
+  if (!layout.primary && format.fallback && layout.kind != RecordKind::kValidation) {
+    // In a home-made loop, a "running_loss" that stands alone is all there is to judge by.
+    layout.primary = find([](const Metric& metric) { return metric.role == Role::kRunningMean; });
+    if (layout.primary) layout.metrics[*layout.primary].role = Role::kLoss;
   }
   layout.decaying =
       find([&](const Metric& metric) { return metric.name == format.decaying_metric; });
@@ -112,7 +118,7 @@ bool RecordReader::follow(const Shape& shape, const Catalog::Entry& entry, const
     }
   }
   if (body != shape.tail) return false;
-  if (entry.format->fallback && is_noise(*shape.layout, position)) return false;
+  if (entry.format->fallback && is_noise(*entry.record, *shape.layout, position)) return false;
   result.world = counter_of(head[Group::kWorld]);
   result.time = head[Group::kTime].empty() ? std::nullopt : parse_log_time(head[Group::kTime]);
   result.record.format = entry.format;
@@ -169,7 +175,8 @@ RecordReader::Shape RecordReader::learn(const Catalog::Entry& entry, const Match
   const bool judged = layout.primary || std::ranges::find(layout.metrics, Role::kValidation,
                                                           &Metric::role) != layout.metrics.end();
   const bool placed = layout.kind == RecordKind::kValidation || taken(Use::kStep) ||
-                      taken(Use::kEpoch) || rule.pattern.has(Group::kStep);
+                      taken(Use::kEpoch) || rule.pattern.has(Group::kStep) ||
+                      rule.pattern.has(Group::kEpoch) || rule.step_from_bar;
   if ((entry.format->fallback && !(judged && placed)) || (layout.metrics.empty() && shape.complete))
     return shape;
   shape.layout = catalog_.layouts().intern(layout, LayoutTable::Room::kLimited);

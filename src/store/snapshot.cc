@@ -33,7 +33,7 @@ auto fields(HeldRecord& x) {
 auto fields(ProgressFrame& x) { return std::tie(x.step, x.total); }
 auto fields(Stream& x) {
   return std::tie(x.label, x.host, x.tied_rank, x.mixed, x.world, x.torn, x.loose, x.held, x.drawn,
-                  x.training_total, x.frame, x.other_frame, x.awaited);
+                  x.training_total, x.frame, x.other_frame, x.awaited, x.epoch, x.epoch_format);
 }
 auto fields(StreamKey& x) { return std::tie(x.task, x.local, x.host, x.worker); }
 auto fields(ParserState& x) {

@@ -24,7 +24,7 @@ class DatabaseTest(ProgramTest):
             ("a", 1, 3, None, 1, None, "train", "loss", 2.5, "finite"),
             ("a", 1, 3, None, 1, None, "train", "time", 40, "finite"),
             ("a", 1, 3, None, 2, None, "train", "loss", None, "nan"),
-            ("a", 1, 3, None, 2, None, "validation", "train loss", float("inf"), "inf"),
+            ("a", 1, 3, None, 2, None, "train", "train loss", float("inf"), "inf"),
             ("a", 1, 3, None, 2, None, "validation", "val loss", float("-inf"), "-inf"),
             ("a", 2, 3, None, 1, None, "train", "loss", 2.25, "finite")])
 
@@ -52,6 +52,16 @@ class DatabaseTest(ProgramTest):
             self.write("a.log", text)
             answer = self.answer("why", "a.log", "--db", "a.db")
         self.assertEqual((answer["attempts"], answer["input"]["truncations"]), (2, 1))
+
+    def test_a_truncation_follows_its_file_through_a_rotation(self):
+        for text in (fake_trainer.batches(0, 5), ""):
+            log = self.write("exp/a.log", text)
+            self.answer("why", "exp", "--db", "a.db")
+        log.write_text(fake_trainer.batches(5, 9))
+        log.rename(self.dir / "exp/a.log.1")
+        self.write(log, fake_trainer.batches(9, 12))
+        answer = self.answer("why", "exp", "--db", "a.db")
+        self.assertEqual([attempt["records"] for attempt in answer["earlier_attempts"]], [10])
 
     def test_a_late_copy_adds_no_rows(self):
         log = fake_trainer.batches(0, 20)

@@ -33,7 +33,8 @@ struct Job {
                         : process.records(batch, batch + 1, onset + (rank == origin ? 0 : 1));
           const std::string tag = fmt::format("[1,{}]<stdout>:", rank);
           const std::size_t tear = up_to(random, 5) == 0 ? 1 + up_to(random, 50) : 0;
-          console += tag + (tear == 0 ? line : line.substr(0, tear) + tag + line.substr(tear));
+          console += tag;
+          console += tear == 0 ? line : std::string(line).insert(tear, tag);
           own[rank] += line;
         }
       }

@@ -24,7 +24,8 @@ struct Tail {
     Chunk chunk;
     do {
       chunk = follower.read(cursor, buffer);
-      if ((outcome = chunk.outcome) != Outcome::kRead) break;
+      outcome = chunk.outcome;
+      if (outcome != Outcome::kRead) break;
       text += chunk.bytes;
       cursor = chunk.cursor;
     } while (chunk.more);
