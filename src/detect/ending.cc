@@ -53,6 +53,11 @@ std::vector<Rank> silent_ranks(const Dossier& dossier, const std::vector<const S
   for (const Said* said : timeouts) {
     if (said->piece->worker.rank) victims.insert(*said->piece->worker.rank);
   }
+  // When one of them gives up first, those that were waiting with it lose their connection instead.
+  for (const Said& said : dossier.notes) {
+    if (said.note->name == "peer_lost" && said.piece->worker.rank)
+      victims.insert(*said.piece->worker.rank);
+  }
   std::vector<Rank> silent;
   for (Rank rank = 0; rank < dossier.world_size.value_or(0) && silent.size() <= victims.size();
        ++rank) {

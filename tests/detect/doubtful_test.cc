@@ -80,6 +80,16 @@ TEST_CASE("of two unlabelled processes, either may be the bad one") {
   }
 }
 
+TEST_CASE("a rank that loses its peer during a timeout is no suspect") {
+  std::string log;
+  for (int rank = 0; rank < 4; ++rank) log += logs::Icefall{rank, 4}.records(0, 5);
+  log += "[rank0]: RuntimeError: [pair.cc:1] Connection closed by peer [10.0.0.1]:1\n";
+  for (const int rank : {1, 3}) {
+    log += fmt::format("[rank{}]: RuntimeError: Timed out waiting 9ms for recv operation\n", rank);
+  }
+  CHECK(verdict_of(log).suspect_ranks == std::vector<Rank>{2});
+}
+
 TEST_CASE("a heading gives its epoch to steps that start again") {
   const auto epochs = [](bool headings) {
     return verdict_of(lines(12, [&](int line) {
