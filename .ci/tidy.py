@@ -38,12 +38,12 @@ def units_of(build: pathlib.Path) -> dict[pathlib.Path, Unit]:
     commands = {pathlib.Path(entry["file"]): entry["command"]
                 for entry in json.loads((build / "compile_commands.json").read_text())}
     units = {}
-    # A paragraph for each object: its name, then its source, then the headers.
+    # A paragraph for each object: its name, then what was read for it.
     for paragraph in output_of("ninja", "-C", str(build), "-t", "deps").split("\n\n"):
         inputs = [pathlib.Path(os.path.normpath(ROOT / build / line.strip()))
                   for line in paragraph.splitlines()[1:]]
-        if inputs and inputs[0] in commands:
-            units[inputs[0]] = Unit(build, commands[inputs[0]], inputs)
+        if source := next((path for path in inputs if path in commands), None):
+            units[source] = Unit(build, commands[source], inputs)
     return units
 
 

@@ -94,9 +94,10 @@ std::vector<Notice> RunNews::observe(const RunStatus& run, WallTime now) {
     const auto [entry, unseen] = told_.try_emplace(incident.id);
     Told& told = entry->second;
     // One that came and went between two reads is still news, unless its attempt is over too.
-    const bool news = incident.state == Incident::State::kOpen
-                          ? liveness_.live(incident) || (unseen && tell_missed)
-                          : unseen && run.fresh && incident.state == Incident::State::kRecovered;
+    const bool news =
+        incident.state == Incident::State::kOpen
+            ? liveness_.live(incident) || (unseen && (tell_missed || run.onset_appeared))
+            : unseen && run.fresh && incident.state == Incident::State::kRecovered;
     if (!told.opened && (!incident.alerts || !news)) continue;
     if (told.closed != 0 && !news) continue;
     for (const Update update : advance(told, incident, *run.verdict, now)) {

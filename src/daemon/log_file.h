@@ -32,6 +32,7 @@ class LogFile {
   bool named = false;
   bool pipe = false;
   bool network = false;
+  bool appeared = false;      // It was not there when the daemon first looked.
   bool unsaved = false;       // The state differs from the one that the store was last given.
   bool rows_dropped = false;  // To be read again when the store has caught up.
   std::int64_t unread = 0;

@@ -121,6 +121,7 @@ void Poller::watch(const std::vector<LogFile*>& logs) {
     Watched& watched = watched_.emplace_back(Watched{.log = log, .last_data = now});
     if (spec_.job_outputs_are_new && is_under(log->path(), spec_.job_outputs))
       watched.last_old_line = 0;
+    log->appeared = searched_once_;
     by_log_[log] = by_path_[log->path()] = &watched;
     behind_.insert(&watched);
     network_logs_ += log->network ? 1 : 0;
@@ -314,6 +315,7 @@ void Poller::look_for_logs() {
 void Poller::take_discovery(const Discovery& found, Duration cost) {
   const DaemonSettings& settings = services_.settings;
   watch(logs_.adopt(found.logs));
+  searched_once_ = true;
   bool new_folder = false;
   for (const std::string& folder : found.folders) {
     new_folder = folders_.insert(folder).second || new_folder;

@@ -101,6 +101,7 @@ class Poller {
   Clock::time_point earliest_search_;
   Clock::time_point search_started_;
   bool searching_ = false;
+  bool searched_once_ = false;
   bool search_wanted_ = true;  // caught_up() waits for one that starts from now on.
   bool search_awaited_ = false;
 };

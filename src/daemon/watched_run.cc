@@ -60,7 +60,12 @@ void WatchedRun::judge() {
                   (spec_.job_outputs_are_new && status_.author == Author::kJob);
   status_.last_progress = judgement.last_progress;
   status_.unread_bytes = 0;
-  for (const LogFile& log : logs_.logs()) status_.unread_bytes += log.unread;
+  status_.onset_appeared = false;
+  for (const LogFile& log : logs_.logs()) {
+    status_.unread_bytes += log.unread;
+    if (verdict.onset_segment && verdict.onset_segment->log == log.state.number)
+      status_.onset_appeared = log.appeared;
+  }
   status_.verdict = std::make_shared<const Verdict>(std::move(verdict));
   judged_at_ = Clock::now();
   cost_ = judged_at_ - started;

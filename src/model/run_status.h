@@ -52,6 +52,9 @@ struct RunStatus {
   // The latest attempt has logged a record or a non-finite message since the daemon caught up.
   // False for a run that is only found in old logs.
   bool fresh = false;
+  // The onset is in a log that appeared while the daemon was watching. That is worth an alert, as
+  // a crash may have flushed it all at once, but no stop: it may be a copy of an old one.
+  bool onset_appeared = false;
   Author author = Author::kNamedLogs;  // Of the latest attempt.
   bool ended = false;  // The job is over and its logs are drained: no update will follow.
   std::optional<WallTime> last_progress;

@@ -63,6 +63,15 @@ class AlertTest(ActingTest):
         self.watch("--webhook", receiver.url)
         self.assertEqual(self.until(receiver.accepted)[0]["onset"]["step"], 20)
 
+    def test_a_log_that_appears_whole_alerts_but_stops_nothing(self):
+        receiver, job = self.receiver(), self.start("sleep", "1000")
+        daemon = self.watch("late.log", "--webhook", receiver.url, "--pid", job.pid,
+                            "--on-diverge", "stop", "--no-scan")
+        self.write("draft", fake_trainer.batches(20, 140, bad=True)).rename(self.dir / "late.log")
+        self.assertEqual(self.until(receiver.accepted)[0]["onset"]["file"], "late.log")
+        self.assertEqual(daemon.end(), 0)
+        self.assertIsNone(job.poll())
+
     def test_a_url_reaches_neither_the_log_nor_the_database(self):
         refusing = self.receiver()
         refusing.replies = [(404, {}, f"Cannot POST /{SECRET}")] * 9

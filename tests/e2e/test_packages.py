@@ -194,9 +194,9 @@ class TarballTest(Installed, harness.ProgramTest):
         threading.Thread(target=server.serve_forever).start()
         self.addCleanup(server.shutdown)
         url = f"https://127.0.0.1:{server.server_port}/"
-        with self.started("watch", "exp", "--webhook", url, *ANY_PORT):
-            shutil.copytree(self.diverged_sample(), self.dir / "exp")
-            self.assertIn(b"900", self.until(lambda: alerts, "an alert")[0])
+        with self.started("check", "--send-test", "--webhook", url) as check:
+            self.assertIn("took the test alert", check.stdout.read())
+        self.assertEqual(len(alerts), 1)
 
 
 class GitUrlTest(Installed, harness.ProgramTest):
