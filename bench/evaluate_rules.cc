@@ -154,10 +154,14 @@ std::optional<int> delay_of(const Fault& fault, unsigned seed) {
     log_record(replay, series, ranks, nullptr, moment);
   }
   const std::int64_t before = alarms_in(replay.so_far())[rule];
+  const bool critical = default_toolkit()->rules(nullptr).find(rule)->critical();
   const int patience = rule.ends_with("spike") ? 1 : kRecordsToDetect;
   for (; moment.age < patience; ++moment.age) {
     log_record(replay, series, ranks, &fault, moment);
-    if (alarms_in(replay.so_far())[rule] > before) return moment.age;
+    const Verdict verdict = replay.so_far();
+    // A rule that diverges a run warns before it fires, which does not count here.
+    const bool fired = !critical || verdict.status == Status::kDiverged;
+    if (fired && alarms_in(verdict)[rule] > before) return moment.age;
   }
   return std::nullopt;
 }

@@ -11,7 +11,7 @@ namespace {
 // These keep a report small enough to mail.
 constexpr std::size_t kMostMetrics = 40;
 constexpr std::size_t kMostEarlierAttempts = 5;
-constexpr std::int64_t kLossPoints = 8192;
+constexpr std::int64_t kLossPoints = 4096;
 constexpr std::int64_t kOtherPoints = 1024;
 constexpr std::int64_t kValuesEachSideOfOnset = 250;
 
@@ -61,7 +61,7 @@ void add_attempt(const Verdict& verdict, const Attempt& attempt, const std::stri
   SeriesReader reader(database, selection);
   const std::vector<CurveRequest> requests =
       attempt.number == verdict.number ? every_metric(reader, verdict.loss_metric)
-                                       : std::vector<CurveRequest>{{reader.main_metric()}};
+                                       : std::vector(1, CurveRequest{reader.main_metric()});
   const std::optional<Citation> centre =
       attempt.onset && attempt.onset->position.known() ? attempt.onset : attempt.last_finite;
   std::vector<CurveRequest> close_ups;

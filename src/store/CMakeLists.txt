@@ -1,3 +1,5 @@
 find_package(SQLite3 REQUIRED)
 nanwatch_folder(store nanwatch_detect)
-target_link_libraries(nanwatch_store PUBLIC SQLite::SQLite3)
+# Newer CMake has renamed the target.
+target_link_libraries(nanwatch_store PUBLIC
+  $<IF:$<TARGET_EXISTS:SQLite3::SQLite3>,SQLite3::SQLite3,SQLite::SQLite3>)

@@ -33,7 +33,7 @@ class Report(ProgramTest):
         write_ranks(self, "exp", 1, 20000,
                     lambda rank, step: "nan" if step >= 15001 else 77 if step == 4321 else 1)
         loss = self.report("exp")["series"][0]
-        self.assertLessEqual(len(loss["rows"]), 8192)
+        self.assertLessEqual(len(loss["rows"]), 4096)
         self.assertEqual([row["step"] for row in rows_of(loss, "rows") if row["max"] == 77], [4321])
         near = {row["step"]: row["kind"] for row in rows_of(loss, "close_up") if row["count"] == 1}
         self.assertEqual((near[14900], near[15000], near[15001]), ("finite", "finite", "nan"))
