@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 
 namespace nanwatch {
 
@@ -13,7 +14,9 @@ struct Baseline {
     const auto weight = [this](std::int64_t span) {
       return 1.0 / static_cast<double>(std::min(count, span));
     };
-    const double log = std::log(value);
+    // After one batch with a loss near 0, the next ordinary one must not look like a spike.
+    const double log =
+        count == 0 ? std::log(value) : std::max(std::log(value), recent_log - std::numbers::ln10);
     // Only rises count, twice each: the fall of a healthy loss is not noise that a spike hides in.
     const double rise = count++ == 0 ? 0 : std::max(0.0, log - recent_log);
     log_variance += weight(64) * (2 * rise * rise - log_variance);

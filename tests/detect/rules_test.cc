@@ -79,6 +79,14 @@ TEST_CASE("a spike is a warning, and joins a later incident as a precursor") {
   CHECK(dead.safe_until->step == 100);
 }
 
+TEST_CASE("the way back from one very low value is no spike") {
+  for (const double dip : {1e-4, 1e-60}) {
+    CHECK(alarms_of(verdict_of(megatron(340, 295, kEnd, [&](Line& line) {
+            if (line.step == 295) line.loss = line.grad_norm = dip;
+          }))).empty());
+  }
+}
+
 TEST_CASE("a jump stands out from a loss that has been falling fast") {
   CHECK(alarms_of(verdict_of(megatron(60, 1, kEnd, [](Line& line) {
           line.loss = (line.step < 58 ? 900.0 : 4500.0) / (5 + line.step);
