@@ -27,12 +27,17 @@ class CallBudget {
     return std::chrono::ceil<Duration>(seconds_for(calls));
   }
 
+  // Runs share the budget, so each log waits for those of all the others.
+  void add_log() { ++logs_; }
+  [[nodiscard]] Duration time_for_every_log() const { return time_for(logs_ * kCallsPerRead); }
+
  private:
   [[nodiscard]] std::chrono::duration<double> seconds_for(double calls) const {
     return std::chrono::duration<double>(calls / calls_per_second_);
   }
 
   double calls_per_second_;
+  int logs_ = 0;
   Clock::time_point free_from_;
 };
 

@@ -174,10 +174,16 @@ class Daemon::Loop {
     return now >= saved_at_ + pause || bytes_held_ > settings.unstored_bytes / 3;
   }
 
+  // A run may have gone on while no daemon was watching.
+  [[nodiscard]] bool knows_what_is_idle() const {
+    return std::ranges::all_of(families, &RunFamily::searched) &&
+           std::ranges::all_of(runs_, [](const auto& run) { return run->status().caught_up; });
+  }
+
   void save(Clock::time_point now) {
     for (const auto& run : runs_) run->save();
     if (store.jobs_waiting() > 0) saved_at_ = now;
-    if (settings.retention && now >= next_prune_) {
+    if (settings.retention && now >= next_prune_ && knows_what_is_idle()) {
       next_prune_ = now + kPruneEvery;
       store.submit([cutoff = wall_now() - *settings.retention](Database& database) {
         for (bool more = true; more;) database.transaction([&] { more = database.prune(cutoff); });

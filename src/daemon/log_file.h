@@ -32,9 +32,9 @@ class LogFile {
   bool named = false;
   bool pipe = false;
   bool network = false;
-  bool appeared = false;      // It was not there when the daemon first looked.
-  bool unsaved = false;       // The state differs from the one that the store was last given.
-  bool rows_dropped = false;  // To be read again when the store has caught up.
+  bool appeared = false;     // It was not there when the daemon first looked.
+  bool unsaved = false;      // The state differs from the one that the store was last given.
+  std::int64_t dropped = 0;  // Records to be read again when the store has caught up.
   std::int64_t unread = 0;
   std::string problem;  // Why the last read failed.
 

@@ -94,7 +94,10 @@ bool Poller::caught_up() const {
 WallTime Poller::seen_until() const {
   WallTime until = wall_now();
   for (const Watched& watched : watched_) {
-    if (watched.log->follower && !watched.log->state.summary.latest_format.empty())
+    const LogState& state = watched.log->state;
+    // A damaged archive stays unreadable, but hides no sign of life.
+    const bool dead = state.cursor.compressed && !watched.log->problem.empty();
+    if (watched.log->follower && !dead && !state.summary.latest_format.empty())
       until = std::min(until, watched.seen_at);
   }
   return until;
@@ -111,8 +114,7 @@ Duration Poller::delay() const {
   const Duration interval = watched_.size() > kLogsBeforeBackingOff
                                 ? std::max(settings.poll_interval, settings.quiet_poll_interval)
                                 : settings.poll_interval;
-  return std::max(interval, services_.budget.time_for(static_cast<double>(network_logs_) *
-                                                      CallBudget::kCallsPerRead));
+  return std::max(interval, services_.budget.time_for_every_log());
 }
 
 void Poller::watch(const std::vector<LogFile*>& logs) {
@@ -124,7 +126,8 @@ void Poller::watch(const std::vector<LogFile*>& logs) {
     log->appeared = searched_once_;
     by_log_[log] = by_path_[log->path()] = &watched;
     behind_.insert(&watched);
-    network_logs_ += log->network ? 1 : 0;
+    if (log->network) services_.budget.add_log();
+    if (log->pipe) log->follower->outlast_writers();
     schedule(watched, now);
   }
 }

@@ -93,7 +93,6 @@ class Poller {
   std::set<Watched*> behind_;
   std::set<std::string> folders_;
   std::set<std::string> reported_;
-  std::size_t network_logs_ = 0;
   std::size_t known_unread_ = 0;  // Saved logs that have not been looked at yet.
   Clock::time_point began_ = Clock::now();
   Clock::time_point looking_since_;  // An earlier read does not show that a log is at its end.

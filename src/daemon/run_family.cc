@@ -16,6 +16,7 @@ void RunFamily::search(ReadPool& pool, std::shared_ptr<FileSystem> files) {
   pool.submit(glob_, [this, glob = glob_, files = std::move(files)](std::span<char>) {
     return ReadPool::Result{[this, found = files->glob(glob + '/')] {
       searching_ = false;
+      searched_ = true;
       for (const std::string& folder : found) add(folder);
     }};
   });

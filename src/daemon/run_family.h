@@ -22,6 +22,7 @@ class RunFamily {
 
   // Adds a run for each folder that is new. The family must outlive the pool's deliveries.
   void search(ReadPool& pool, std::shared_ptr<FileSystem> files);
+  [[nodiscard]] bool searched() const { return searched_; }
 
  private:
   void add(const std::string& folder);
@@ -31,6 +32,7 @@ class RunFamily {
   AddRun add_run_;
   std::set<std::string> folders_;
   bool searching_ = false;
+  bool searched_ = false;
 };
 
 }  // namespace nanwatch

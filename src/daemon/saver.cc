@@ -1,5 +1,6 @@
 #include "daemon/saver.h"
 
+#include <chrono>
 #include <utility>
 
 #include "parse/log_parser.h"
@@ -10,35 +11,34 @@ namespace {
 
 constexpr std::size_t kChunkBytes = std::size_t{256} * 1024;
 constexpr std::size_t kBatchBytes = 8 << 20;
+// No run's rows are stored meanwhile, so a log that stays unreadable is given up.
+constexpr auto kPatienceWithReads = std::chrono::minutes(10);
 
 struct Update {
   LogState state;
   Rows rows;
-  bool rows_dropped = false;
+  std::int64_t dropped = 0;  // Records before `rows` that have not been read again yet.
+  bool network = false;
+  std::optional<std::chrono::steady_clock::time_point> first_failure;
 };
 
-std::int64_t rows_in(const LogState& state) {
-  std::int64_t rows = 0;
-  for (const Segment& segment : state.summary.segments) rows += segment.rows;
-  return rows;
-}
-
-// Stores the rows between the log's saved state and `target` by reading them again. Row keys
-// depend only on the bytes, so reading a little further does no harm. Returns how many rows the
-// log no longer holds.
-std::int64_t read_again(Database& database, const StoredRun& run, const LogState& target,
-                        const Toolkit& toolkit, FileSystem& files) {
+// Stores the dropped records, as far as the log still holds them. Row keys depend only on the
+// bytes, so reading a little further does no harm. Throws while a failed read may yet pass.
+void read_again(Database& database, const StoredRun& run, Update& update, const Toolkit& toolkit,
+                FileSystem& files) {
+  const LogState& target = update.state;
   std::vector<LogState> saved = stored_logs(database.connection(), run.name, target.number);
   LogState state = saved.empty() ? LogState{.number = target.number} : std::move(saved.front());
   state.cursor.path = target.cursor.path;
   state.cursor.inode = target.cursor.inode;
   state.summary.follows_truncation = target.summary.follows_truncation;
-  LogFile log(std::move(state), toolkit,
-              std::make_shared<Follower>(files, Follower::Medium::kLocal), true);
+  const auto medium = update.network ? Follower::Medium::kNetwork : Follower::Medium::kLocal;
+  LogFile log(std::move(state), toolkit, std::make_shared<Follower>(files, medium), true);
   ParseScratch scratch(toolkit.catalog());
   std::vector<char> buffer(kChunkBytes);
-  const auto commit = [&] {
-    database.transaction([&] { database.write(run, log.state, std::exchange(log.rows, {})); });
+  const auto commit = [&](const LogState& reached) {
+    database.transaction([&] { database.write(run, reached, log.rows); });
+    update.dropped -= std::ssize(std::exchange(log.rows, {}).rows);
   };
   while (log.state.cursor.decoded < target.cursor.decoded && !target.rewritten) {
     const Cursor& cursor = log.state.cursor;
@@ -46,16 +46,24 @@ std::int64_t read_again(Database& database, const StoredRun& run, const LogState
         static_cast<std::size_t>(target.cursor.decoded - cursor.decoded) + cursor.tail_length;
     const Chunk chunk =
         log.follower->read(cursor, std::span(buffer).first(std::min(buffer.size(), wanted)));
+    if (chunk.outcome == Chunk::Outcome::kDoubtful) continue;
+    if (chunk.outcome == Chunk::Outcome::kFailed) {
+      const auto now = std::chrono::steady_clock::now();
+      update.first_failure = update.first_failure.value_or(now);
+      if (now < *update.first_failure + kPatienceWithReads) {
+        commit(log.state);
+        throw Error("cannot read {} again: {}", log.path(), chunk.reason());
+      }
+    }
     if (chunk.outcome != Chunk::Outcome::kRead || chunk.bytes.empty()) break;
     log.feed(chunk, scratch, {});
-    if (log.rows.bytes() > kBatchBytes) commit();
+    if (log.rows.bytes() > kBatchBytes) commit(log.state);
   }
-  LogState reached = log.state;
-  if (rows_in(log.state) < rows_in(target)) log.finish(scratch, {});
-  const std::int64_t lost = std::max<std::int64_t>(0, rows_in(target) - rows_in(log.state));
-  log.state = std::move(reached);
-  commit();
-  return lost;
+  const LogState reached = log.state;
+  // Short of the target, the last line is only the start of one.
+  if (reached.cursor.decoded >= target.cursor.decoded && std::ssize(log.rows.rows) < update.dropped)
+    log.finish(scratch, {});
+  commit(reached);
 }
 
 }  // namespace
@@ -71,7 +79,7 @@ void Saver::save(const std::vector<Placement>& placements) {
     if (!std::exchange(log.unsaved, false)) continue;
     records += std::ssize(log.rows.rows);
     updates->push_back(
-        {log.state, std::exchange(log.rows, {}), std::exchange(log.rows_dropped, false)});
+        {log.state, std::exchange(log.rows, {}), std::exchange(log.dropped, 0), log.network});
   }
   if (updates->empty() && placements == placements_) return;
   placements_ = placements;
@@ -79,10 +87,9 @@ void Saver::save(const std::vector<Placement>& placements) {
   store_.submit([updates, placements, records, run = run_, counts = counts_,
                  toolkit = logs_.toolkit(), files = files_](Database& database) {
     for (Update& update : *updates) {
-      if (!update.rows_dropped) continue;
-      const std::int64_t missing = read_again(database, run, update.state, *toolkit, *files);
-      const std::int64_t lost = missing - std::ssize(update.rows.rows);
-      update.rows_dropped = false;
+      if (update.dropped <= 0) continue;
+      read_again(database, run, update, *toolkit, *files);
+      const std::int64_t lost = std::exchange(update.dropped, 0);
       if (lost <= 0) continue;
       counts->lost += lost;
       log::warning("{} records of {} were gone before they could be stored", lost,
@@ -107,7 +114,7 @@ void Saver::drop_rows() {
         counts_->lost += count;
       } else {
         dropped_ += count;
-        log.rows_dropped = true;
+        log.dropped += count;
       }
     }
     if (dropped_ > before) return;

@@ -37,7 +37,6 @@ Database::Database(std::string path, FileSystem& files)
     throw Error("cannot write the database {}: {}\n  fix: name a writable file with --db", path_,
                 errno_text());
   }
-  check_header(lock_.get(), path_);
   lock_against_writers(lock_, path_);
   (void)connection();
 }
@@ -46,6 +45,7 @@ sqlite::Connection& Database::connection() {
   if (session_) return session_->connection;
   auto session = std::make_unique<Session>(path_);
   sqlite::Connection& database = session->connection;
+  check_header(database, path_);
   prepare_schema(database, path_);
   // WAL needs memory shared between all its users, which hosts do not have.
   database.execute(fmt::format(
@@ -54,6 +54,7 @@ sqlite::Connection& Database::connection() {
       on_network_ ? "DELETE" : "WAL"));
   session->rows.emplace(database);
   session->put_log = database.prepare("INSERT OR REPLACE INTO logs VALUES (?, ?, ?, ?)");
+  session->mark_active = database.prepare("UPDATE runs SET updated = ?, pruned = 0 WHERE id = ?");
   session_ = std::move(session);
   return database;
 }
@@ -73,6 +74,7 @@ void Database::transaction(const std::function<void()>& work) {
 void Database::write(const StoredRun& run, const LogState& state, const Rows& rows) {
   const std::int64_t id = id_of(run);
   session_->rows->write(id, state.number, rows);
+  if (!rows.rows.empty()) session_->mark_active->run(wall_now().time_since_epoch().count(), id);
   session_->put_log->run(id, state.number, state.cursor.path, sqlite::Blob{encode_snapshot(state)});
 }
 
@@ -113,7 +115,7 @@ std::int64_t Database::id_of(const StoredRun& run) {
   if (!added) return known->second;
   auto upsert = connection().prepare(
       "INSERT INTO runs (name, paths, updated) VALUES (?1, ?2, ?3) "
-      "ON CONFLICT (name) DO UPDATE SET paths = ?2, updated = ?3, pruned = 0 RETURNING id");
+      "ON CONFLICT (name) DO UPDATE SET paths = ?2 RETURNING id");
   upsert
       .with(run.name, fmt::to_string(fmt::join(run.paths, "\n")),
             wall_now().time_since_epoch().count())

@@ -26,7 +26,7 @@ class Database {
   void write(const StoredRun& run, const LogState& state, const Rows& rows);
   void place(const StoredRun& run, std::span<const Placement> placements);
   void put(const std::string& key, const std::optional<std::string>& value);
-  // Drops the series of runs that have stored nothing since `cutoff`, a bounded part at a time,
+  // Drops the series of runs that have stored no record since `cutoff`, a bounded part at a time,
   // and keeps their verdicts and incidents. Returns whether more is left.
   bool prune(WallTime cutoff);
 
@@ -39,6 +39,7 @@ class Database {
     sqlite::Connection connection;
     std::optional<RowWriter> rows;
     std::optional<sqlite::Statement> put_log;
+    std::optional<sqlite::Statement> mark_active;
     std::map<std::string, std::int64_t> touched_runs;  // In this transaction.
   };
 

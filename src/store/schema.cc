@@ -1,11 +1,11 @@
 #include "store/schema.h"
 
-#include <fcntl.h>
+#include <unistd.h>
 
 #include <array>
+#include <filesystem>
 
 #include "util/error.h"
-#include "util/fd.h"
 
 namespace nanwatch {
 namespace {
@@ -95,13 +95,13 @@ void check_identity(sqlite::Connection& database, const std::string& path) {
 
 }  // namespace
 
-// Opening a foreign database through SQLite could roll back its journal or add WAL files, so the
-// header is read first: https://www.sqlite.org/fileformat.html#the_database_header
-void check_header(int fd, const std::string& path) {
+// A query of a foreign database could roll back its journal or add WAL files, so the header is read
+// first: https://www.sqlite.org/fileformat.html#the_database_header
+void check_header(sqlite::Connection& database, const std::string& path) {
+  std::error_code unknown;
+  if (std::filesystem::file_size(path, unknown) == 0) return;
   std::array<unsigned char, 72> header{};
-  const ssize_t got = ::pread(fd, header.data(), header.size(), 0);
-  if (got < 0) throw Error("cannot read {}: {}", path, errno_text());
-  if (got == 0) return;
+  database.read_start(header);
   const auto word = [&](std::size_t at) {
     return std::int64_t{header[at]} << 24 | header[at + 1] << 16 | header[at + 2] << 8 |
            header[at + 3];
@@ -110,15 +110,10 @@ void check_header(int fd, const std::string& path) {
 }
 
 sqlite::Connection open_for_reading(const std::string& path) {
-  // Closing any descriptor of a file drops the process's POSIX locks on it, which a writer on
-  // another thread may hold. So the header is only read when SQLite cannot have the file open.
-  if (::access((path + "-wal").c_str(), F_OK) != 0 &&
-      ::access((path + "-journal").c_str(), F_OK) != 0) {
-    const Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    if (!fd) throw Error("cannot open the database {}: {}", path, errno_text());
-    check_header(fd.get(), path);
-  }
+  if (::access(path.c_str(), R_OK) != 0)
+    throw Error("cannot open the database {}: {}", path, errno_text());
   sqlite::Connection database(path, sqlite::Connection::Mode::kRead);
+  check_header(database, path);
   check_identity(database, path);
   return database;
 }

@@ -92,4 +92,16 @@ std::string Connection::ask(std::string_view sql) {
 
 std::int64_t Connection::last_id() const { return sqlite3_last_insert_rowid(handle()); }
 
+void Connection::read_start(std::span<unsigned char> bytes) {
+  sqlite3_file* file = nullptr;
+  int result =
+      sqlite3_file_control(handle(), "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
+  if (result == SQLITE_OK)
+    result = file->pMethods->xRead(file, bytes.data(), static_cast<int>(bytes.size()), 0);
+  if (result != SQLITE_OK && result != SQLITE_IOERR_SHORT_READ) {
+    throw Error("cannot read {}: {}", sqlite3_db_filename(handle(), "main"),
+                sqlite3_errstr(result));
+  }
+}
+
 }  // namespace nanwatch::sqlite

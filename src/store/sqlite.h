@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -83,6 +84,9 @@ class Connection {
   // The first column of the first row, as text; empty when there is none.
   [[nodiscard]] std::string ask(std::string_view sql);
   [[nodiscard]] std::int64_t last_id() const;
+  // The file's first bytes, padded with zeros, without a lock or a look at the journal. Closing a
+  // descriptor of one's own would drop the POSIX locks of every connection in the process.
+  void read_start(std::span<unsigned char> bytes);
   [[nodiscard]] sqlite3* handle() const { return handle_.get(); }
 
  private:

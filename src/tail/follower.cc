@@ -200,7 +200,9 @@ bool Follower::follow_rename(Chunk& chunk, std::span<char> buffer) {
 void Follower::read_pipe(Chunk& chunk, std::span<char> buffer) {
   const bool named = chunk.cursor.path != kStandardInput;
   if (named && !pipe_) {
-    pipe_ = Fd(::open(chunk.cursor.path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    // Opened for writing too, it always has a writer: see fifo(7).
+    const int access = outlasts_writers_ ? O_RDWR : O_RDONLY;
+    pipe_ = Fd(::open(chunk.cursor.path.c_str(), access | O_NONBLOCK | O_CLOEXEC));
     if (!pipe_) throw Error("{}", errno_text());
   }
   pollfd wanted{.fd = named ? pipe_.get() : STDIN_FILENO, .events = POLLIN};

@@ -55,6 +55,9 @@ class Follower {
   Follower& operator=(const Follower&) = delete;
   ~Follower();
 
+  // A FIFO then never ends. Without a reader, its next writer would block for ever.
+  void outlast_writers() { outlasts_writers_ = true; }
+
   // `buffer` must be larger than kTailBytes. A pipe waits a moment for input.
   [[nodiscard]] Chunk read(const Cursor& cursor, std::span<char> buffer);
 
@@ -69,6 +72,7 @@ class Follower {
 
   FileSystem& files_;
   Medium medium_;
+  bool outlasts_writers_ = false;
   int doubts_ = 0;
   bool searched_ = false;  // For a file that has gone; once is enough.
   std::unique_ptr<GzipReader> gzip_;

@@ -88,9 +88,10 @@ class DatabaseTest(ProgramTest):
         rows(self.dir / "newer.db", "PRAGMA user_version = 99")
         rows(self.dir / "other.db", "CREATE TABLE notes (text)")
         self.write("text.db", "my notes\n")
+        self.write("byte.db", "1")
         before = {path: path.read_bytes() for path in self.dir.iterdir()}
         for name, cause in (("newer.db", "newer nanwatch"), ("other.db", "not a nanwatch"),
-                            ("text.db", "not a nanwatch")):
+                            ("text.db", "not a nanwatch"), ("byte.db", "not a nanwatch")):
             for command in (["why"], ["why", log], ["watch", log, "--listen", "off"]):
                 with self.subTest(name=name, command=command):
                     self.assertIn(cause, self.nanwatch(*command, "--db", name, status=2).stderr)

@@ -1,6 +1,7 @@
 """The daemon, following files that change under it."""
 
 import contextlib
+import gzip
 import json
 import math
 import os
@@ -54,6 +55,46 @@ class WatchTest(DaemonTest):
         live = daemon.get("/api/v1/runs/exp")
         self.assertEqual(daemon.end(), 0)
         self.assertEqual({**live, "ending": "unknown"}, self.answer("why", "exp/", "--no-scan"))
+
+    def test_a_fifo_is_read_for_each_writer_that_comes(self):
+        os.mkfifo(self.dir / "pipe")
+        daemon = self.start(NANWATCH, "watch", "pipe", "--run", "exp", *ANY_PORT)
+        self.until(lambda: (daemon.get("/healthz") or {}).get("caught_up"))
+        for first in (0, 10):
+            # Without a reader this fails, where a job's own open would block.
+            with open(os.open(self.dir / "pipe", os.O_WRONLY | os.O_NONBLOCK), "w") as pipe:
+                pipe.write(fake_trainer.batches(first, first + 10))
+            self.assertEqual(self.read_up_to(daemon, 2 * first + 20)["status"], "healthy")
+        self.assertEqual(daemon.end(), 0)
+
+    def test_a_damaged_archive_of_an_earlier_attempt_hides_no_stall(self):
+        old = fake_trainer.start() + fake_trainer.batches(0, 200)
+        self.write("exp/old.log.gz", gzip.compress(old.encode())[:-12])
+        rules = self.write("rules.toml", "[stall]\nquiet_seconds = 1\nbusy_seconds = 1\n")
+        daemon = self.follow("--rules", rules, "--poll", "0.05")
+        self.until(lambda: "cannot read exp/old.log.gz" in daemon.said())
+        self.relaunch()
+        self.write("exp/new.log", fake_trainer.start() + fake_trainer.batches(0, 10))
+        self.until(lambda: daemon.get("/api/v1/runs/exp")["attempts"] == 2)
+        self.append("exp/new.log", fake_trainer.batches(10, 20))
+        self.until(lambda: daemon.get("/api/v1/runs/exp")["ending"] == "stalled")
+
+    def test_retention_goes_by_records_and_spares_a_run_that_went_on_unwatched(self):
+        for run in ("exp", "idle"):
+            self.write(f"{run}/a.log", fake_trainer.batches(0, 20))
+            self.nanwatch("why", run, "--db", "nanwatch.db", status=0)
+        with contextlib.closing(sqlite3.connect(self.dir / "nanwatch.db")) as database, database:
+            database.execute("UPDATE runs SET updated = updated - 3 * 86400000")
+        self.append("exp/a.log", fake_trainer.batches(20, 30))
+        self.append("idle/a.log", "a line that is no record\n")
+        self.nanwatch("why", "idle", "--db", "nanwatch.db", status=0)
+        daemon = self.follow("--retention-days", "1")
+        self.until(lambda: rows(self.dir / "nanwatch.db", "SELECT 1 FROM runs WHERE pruned"))
+        self.assertEqual(daemon.end(), 0)
+        kept = "SELECT run, count(DISTINCT step) FROM series GROUP BY 1"
+        self.assertEqual(rows(self.dir / "nanwatch.db", kept), [("exp", 30)])
+        self.assertIn("retention has dropped the series of idle", self.nanwatch(
+            "report", "--db", "nanwatch.db", "--run", "idle", "-o", "-", status=0).stderr)
 
     def test_polling_alone_follows_rotation_truncation_and_replacement(self):
         log = self.write("exp/train.log", fake_trainer.batches(0, 10))

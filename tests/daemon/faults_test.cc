@@ -1,4 +1,5 @@
 #include <doctest/doctest.h>
+#include <fcntl.h>
 
 #include <atomic>
 #include <filesystem>
@@ -7,6 +8,8 @@
 #include "daemon/daemon.h"
 #include "daemon/one_shot.h"
 #include "model/verdict_json.h"
+#include "serve/routes.h"
+#include "store/database.h"
 #include "store/schema.h"
 #include "support/logs.h"
 #include "support/replay.h"
@@ -22,7 +25,7 @@ using logs::Icefall;
 // A network file system that misbehaves for the file log-1.
 class FaultyFiles : public FileSystem {
  public:
-  enum class Fault { kNone, kStale, kStaleSize, kNuls, kHang };
+  enum class Fault { kNone, kStale, kStaleSize, kNuls, kHang, kOutage };
 
   std::unique_ptr<OpenFile> open(const std::string& path) override {
     ++opens;
@@ -50,6 +53,7 @@ class FaultyFiles : public FileSystem {
     std::size_t read_at(std::int64_t offset, std::span<char> buffer) override {
       const Fault now = files.fault;
       if (now == Fault::kStale && ++files.injected % 3 != 0) throw Error("{}", errno_text(ESTALE));
+      if (now == Fault::kOutage) throw Error("{}", errno_text(EIO));
       if (now == Fault::kHang) ++files.injected;
       while (files.fault == Fault::kHang) std::this_thread::sleep_for(5ms);
       const std::size_t count = real->read_at(offset, buffer);
@@ -151,25 +155,89 @@ TEST_CASE_FIXTURE(Watch, "a file that hangs is reported, and holds up no other")
   for (const int rank : {0, 1}) log(rank, 100, 200);
   until([&] { return verdict().total_records == 300; });
   CHECK(verdict().status == Status::kDiverged);
+  const Routes routes{.status = [&] { return daemon->status(); }};
+  const auto served = std::get<http::Response>(routes({.target = "/healthz"}));
+  CHECK(served.status == 503);
+  CHECK(served.body.find("exp/log-1 has not returned") != std::string::npos);
   files->fault = Fault::kNone;
   until([&] { return health().stuck_files.empty(); });
   check_as_if_undisturbed(400);
 }
 
-TEST_CASE_FIXTURE(Watch, "rows that outgrow memory under a locked database are read again") {
-  settings.unstored_bytes = 2000;
-  for (const int rank : {0, 1}) log(rank, 0, 20);
-  start();
-  until([&] { return verdict().total_records == 40 && health().unstored_records == 0; });
-  {
-    sqlite::Connection other(settings.database, sqlite::Connection::Mode::kWrite);
-    other.execute("BEGIN EXCLUSIVE");
+// Its database is locked, and has been for so long that rows were dropped to save memory.
+struct FarBehind : Watch {
+  FarBehind() {
+    settings.unstored_bytes = 2000;
+    for (const int rank : {0, 1}) log(rank, 0, 20);
+    start();
+    until([&] { return verdict().total_records == 40 && health().unstored_records == 0; });
+    locker.emplace(settings.database, sqlite::Connection::Mode::kWrite);
+    locker->execute("BEGIN EXCLUSIVE");
     for (const int rank : {0, 1}) log(rank, 20, 40);
     until([&] { return !health().storage_problem.empty(); });
     for (const int rank : {0, 1}) log(rank, 40, 400);
     until([&] { return verdict().confirmed && health().unstored_records == 760; });
   }
+
+  // Rows are dropped on a turn of the loop, and each failure shows that more have passed.
+  void until_two_more_failures() {
+    const std::int64_t failures = health().storage_failures;
+    until([&] { return health().storage_failures >= failures + 2; });
+  }
+
+  std::optional<sqlite::Connection> locker;
+};
+
+TEST_CASE_FIXTURE(FarBehind, "rows that outgrow memory under a locked database are read again") {
+  locker.reset();
   check_as_if_undisturbed(800);
+}
+
+TEST_CASE_FIXTURE(FarBehind, "reading rows again waits for the end of an outage") {
+  until_two_more_failures();
+  files->fault = Fault::kOutage;
+  locker.reset();
+  until([&] { return health().storage_problem.find("log-1 again") != std::string::npos; });
+  files->fault = Fault::kNone;
+  check_as_if_undisturbed(800);
+}
+
+TEST_CASE_FIXTURE(FarBehind, "the records of a log that is deleted meanwhile are counted as lost") {
+  std::string pairs;
+  for (int index = 0; index < 3 * kSlots; ++index) pairs += fmt::format(", m{}=1", index);
+  for (int batch = 0; batch < 50; ++batch) {
+    dir.append("exp/log-2",
+               fmt::format("Epoch 1, batch {}, loss[loss=1{}], batch size: 4\n", batch, pairs));
+  }
+  until([&] { return health().unstored_records == 810; });
+  until_two_more_failures();
+  std::filesystem::remove(dir.path("exp/log-2"));
+  locker.reset();
+  until([&] { return health().unstored_records == 0; });
+  CHECK(health().lost_records == 50);
+}
+
+TEST_CASE("a reader in the same process leaves the writer its locks") {
+  const TempDir dir;
+  FaultyFiles network;
+  const std::string path = dir.path("a.db");
+  Database database(path, network);
+  const Fd probe(::open(path.c_str(), O_RDWR | O_CLOEXEC));
+  database.transaction([&] {
+    (void)open_for_reading(path);
+    // SQLite's RESERVED byte.
+    struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = 0x40000001, .l_len = 1};
+    REQUIRE(::fcntl(probe.get(), F_OFD_GETLK, &lock) == 0);
+    CHECK(lock.l_type == F_WRLCK);
+  });
+}
+
+TEST_CASE_FIXTURE(Watch, "the reported delay counts the logs of every run") {
+  settings.network_calls_per_second = 100;
+  for (int rank = 0; rank < 4; ++rank) log(rank, 0, 1);
+  start();
+  daemon->post([&] { daemon->add_run({"twin", spec.paths, false, spec.toolkit}); });
+  until([&] { return health().poll_delay == 400ms; });
 }
 
 TEST_CASE_FIXTURE(Watch, "on a network file system there is no WAL, and calls keep to a budget") {
