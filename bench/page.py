@@ -9,6 +9,7 @@ with 1 when a spike is lost or the target is missed.
 
 import argparse
 import contextlib
+import json
 import pathlib
 import runpy
 import statistics
@@ -53,6 +54,9 @@ def main() -> int:
         folder = pathlib.Path(stack.enter_context(tempfile.TemporaryDirectory()))
         write_log(folder / "job.log")
         subprocess.run([program, "report", "job.log", "-o", "job.html"], cwd=folder, check=True)
+        embedded = (folder / "job.html").read_text().split('id="report">')[1].split("</script>")[0]
+        loss = json.loads(embedded)["series"][0]
+        require(sum(row[loss["columns"].index("max")] == 30 for row in loss["rows"]), len(SPIKES))
         watcher = stack.enter_context(Watcher(program, folder, "job.log"))
         until(lambda: watcher.records() == STEPS
               and watcher.get("/healthz")["unstored_records"] == 0)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 import zlib
 
@@ -12,6 +13,7 @@ BEFORE = fake_trainer.batches(0, 20).encode()
 AFTER = fake_trainer.batches(20, 25, bad=True).encode()
 MIB = 1 << 20
 MOST_GROWTH = 64 * MIB
+MOST_CPU_SECONDS = 120  # It ends a runaway, even under a sanitizer; it measures nothing.
 
 
 class LimitsTest(ProgramTest):
@@ -22,9 +24,11 @@ class LimitsTest(ProgramTest):
         with open(self.dir / ".out", "w+") as out, open(self.dir / ".err", "w+") as err:
             child = subprocess.Popen([NANWATCH, "why", "--json", path], cwd=self.dir, env=env,
                                      stdin=subprocess.PIPE, stdout=out, stderr=err)
+            resource.prlimit(child.pid, resource.RLIMIT_CPU, (MOST_CPU_SECONDS,) * 2)
             with child.stdin:
                 child.stdin.writelines(pieces)
             _, child.returncode, usage = os.wait4(child.pid, 0)
+        self.assertTrue(os.WIFEXITED(child.returncode), "it was killed")
         text = (self.dir / ".out").read_text()
         return json.loads(text or "null"), (self.dir / ".err").read_text(), usage.ru_maxrss * 1024
 

@@ -4,6 +4,7 @@ import gzip
 import os
 import pty
 import re
+import select
 import subprocess
 
 import fake_trainer
@@ -84,6 +85,16 @@ class WhyTest(ProgramTest):
     def test_log_text_cannot_drive_the_terminal(self):
         log = self.write("a\x1b[2J.log", LOG + fake_trainer.line("Saving batch to x\x07\x9by.pt"))
         self.assertNotRegex(self.nanwatch("why", log, status=1).stdout, "[\x07\x1b\x9b]")
+
+    def test_a_long_read_shows_progress_on_a_terminal(self):
+        screen, terminal = pty.openpty()
+        with open(screen, "rb", 0) as reader, open(terminal, "wb"), subprocess.Popen(
+                [NANWATCH, "why", "-", self.write("a.log", LOG)], stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL, stderr=terminal, bufsize=0,
+                env={**os.environ, "TERM": "xterm"}) as child:
+            self.until(lambda: child.stdin.write(b"more\n")
+                       and select.select([reader], [], [], 0)[0])
+            self.assertRegex(reader.read(4096), rb"^\rreading \[[# ]+\] +\d+%")
 
     def test_colour_is_for_terminals_that_want_it(self):
         def on_a_terminal(**variables):

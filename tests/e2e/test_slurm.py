@@ -1,6 +1,7 @@
 """The shipped sbatch scripts, as they are, on a real SLURM."""
 
 import json
+import subprocess
 import sys
 
 from slurm_cluster import Cluster
@@ -63,6 +64,20 @@ class SlurmTest(acting.ActingTest):
         self.assertEqual(self.finish(well), ("COMPLETED", 0))
         self.assertRegex(self.output(well), r"RECOVERED.* 800 records")
         self.assertEqual([body["run"] for body in self.alerts("action")], [f"job-{dead}"])
+
+    def test_the_two_commands_that_open_the_readme(self):
+        readme = (harness.ROOT / "README.md").read_text()
+        why, run = readme.split("```sh\n")[1].splitlines()[:2]
+        # Nothing on this node need be called python.
+        self.script("python", f'exec {" ".join(acting.TRAINER)} --fault nan --batches 200\n')
+        self.script("job.sh", f'PATH="$PWD:$PATH"\n{run}\n')
+        job = self.sbatch("job.sh")
+        self.assertEqual(self.finish(job), ("FAILED", 0))
+        answer = subprocess.run(["sh", "-c", why.replace("4711", job)], cwd=self.dir, env=self.env,
+                                capture_output=True, text=True).stdout
+        for text in (self.output(job), answer):
+            self.assertRegex(text, r"first NaN +epoch 1, batch 50 ")
+            self.assertRegex(text, r"resume from +\S*exp/checkpoint-40\.safetensors")
 
     def test_the_sidecar_alerts_and_then_cancels_a_diverged_job(self):
         job = self.submit("sidecar.sbatch", "--fault", "nan")
