@@ -33,6 +33,7 @@ BAD_RECORDS = 100
 class Cost:
     seconds: float
     mib: float
+    cpu_seconds: float = 0
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s, {self.mib:.0f} MiB"
@@ -41,14 +42,18 @@ class Cost:
 def run(*command: object) -> tuple[Cost, str]:
     # A child of Python would start out with Python's peak memory.
     began = time.perf_counter()
-    done = subprocess.run(["time", "-f", "%M", *map(str, command)], capture_output=True, text=True)
-    return Cost(time.perf_counter() - began, int(done.stderr.split()[-1]) / 1024), done.stdout
+    done = subprocess.run(["time", "-f", "%M %U %S", *map(str, command)], capture_output=True,
+                          text=True)
+    seconds = time.perf_counter() - began
+    kib, user, system = map(float, done.stderr.split()[-3:])
+    return Cost(seconds, kib / 1024, user + system), done.stdout
 
 
 def in_turns(rounds: int, *cases: Callable[[], Cost]) -> list[Cost]:
     settle()
     costs = [[case() for case in cases] for _ in range(rounds)]
-    return [Cost(statistics.median(cost.seconds for cost in own), max(cost.mib for cost in own))
+    return [Cost(statistics.median(cost.seconds for cost in own), max(cost.mib for cost in own),
+                 statistics.median(cost.cpu_seconds for cost in own))
             for own in zip(*costs)]
 
 
@@ -119,7 +124,8 @@ class Bench:
             self.rounds, lambda: self.why(RECORDS, files), lambda: self.why(10 * RECORDS, many),
             lambda: self.store(RECORDS, files), lambda: self.store(10 * RECORDS, many))
         met = [report(f"{case}, ten times the lines",
-                      f"{ten}: {ten.seconds / one.seconds:.1f}x the time of {one}", "11x, 100 MiB",
+                      f"{ten}: {ten.seconds / one.seconds:.1f}x the time of {one}, "
+                      f"{ten.cpu_seconds / one.cpu_seconds:.1f}x its CPU time", "11x, 100 MiB",
                       ten.seconds <= 11 * one.seconds and ten.mib < 100)
                for case, one, ten in zip(("`why`", "`why --db`"), costs[::2], costs[1::2])]
         costs = in_turns(9, lambda: self.why(10 * RECORDS, "--db", self.database), self.series,
