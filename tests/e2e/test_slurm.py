@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 
 from slurm_cluster import Cluster
 from stage import acting, harness, receiver
@@ -43,6 +44,8 @@ class SlurmTest(acting.ActingTest):
         def over():
             fields = self.cluster.job(job)
             if fields["JobState"] == "PENDING" and fields["Reason"] == "BeginTime":
+                # SLURM takes a launch in the second of the requeue for the revoked one.
+                time.sleep(1.1)
                 self.cluster.run("scontrol", "update", f"JobId={job}", "StartTime=now", check=False)
             return fields if fields["JobState"] in OVER else None
         fields = self.until(over, f"the end of job {job}", seconds=120)
