@@ -30,6 +30,9 @@ foreach(script IN LISTS scripts)
   set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT NANWATCH=$<TARGET_FILE:nanwatch>)
 endforeach()
 
+# The longest start first, so that none runs alone at the end.
+set_tests_properties(cli.test_watch cli.test_run PROPERTIES COST 100)
+
 # The tests that start the daemon's threads. ThreadSanitizer builds and runs only these.
 add_custom_target(threaded_tests)
 add_dependencies(threaded_tests nanwatch)
