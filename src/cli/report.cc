@@ -11,11 +11,9 @@
 #include "cli/scratch_database.h"
 #include "cli/with_config.h"
 #include "serve/page.h"
-#include "store/series.h"
 #include "util/error.h"
 #include "util/fd.h"
 #include "util/files.h"
-#include "util/log.h"
 
 namespace nanwatch {
 namespace {
@@ -56,8 +54,6 @@ int report(const ReportOptions& options) {
   if (logs.database.empty() && !logs.paths.empty()) logs.database = scratch.emplace().path();
   Verdict verdict = read_verdict(logs);
   require_recognised(verdict);
-  if (SeriesReader(logs.database, {.run = verdict.run}).pruned())
-    log::warning("retention has dropped the series of {}, so the page has no curves", verdict.run);
   if (!options.no_scan) verdict.resume = advice_after(verdict, options.read, session);
   write_output(options.output, report_page(verdict, logs.database));
   return 0;

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "serve/series_text.h"
+#include "util/log.h"
 
 namespace nanwatch {
 namespace {
@@ -59,6 +60,8 @@ void add_attempt(const Verdict& verdict, const Attempt& attempt, const std::stri
                  Json& all) {
   const SeriesSelection selection{.run = verdict.run, .attempt = attempt.number};
   SeriesReader reader(database, selection);
+  if (attempt.number == verdict.number && reader.pruned())
+    log::warning("retention has dropped the series of {}, so the page has no curves", verdict.run);
   const std::vector<CurveRequest> requests =
       attempt.number == verdict.number ? every_metric(reader, verdict.loss_metric)
                                        : std::vector(1, CurveRequest{reader.main_metric()});

@@ -45,7 +45,6 @@ sqlite::Connection& Database::connection() {
   if (session_) return session_->connection;
   auto session = std::make_unique<Session>(path_);
   sqlite::Connection& database = session->connection;
-  check_header(database, path_);
   prepare_schema(database, path_);
   // WAL needs memory shared between all its users, which hosts do not have.
   database.execute(fmt::format(
@@ -54,7 +53,6 @@ sqlite::Connection& Database::connection() {
       on_network_ ? "DELETE" : "WAL"));
   session->rows.emplace(database);
   session->put_log = database.prepare("INSERT OR REPLACE INTO logs VALUES (?, ?, ?, ?)");
-  session->mark_active = database.prepare("UPDATE runs SET updated = ?, pruned = 0 WHERE id = ?");
   session_ = std::move(session);
   return database;
 }
@@ -63,6 +61,7 @@ void Database::transaction(const std::function<void()>& work) {
   try {
     connection().execute("BEGIN IMMEDIATE");
     session_->touched_runs.clear();
+    session_->active_runs.clear();
     work();
     connection().execute("COMMIT");
   } catch (const Error&) {
@@ -74,7 +73,11 @@ void Database::transaction(const std::function<void()>& work) {
 void Database::write(const StoredRun& run, const LogState& state, const Rows& rows) {
   const std::int64_t id = id_of(run);
   session_->rows->write(id, state.number, rows);
-  if (!rows.rows.empty()) session_->mark_active->run(wall_now().time_since_epoch().count(), id);
+  if (!rows.rows.empty() && session_->active_runs.insert(id).second) {
+    connection()
+        .prepare("UPDATE runs SET updated = ?, pruned = 0 WHERE id = ?")
+        .run(wall_now().time_since_epoch().count(), id);
+  }
   session_->put_log->run(id, state.number, state.cursor.path, sqlite::Blob{encode_snapshot(state)});
 }
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "store/row_writer.h"
@@ -39,8 +40,8 @@ class Database {
     sqlite::Connection connection;
     std::optional<RowWriter> rows;
     std::optional<sqlite::Statement> put_log;
-    std::optional<sqlite::Statement> mark_active;
     std::map<std::string, std::int64_t> touched_runs;  // In this transaction.
+    std::set<std::int64_t> active_runs;                // Those of them that got a record.
   };
 
   [[nodiscard]] std::int64_t id_of(const StoredRun& run);

@@ -93,8 +93,6 @@ void check_identity(sqlite::Connection& database, const std::string& path) {
                  std::stoll(database.ask("PRAGMA user_version")), path);
 }
 
-}  // namespace
-
 // A query of a foreign database could roll back its journal or add WAL files, so the header is read
 // first: https://www.sqlite.org/fileformat.html#the_database_header
 void check_header(sqlite::Connection& database, const std::string& path) {
@@ -109,6 +107,8 @@ void check_header(sqlite::Connection& database, const std::string& path) {
   check_identity(word(68), word(60), path);
 }
 
+}  // namespace
+
 sqlite::Connection open_for_reading(const std::string& path) {
   if (::access(path.c_str(), R_OK) != 0)
     throw Error("cannot open the database {}: {}", path, errno_text());
@@ -119,6 +119,7 @@ sqlite::Connection open_for_reading(const std::string& path) {
 }
 
 void prepare_schema(sqlite::Connection& database, const std::string& path) {
+  check_header(database, path);
   if (database.ask("SELECT count(*) FROM sqlite_master") != "0") {
     check_identity(database, path);
     return;
