@@ -11,7 +11,7 @@ export default [
     },
   },
   {
-    files: ["src/serve/page/*.js"],
+    files: ["src/render/page/*.js"],
     languageOptions: { sourceType: "script" },
     rules: {
       // The scripts share one scope, whose names tsc checks.

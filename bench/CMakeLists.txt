@@ -1,5 +1,5 @@
 foreach(name IN ITEMS evaluate_rules replay_logs)
   add_executable(${name} ${name}.cc)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(${name} PRIVATE nanwatch_daemon)
+  target_link_libraries(${name} PRIVATE nanwatch_ingest)
 endforeach()

@@ -1,7 +1,7 @@
 // Compares the CUDA back end with the plain count on the host, and times both. Needs only nvcc:
 //
 //   nvcc -std=c++17 -O2 -arch=native -Isrc -o /tmp/gpu_compare bench/gpu_compare.cu \
-//       src/checkpoint/cuda_counter.cu && /tmp/gpu_compare
+//       src/checkpoint/count/cuda_counter.cu && /tmp/gpu_compare
 //
 // Exits with 1 on any difference, and with 2 without a GPU.
 
@@ -13,8 +13,8 @@
 #include <future>
 #include <random>
 
-#include "checkpoint/cuda_counter.h"
-#include "checkpoint/gpu_batch.h"
+#include "checkpoint/count/cuda_counter.h"
+#include "checkpoint/count/gpu_batch.h"
 
 using namespace nanwatch;
 using namespace nanwatch::formats;

@@ -9,17 +9,19 @@ target_link_libraries(nanwatch_checkpoint PRIVATE
   PkgConfig::checkpoint_libraries ${LEVELDB_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(nanwatch_checkpoint SYSTEM PRIVATE
   ${LEVELDB_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
-set_source_files_properties(table_rows.cc PROPERTIES COMPILE_OPTIONS -fno-rtti)
+set_source_files_properties(formats/table_rows.cc PROPERTIES
+  COMPILE_OPTIONS -fno-rtti SKIP_PRECOMPILE_HEADERS ON)
 
-add_custom_command(OUTPUT bundle.pb.cc bundle.pb.h DEPENDS bundle.proto VERBATIM
-  COMMAND ${PROTOC} --cpp_out=. --proto_path=${CMAKE_CURRENT_SOURCE_DIR} bundle.proto)
+add_custom_command(OUTPUT bundle.pb.cc bundle.pb.h DEPENDS formats/bundle.proto VERBATIM
+  COMMAND ${PROTOC} --cpp_out=. --proto_path=${CMAKE_CURRENT_SOURCE_DIR}/formats bundle.proto)
 target_sources(nanwatch_checkpoint PRIVATE bundle.pb.cc)
 set_source_files_properties(bundle.pb.cc PROPERTIES COMPILE_OPTIONS -w)
 
 if(NANWATCH_HAS_CUDA)
   # A library of its own, so that nvcc sees none of the other libraries' flags.
-  add_library(nanwatch_cuda STATIC cuda_counter.cu)
+  add_library(nanwatch_cuda STATIC count/cuda_counter.cu)
   target_include_directories(nanwatch_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(nanwatch_checkpoint PRIVATE nanwatch_cuda)
-  set_source_files_properties(cuda_absent.cc PROPERTIES COMPILE_DEFINITIONS NANWATCH_HAS_CUDA)
+  set_source_files_properties(count/cuda_absent.cc PROPERTIES
+    COMPILE_DEFINITIONS NANWATCH_HAS_CUDA)
 endif()

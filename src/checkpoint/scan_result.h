@@ -4,11 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "checkpoint/checkpoint.h"
-#include "checkpoint/dtype.h"
-#include "checkpoint/naming.h"
-#include "checkpoint/view.h"
-#include "util/json.h"
+#include "checkpoint/discover/checkpoint.h"
+#include "checkpoint/formats/dtype.h"
+#include "checkpoint/discover/naming.h"
+#include "checkpoint/formats/view.h"
 
 namespace nanwatch {
 
@@ -70,8 +69,5 @@ struct Damage {
 // False when no earlier checkpoint could show a widespread jump, so that none need be read.
 [[nodiscard]] bool may_have_jumped(const ScanResult& result);
 [[nodiscard]] std::optional<Jump> jump_between(const ScanResult& earlier, const ScanResult& later);
-
-// One item of `checkpoints` in `scan --json`.
-[[nodiscard]] Json scan_result_json(const ScanResult& result);
 
 }  // namespace nanwatch

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "checkpoint/engine.h"
+#include "checkpoint/count/engine.h"
 #include "checkpoint/scan_result.h"
-#include "checkpoint/team.h"
+#include "checkpoint/distributed/distributed_scan.h"
 
 namespace nanwatch {
 

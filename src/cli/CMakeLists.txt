@@ -1,12 +1,5 @@
 find_package(CLI11 REQUIRED)
-nanwatch_folder(cli
-  nanwatch_act
-  nanwatch_resume
-  nanwatch_daemon
-  nanwatch_serve
-  nanwatch_store
-  nanwatch_util
-)
+nanwatch_folder(cli nanwatch_daemon nanwatch_job nanwatch_serve)
 target_link_libraries(nanwatch_cli PRIVATE CLI11::CLI11)
 set_source_files_properties(command_line.cc PROPERTIES
   COMPILE_DEFINITIONS NANWATCH_VERSION="${PROJECT_VERSION}")

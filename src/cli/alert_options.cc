@@ -3,8 +3,8 @@
 #include <iterator>
 #include <sstream>
 
-#include "act/notice.h"
-#include "act/outbox.h"
+#include "alert/notice.h"
+#include "alert/outbox.h"
 #include "util/error.h"
 #include "util/text.h"
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "act/destination.h"
+#include "alert/destination.h"
 #include "cli/command.h"
 
 namespace nanwatch {

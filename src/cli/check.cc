@@ -4,10 +4,10 @@
 #include <set>
 
 #include "cli/commands.h"
-#include "cli/explain.h"
+#include "ingest/explain.h"
 #include "cli/watch_options.h"
 #include "detect/rules.h"
-#include "parse/description.h"
+#include "decode/text/description.h"
 #include "util/text.h"
 
 namespace nanwatch {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <ranges>
 
-#include "parse/catalog.h"
+#include "decode/text/catalog.h"
 #include "util/error.h"
 #include "util/files.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "act/destination.h"
+#include "alert/destination.h"
 #include "util/toml_table.h"
 
 namespace nanwatch {

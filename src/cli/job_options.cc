@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "act/process.h"
-#include "act/slurm.h"
-#include "act/wrapper.h"
+#include "util/process.h"
+#include "job/slurm.h"
+#include "job/wrapper.h"
 #include "cli/flag_values.h"
 #include "daemon/daemon.h"
 #include "util/error.h"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "act/stop_plan.h"
+#include "job/stop_plan.h"
 #include "cli/command.h"
 
 namespace nanwatch {

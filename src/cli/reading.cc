@@ -1,6 +1,6 @@
 #include "cli/reading.h"
 
-#include "daemon/one_shot.h"
+#include "ingest/one_shot.h"
 #include "detect/rules.h"
 #include "util/terminal.h"
 #include "util/text.h"

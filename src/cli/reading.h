@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/command.h"
-#include "daemon/run_spec.h"
+#include "ingest/run_spec.h"
 #include "model/verdict.h"
 
 namespace nanwatch {

@@ -6,7 +6,7 @@
 #include "cli/checkpoint_advice.h"
 #include "cli/commands.h"
 #include "cli/with_config.h"
-#include "model/verdict_words.h"
+#include "render/verdict_words.h"
 #include "util/error.h"
 #include "util/files.h"
 #include "util/log.h"

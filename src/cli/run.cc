@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <sstream>
 
-#include "act/slurm.h"
-#include "act/wrapper.h"
+#include "job/slurm.h"
+#include "job/wrapper.h"
 #include "cli/commands.h"
 #include "cli/watching.h"
 #include "util/error.h"

@@ -6,7 +6,8 @@
 
 #include "cli/commands.h"
 #include "cli/scan_session.h"
-#include "cli/scan_text.h"
+#include "render/scan_json.h"
+#include "render/scan_text.h"
 #include "util/error.h"
 #include "util/files.h"
 #include "util/text.h"

@@ -10,7 +10,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "act/process.h"
+#include "util/process.h"
 #include "cli/commands.h"
 #include "resume/live_scan.h"
 #include "resume/scan_reaction.h"

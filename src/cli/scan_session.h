@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "checkpoint/engine.h"
-#include "checkpoint/team.h"
+#include "checkpoint/count/engine.h"
+#include "checkpoint/distributed/distributed_scan.h"
 #include "cli/command.h"
 #include "resume/advise.h"
 

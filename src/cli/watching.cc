@@ -5,12 +5,12 @@
 #include <filesystem>
 #include <thread>
 
-#include "act/alerts.h"
-#include "act/console.h"
-#include "act/slurm.h"
-#include "act/stopper.h"
-#include "act/wrapper.h"
-#include "cli/incident_printer.h"
+#include "alert/alerts.h"
+#include "util/console.h"
+#include "job/slurm.h"
+#include "job/stopper.h"
+#include "job/wrapper.h"
+#include "alert/incident_printer.h"
 #include "util/error.h"
 #include "util/log.h"
 

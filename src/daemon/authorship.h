@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "daemon/log_set.h"
-#include "daemon/run_spec.h"
+#include "ingest/log_set.h"
+#include "ingest/run_spec.h"
 #include "model/run_status.h"
 
 namespace nanwatch {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "daemon/run_spec.h"
+#include "ingest/run_spec.h"
 #include "daemon/settings.h"
-#include "model/ledger.h"
+#include "model/key_value_store.h"
 #include "model/reaction.h"
 #include "model/run_status.h"
 

@@ -9,11 +9,11 @@
 
 #include "daemon/call_budget.h"
 #include "daemon/folder_events.h"
-#include "daemon/log_set.h"
+#include "ingest/log_set.h"
 #include "daemon/read_pool.h"
-#include "daemon/run_spec.h"
+#include "ingest/run_spec.h"
 #include "daemon/settings.h"
-#include "parse/log_parser.h"
+#include "decode/text/log_parser.h"
 
 namespace nanwatch {
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "daemon/read_pool.h"
-#include "daemon/run_spec.h"
+#include "ingest/run_spec.h"
 #include "tail/file_system.h"
 
 namespace nanwatch {

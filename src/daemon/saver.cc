@@ -3,7 +3,7 @@
 #include <chrono>
 #include <utility>
 
-#include "parse/log_parser.h"
+#include "decode/text/log_parser.h"
 #include "util/log.h"
 
 namespace nanwatch {

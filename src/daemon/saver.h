@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "daemon/log_set.h"
+#include "ingest/log_set.h"
 #include "store/store.h"
 
 namespace nanwatch {

@@ -1,7 +1,7 @@
 #include "daemon/watched_run.h"
 
 #include "daemon/authorship.h"
-#include "daemon/run_memory.h"
+#include "ingest/run_memory.h"
 
 namespace nanwatch {
 

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "detect/stall.h"
-#include "model/verdict_words.h"
+#include "model/phrases.h"
 
 namespace nanwatch {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "detect/bystanders.h"
 #include "detect/stretches.h"
-#include "model/verdict_words.h"
+#include "model/phrases.h"
 #include "util/text.h"
 
 namespace nanwatch {

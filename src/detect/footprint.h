@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "parse/entry.h"
+#include "decode/text/entry.h"
 
 namespace nanwatch {
 

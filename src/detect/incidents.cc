@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "model/verdict_words.h"
+#include "model/phrases.h"
 #include "util/hash.h"
 
 namespace nanwatch {

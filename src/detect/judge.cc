@@ -11,7 +11,7 @@
 #include "detect/findings.h"
 #include "detect/launches.h"
 #include "detect/onset.h"
-#include "parse/assembler.h"
+#include "decode/text/assembler.h"
 #include "util/text.h"
 
 namespace nanwatch {

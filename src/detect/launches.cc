@@ -70,7 +70,7 @@ std::optional<Timeline> timeline(const Extent& a, const Extent& b) {
 }
 
 bool could_continue(const Extent& earlier, const Extent& later) {
-  return !goes_back(earlier.last, later.first) && (!later.launched || later.first == earlier.first);
+  return !is_before(later.first, earlier.last) && (!later.launched || later.first == earlier.first);
 }
 
 // Lower is better; empty when the life cannot be of that launch.

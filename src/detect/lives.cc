@@ -60,8 +60,8 @@ bool overlap_in_time(const Segment& a, const Segment& b) {
 }
 
 bool overlap_in_position(const Segment& a, const Segment& b) {
-  return !goes_back(a.first.position, b.last.position) &&
-         !goes_back(b.first.position, a.last.position);
+  return !is_before(b.last.position, a.first.position) &&
+         !is_before(a.last.position, b.first.position);
 }
 
 // Whether the two hold records of one process's one launch, some of them the same.
@@ -135,7 +135,7 @@ void add_piece(std::vector<Life>& lives, const Piece& piece) {
   const Segment& segment = *piece.segment;
   const bool continues =
       !lives.empty() && !segment.launched &&
-      !goes_back(lives.back().back().last.position, segment.first.position) &&
+      !is_before(segment.first.position, lives.back().back().last.position) &&
       !(segment.first.position.step && segment.first.position == lives.back().back().last.position);
   if (!continues) lives.emplace_back();
   lives.back().pieces.push_back(piece);

@@ -1,6 +1,6 @@
 #include "detect/notes.h"
 
-#include "parse/numbers.h"
+#include "decode/text/numbers.h"
 #include "util/text.h"
 
 namespace nanwatch {

@@ -9,7 +9,7 @@
 #include "detect/bystanders.h"
 #include "detect/spread.h"
 #include "detect/stretches.h"
-#include "model/verdict_words.h"
+#include "model/phrases.h"
 
 namespace nanwatch {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "model/verdict.h"
-#include "parse/catalog.h"
+#include "decode/text/catalog.h"
 
 namespace nanwatch {
 

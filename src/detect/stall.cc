@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "model/verdict_words.h"
+#include "model/phrases.h"
 #include "util/text.h"
 
 namespace nanwatch {

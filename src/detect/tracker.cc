@@ -4,7 +4,7 @@
 
 #include "detect/notes.h"
 #include "detect/record_rules.h"
-#include "parse/numbers.h"
+#include "decode/text/numbers.h"
 #include "util/hash.h"
 
 namespace nanwatch {
@@ -23,7 +23,7 @@ bool has_story(const Segment& segment) {
 }
 
 bool restarts(const Segment& segment, const Position& position) {
-  if (!segment.has_records() || !goes_back(segment.last.position, position)) return false;
+  if (!segment.has_records() || !is_before(position, segment.last.position)) return false;
   if (!segment.shared) return true;
   // The processes of a shared stream lag behind each other, a long way if they buffer.
   if (!segment.start_lines.empty()) return false;

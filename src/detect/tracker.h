@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "detect/segment.h"
-#include "parse/entry.h"
+#include "decode/text/entry.h"
 
 namespace nanwatch {
 

@@ -5,6 +5,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+
+#include "util/json.h"
 
 namespace nanwatch {
 
@@ -22,10 +25,36 @@ struct Position {
   friend std::partial_ordering operator<=>(const Position&, const Position&) = default;
 };
 
-// Whether `to` is certainly before `from`. Unlike `<`, a missing part proves nothing.
-[[nodiscard]] inline bool goes_back(const Position& from, const Position& to) {
-  if (from.epoch && to.epoch && *from.epoch != *to.epoch) return *to.epoch < *from.epoch;
-  return from.step && to.step && *to.step < *from.step;
+enum class Order { kBefore, kSame, kAfter, kUnknown };
+
+// Where `a` stands relative to `b`, by the parts that both have. A missing part proves nothing, so
+// "step 11" lies between "epoch 1, step 10" and "epoch 1, step 20", and "epoch 1" against either
+// is kUnknown. This is not transitive: sort by sort_key().
+[[nodiscard]] constexpr Order compare(const Position& a, const Position& b) {
+  if (a.epoch && b.epoch && *a.epoch != *b.epoch) {
+    return *a.epoch < *b.epoch ? Order::kBefore : Order::kAfter;
+  }
+  if (a.step && b.step) {
+    return *a.step == *b.step ? Order::kSame : *a.step < *b.step ? Order::kBefore : Order::kAfter;
+  }
+  return a.epoch && b.epoch && !a.step && !b.step ? Order::kSame : Order::kUnknown;
+}
+
+// Whether `a` is certainly before `b`.
+[[nodiscard]] constexpr bool is_before(const Position& a, const Position& b) {
+  return compare(a, b) == Order::kBefore;
+}
+
+// Whether `a` is certainly `b` or before it.
+[[nodiscard]] constexpr bool is_at_or_before(const Position& a, const Position& b) {
+  const Order order = compare(a, b);
+  return order == Order::kBefore || order == Order::kSame;
+}
+
+// A total order for containers and ties, in which a missing part comes first. It says nothing
+// about what happened first.
+[[nodiscard]] constexpr std::pair<double, std::int64_t> sort_key(const Position& position) {
+  return {position.epoch.value_or(-1), position.step.value_or(-1)};
 }
 
 // Steps from `from` to the later `to`. A lower bound where the step restarts with the epoch.
@@ -38,5 +67,9 @@ struct Position {
 
 // "epoch 2, batch 5900", with the trainer's own word for a step.
 [[nodiscard]] std::string position_text(const Position& position, std::string_view step_word);
+
+// {"epoch": 2, "step": 5900}, with null for what the log does not print; and back.
+[[nodiscard]] Json position_json(const Position& position);
+[[nodiscard]] Position position_from(const Json& json);
 
 }  // namespace nanwatch

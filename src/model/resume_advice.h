@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "model/position.h"
-#include "util/json.h"
 
 namespace nanwatch {
 
@@ -48,15 +47,5 @@ struct ResumeAdvice {
   std::optional<std::string> kept_from;  // The original, when `resume_from` is a copy.
   std::string problem;                   // What failed, or what weakens the advice.
 };
-
-// Sets "checkpoints", "resume_from" and "scan" in a verdict's JSON, and "at_or_before" in its
-// onset.
-void add_resume_json(const ResumeAdvice& advice, Json& verdict);
-
-// The advice that add_resume_json() wrote. Throws when the JSON has another shape.
-[[nodiscard]] ResumeAdvice resume_advice_from(const Json& verdict);
-
-// A position from position_json().
-[[nodiscard]] Position position_from(const Json& json);
 
 }  // namespace nanwatch

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace nanwatch {
+#include "util/duration.h"
 
-using Duration = std::chrono::milliseconds;
+namespace nanwatch {
 
 // This machine's clock.
 using WallTime = std::chrono::sys_time<Duration>;

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/intake.h"
+#include "model/input_counts.h"
 #include "model/position.h"
 #include "model/resume_advice.h"
 #include "model/time.h"

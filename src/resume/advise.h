@@ -1,6 +1,6 @@
 #pragma once
 
-#include "checkpoint/survey.h"
+#include "checkpoint/scan_cache.h"
 #include "model/resume_advice.h"
 #include "resume/history.h"
 

@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "model/verdict_json.h"
 #include "util/error.h"
 
 namespace nanwatch {

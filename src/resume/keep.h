@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "checkpoint/checkpoint.h"
-#include "checkpoint/read_throttle.h"
+#include "checkpoint/discover/checkpoint.h"
+#include "checkpoint/count/read_throttle.h"
 
 namespace nanwatch {
 

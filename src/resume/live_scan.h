@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "checkpoint/read_throttle.h"
-#include "checkpoint/survey.h"
+#include "checkpoint/count/read_throttle.h"
+#include "checkpoint/scan_cache.h"
 #include "model/time.h"
 #include "resume/history.h"
 

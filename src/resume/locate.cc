@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <set>
 
-#include "checkpoint/naming.h"
+#include "checkpoint/discover/naming.h"
 
 namespace nanwatch {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "checkpoint/checkpoint.h"
+#include "checkpoint/discover/checkpoint.h"
 #include "resume/history.h"
 
 namespace nanwatch {

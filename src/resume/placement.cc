@@ -71,7 +71,7 @@ Position exact_position(const Moment& moment, const Position& any_record) {
 std::optional<bool> saved_by(const Moment& moment, const Position& limit) {
   if (!limit.known()) return std::nullopt;
   if (const SaveLine* line = moment.line) {
-    if (line->before.known() && !goes_back(line->before, limit)) return true;
+    if (line->before.known() && !is_before(limit, line->before)) return true;
     return line->after == limit && line->after.step && line->after.step == moment.mark.step;
   }
   const auto& [epoch, step] = moment.mark;
@@ -87,7 +87,7 @@ std::optional<bool> saved_by(const Moment& moment, const Position& limit) {
 bool before_onset(const Moment& moment, const Position& onset) {
   if (!onset.known()) return true;  // A message ended the run, after everything that was saved.
   if (moment.line == nullptr) return saved_by(moment, onset).value_or(false);
-  return !moment.line->after.known() || goes_back(onset, moment.line->after);
+  return !moment.line->after.known() || is_before(moment.line->after, onset);
 }
 
 // An attempt that was bad from its first record can only have been resumed from an earlier one's.

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "checkpoint/checkpoint.h"
+#include "checkpoint/discover/checkpoint.h"
 #include "resume/history.h"
 
 namespace nanwatch {

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <thread>
 
-#include "model/ledger.h"
+#include "model/key_value_store.h"
 #include "model/reaction.h"
 #include "resume/history.h"
 

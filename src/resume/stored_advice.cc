@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include "resume/advice_json.h"
 
 namespace nanwatch {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "model/verdict_json.h"
-#include "model/verdict_words.h"
-#include "serve/page.h"
-#include "serve/page_view.h"
+#include "render/verdict_json.h"
+#include "render/verdict_words.h"
+#include "render/page.h"
+#include "render/page_view.h"
 #include "serve/series_route.h"
 #include "serve/url.h"
 #include "util/error.h"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "serve/series_text.h"
+#include "series/text.h"
 #include "util/error.h"
 
 namespace nanwatch {

@@ -6,7 +6,7 @@
 
 #include "detect/incidents.h"
 #include "detect/segment.h"
-#include "parse/parser_state.h"
+#include "decode/text/parser_state.h"
 #include "tail/cursor.h"
 
 namespace nanwatch {

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "model/ledger.h"
+#include "model/key_value_store.h"
 #include "model/run_status.h"
 #include "store/database.h"
 

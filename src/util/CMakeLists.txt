@@ -1,4 +1,4 @@
 find_package(spdlog REQUIRED)
 find_package(tomlplusplus REQUIRED)
-nanwatch_folder(util fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+nanwatch_folder(util nanwatch_headers)
 target_link_libraries(nanwatch_util PRIVATE spdlog::spdlog tomlplusplus::tomlplusplus)

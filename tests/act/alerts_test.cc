@@ -1,11 +1,11 @@
-#include "act/alerts.h"
+#include "alert/alerts.h"
 
 #include <doctest/doctest.h>
 
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "act/process.h"
+#include "util/process.h"
 #include "act/runs.h"
 #include "support/temp_dir.h"
 #include "util/files.h"

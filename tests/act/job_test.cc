@@ -4,11 +4,11 @@
 
 #include <set>
 
-#include "act/process.h"
+#include "util/process.h"
 #include "act/runs.h"
-#include "act/slurm.h"
-#include "act/spool.h"
-#include "act/stopper.h"
+#include "job/slurm.h"
+#include "job/spool.h"
+#include "job/stopper.h"
 #include "support/temp_dir.h"
 #include "util/files.h"
 

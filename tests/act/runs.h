@@ -4,7 +4,7 @@
 #include <mutex>
 #include <thread>
 
-#include "model/ledger.h"
+#include "model/key_value_store.h"
 #include "model/run_status.h"
 
 namespace nanwatch {

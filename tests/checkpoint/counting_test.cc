@@ -4,11 +4,11 @@
 #include <cmath>
 #include <random>
 
-#include "checkpoint/cpu_counter.h"
-#include "checkpoint/dtype.h"
-#include "checkpoint/gpu_batch.h"
-#include "checkpoint/gpu_choice.h"
-#include "checkpoint/read_throttle.h"
+#include "checkpoint/count/cpu_counter.h"
+#include "checkpoint/formats/dtype.h"
+#include "checkpoint/count/gpu_batch.h"
+#include "checkpoint/count/gpu_choice.h"
+#include "checkpoint/count/read_throttle.h"
 
 namespace nanwatch {
 namespace {

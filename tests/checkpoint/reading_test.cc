@@ -8,10 +8,10 @@
 #include <future>
 #include <random>
 
-#include "checkpoint/pickle.h"
+#include "checkpoint/formats/pickle.h"
 #include "checkpoint/scanner.h"
-#include "checkpoint/survey.h"
-#include "checkpoint/zip_range.h"
+#include "checkpoint/scan_cache.h"
+#include "checkpoint/formats/zip_range.h"
 #include "support/temp_dir.h"
 
 namespace nanwatch {

@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "daemon/daemon.h"
-#include "daemon/one_shot.h"
-#include "model/verdict_json.h"
+#include "ingest/one_shot.h"
+#include "render/verdict_json.h"
 #include "serve/routes.h"
 #include "store/database.h"
 #include "store/schema.h"

@@ -2,7 +2,7 @@
 #include <random>
 
 #include "detect/verdicts.h"
-#include "model/verdict_json.h"
+#include "render/verdict_json.h"
 #include "util/files.h"
 
 namespace nanwatch {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "checkpoint/layout.h"
+#include "checkpoint/formats/layout.h"
 #include "reader_checks.h"
 
 namespace {

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <vector>
 
-#include "parse/line_splitter.h"
+#include "decode/text/line_splitter.h"
 
 namespace {
 

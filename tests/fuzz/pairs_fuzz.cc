@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "parse/numbers.h"
-#include "parse/pairs.h"
+#include "decode/text/numbers.h"
+#include "decode/text/pairs.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   if (size == 0) return 0;

@@ -1,6 +1,6 @@
 // The pickle machine and both of its users, with no checksum in the way.
 
-#include "checkpoint/layout.h"
+#include "checkpoint/formats/layout.h"
 #include "reader_checks.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

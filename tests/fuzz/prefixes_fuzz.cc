@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "../parse/parsing.h"
-#include "parse/log_parser.h"
+#include "decode/text/log_parser.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string log(data, data + size);

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "checkpoint/layout.h"
+#include "checkpoint/formats/layout.h"
 #include "util/error.h"
 
 namespace nanwatch {

@@ -1,4 +1,4 @@
-#include "checkpoint/layout.h"
+#include "checkpoint/formats/layout.h"
 #include "reader_checks.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "checkpoint/scanner.h"
-#include "model/resume_words.h"
+#include "render/resume_words.h"
 #include "resume/advise.h"
 #include "resume/keep.h"
 #include "resume/live_scan.h"

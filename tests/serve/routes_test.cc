@@ -5,9 +5,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "model/verdict_json.h"
+#include "render/verdict_json.h"
 #include "serve/fixtures.h"
-#include "serve/rank_map.h"
+#include "render/rank_map.h"
 #include "serve/url.h"
 
 namespace nanwatch {

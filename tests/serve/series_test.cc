@@ -6,7 +6,7 @@
 #include <set>
 
 #include "serve/fixtures.h"
-#include "serve/series_text.h"
+#include "series/text.h"
 #include "util/error.h"
 
 namespace nanwatch {

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "daemon/log_set.h"
-#include "parse/log_parser.h"
+#include "ingest/log_set.h"
+#include "decode/text/log_parser.h"
 
 namespace nanwatch {
 

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <string>
+
+#include "util/console.h"
+#include "model/reaction.h"
+#include "util/terminal.h"
+
+namespace nanwatch {
+
+// Prints each incident when it opens, and again when more is known. Every line starts with
+// "nanwatch: ", by which the parsers know it when it lands in a watched log.
+class IncidentPrinter : public Reaction {
+ public:
+  enum class Style { kText, kJson };
+
+  IncidentPrinter(Console& console, Style style);
+
+  void update(const RunStatus& run) override;
+  void wind_down() override;
+
+ private:
+  struct Printed {
+    std::string text;
+    Incident::State state = Incident::State::kOpen;
+    std::chrono::steady_clock::time_point at;
+    std::string held;  // A refinement that came too soon after the last.
+  };
+
+  [[nodiscard]] std::string describe(const RunStatus& run, const Incident& incident) const;
+
+  Console& console_;
+  Style style_;
+  Palette palette_;
+  std::map<std::string, Printed> printed_;        // By incident.
+  std::map<std::string, std::string> announced_;  // By run.
+};
+
+// Prints the answer as `why` does, with the same mark on each line of text. Warns instead when
+// nothing was recognised.
+void print_answer(Console& console, IncidentPrinter::Style style, const Verdict& verdict);
+
+}  // namespace nanwatch

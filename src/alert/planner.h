@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "alert/liveness.h"
+#include "alert/notice.h"
+
+namespace nanwatch {
+
+// Decides what is worth telling about one run: each incident once, then a few updates. No I/O.
+class RunNews {
+ public:
+  // `memory` is what an earlier daemon left for this run, or empty. With `tell_missed`, trouble
+  // that began since that daemon stopped is news even if the run has gone quiet.
+  RunNews(const std::string& memory, bool tell_missed);
+
+  // Give it every status from the one in which the run is caught up.
+  [[nodiscard]] std::vector<Notice> observe(const RunStatus& run, WallTime now);
+
+  // Empty when the incident is not one that alerts.
+  [[nodiscard]] std::vector<Notice> action(const RunStatus& run, const Incident& incident,
+                                           std::string note, WallTime now);
+
+  // Each told incident that is open, or closed in the last minutes, as it stands: Alertmanager
+  // forgets alerts when it restarts.
+  [[nodiscard]] std::vector<Notice> standing(const RunStatus& run, WallTime now) const;
+
+  [[nodiscard]] std::string memory() const;
+
+ private:
+  struct Told {
+    bool opened = false;
+    bool scanned = false;
+    int spread = 0;  // A SpreadKind.
+    int spread_updates = 0;
+    int severity = 0;         // As first told: it is part of an Alertmanager alert's identity.
+    std::int64_t closed = 0;  // In milliseconds; 0 while open.
+    std::string note;
+    int reopenings = 0;
+  };
+
+  [[nodiscard]] static std::vector<Update> advance(Told& told, const Incident& incident,
+                                                   const Verdict& verdict, WallTime now);
+  [[nodiscard]] static Notice notice(Update update, const RunStatus& run, Incident incident,
+                                     const Told& told, WallTime now);
+
+  Liveness liveness_;
+  std::map<std::string, Told> told_;  // Every incident seen, told or not.
+  bool tell_missed_;
+};
+
+}  // namespace nanwatch

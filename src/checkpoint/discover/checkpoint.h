@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "checkpoint/discover/progress_mark.h"
+
+namespace nanwatch {
+
+// The files that a trainer saved at one moment.
+struct Checkpoint {
+  std::string path;  // What the trainer is given to resume: a file, a folder or a prefix.
+  std::vector<std::string> entries;  // The files that readers start from.
+  std::vector<std::string> files;    // All of them, sorted.
+  ProgressMark mark;
+  bool mark_is_sure = false;  // Stored or spelled out, rather than absent or a bare number.
+  bool crash_dump = false;
+  std::string defect;  // Why it cannot be read, where the names of its files already show that.
+  std::string lacks;   // A kind of file that the save before it has and it does not.
+
+  [[nodiscard]] std::uint64_t bytes() const;
+  // Checkpoints of one run share it.
+  [[nodiscard]] std::string folder() const;
+};
+
+enum class NamedFiles {
+  kAreCheckpoints,  // Whatever they hold; and a path that does not exist is an Error.
+  kMayBeLogs,       // Those that are not checkpoints are passed over, as are missing paths.
+};
+
+// The checkpoints at or under files, folders, globs and bundle prefixes, oldest first. A named file
+// brings the others of its checkpoint with it. Reads headers, but no tensor data.
+[[nodiscard]] std::vector<Checkpoint> find_checkpoints(const std::vector<std::string>& paths,
+                                                       NamedFiles named_files);
+
+// Whether `path` is a checkpoint's file or prefix, or a glob of only those, by name or content.
+[[nodiscard]] bool names_checkpoint(const std::string& path);
+
+// Sorts by the step or epoch in the file or its name, and sets `mark` and `lacks`. Copying changes
+// modification times, so they only break ties.
+void put_in_order(std::vector<Checkpoint>& checkpoints);
+
+// The size and modification time of each file, to tell whether it has changed since. Empty for one
+// that cannot be opened.
+using Stamps = std::vector<std::string>;
+[[nodiscard]] Stamps stamps_of(const std::vector<std::string>& files);
+
+}  // namespace nanwatch

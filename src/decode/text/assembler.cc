@@ -1,0 +1,247 @@
+#include "decode/text/assembler.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "decode/text/numbers.h"
+#include "decode/text/streams.h"
+#include "util/text.h"
+
+namespace nanwatch {
+namespace {
+
+constexpr int kMostJoins = 4;
+constexpr std::int64_t kRecordsToSettle = 3;
+
+// Evaluation and data loading draw bars too. Until the training bar is known, it is the one that
+// is still running when a record is printed.
+std::optional<ProgressFrame> training_frame(const Stream& stream) {
+  return stream.frame ? stream.frame : stream.other_frame;
+}
+
+LogTime past_new_year(LogTime time, std::optional<LogTime>& latest) {
+  namespace chrono = std::chrono;
+  while (latest && *latest - time > chrono::days(180)) {
+    const auto day = chrono::floor<chrono::days>(time);
+    const LogTime later =
+        chrono::local_days(chrono::year_month_day(day) + chrono::years(1)) + (time - day);
+    if (has_year(later)) break;
+    time = later;
+  }
+  return *(latest = time);
+}
+
+}  // namespace
+
+Assembler::Assembler(const Catalog& catalog, RecordReader& reader, ParserState& state,
+                     EntrySink& sink)
+    : catalog_(catalog), reader_(reader), state_(state), sink_(sink) {
+  choose_usual_format();
+}
+
+void Assembler::add_record(const Found& found, RecordReader::Result& result, Beside beside) {
+  Stream& stream = stream_of(state_, found.origin);
+  const RecordRule& rule = *found.entry.record;
+  const Position position = result.record.position;
+  stream.loose.text.clear();
+  if (rule.redrawn && stream.drawn == position) return;
+  const bool wants_step = rule.step_from_bar && !position.step && rule.kind == RecordKind::kTrain;
+  if (wants_step && stream.held && !stream.held->cut) {
+    // Records with no frame between them came out of a buffer late: the bar says nothing of them.
+    release(stream, std::nullopt);
+    stream.frame = stream.other_frame = std::nullopt;
+  }
+  const auto frame = wants_step ? training_frame(stream) : std::nullopt;
+  const bool holds = result.record.cut || rule.redrawn || frame;
+  if (!holds && !stream.held) return deliver(stream, found, result, std::nullopt);
+
+  HeldRecord next{.from_head = {std::string(found.text), found.line, found.origin},
+                  .format = found.entry.format->name,
+                  .rule = static_cast<std::size_t>(&rule - found.entry.format->records.data()),
+                  .position = position,
+                  .cut = result.record.cut,
+                  .own_length = found.text.size()};
+  if (stream.held && rule.redrawn && stream.held->position == position) stream.held.reset();
+  release(stream);
+  if (frame && beside == Beside::kProgressFrame) next.position.step = frame->step;
+  stream.held = std::move(next);
+  if (!holds) release(stream);
+}
+
+bool Assembler::add_message(const Found& found, const Match& match) {
+  const MessageRule& rule = *found.entry.message;
+  Stream& stream = stream_of(state_, found.origin);
+  stream.loose.text.clear();
+  if (!rule.follows.empty() && stream.awaited.erase(rule.name) == 0) return false;
+  for (const MessageRule& other : found.entry.format->messages) {
+    if (other.follows == rule.name) stream.awaited.insert(other.name);
+  }
+  if (rule.kind == MessageKind::kProgress) {
+    note_frame(stream, match);
+  } else if (stream.held && rule.kind != MessageKind::kRoutine) {
+    // A message on the other stream can land between a record's head and its values.
+    RecordReader::Result result;
+    if (!reread(*stream.held, result) || !result.record.values.empty()) release(stream);
+  }
+  if (rule.kind == MessageKind::kIdentity || rule.kind == MessageKind::kNode ||
+      rule.kind == MessageKind::kSetting) {
+    learn_identity(state_, stream, rule, match, found.origin);
+  }
+  Message message;
+  fill(message, stream, found);
+  if (const auto time = parse_log_time(match[Group::kTime])) message.time = time;
+  message.position = {value_of(match[Group::kEpoch]), counter_of(match[Group::kStep])};
+  if (!(message.position.epoch.value_or(0) < 1e15)) message.position.epoch.reset();
+  if (rule.kind == MessageKind::kSetting && message.position.epoch) {
+    stream.epoch = message.position.epoch;
+    stream.epoch_format = found.entry.format->name;
+  }
+  message.rule = &rule;
+  message.match = &match;
+  sink_.on_message(message);
+  return true;
+}
+
+bool Assembler::continue_record(Stream& stream, std::string_view text, const Origin& origin) {
+  if (!stream.held || !stream.held->cut || origin.starts_line) return false;
+  HeldRecord& held = *stream.held;
+  const auto entry = rule_of(held);
+  if (!entry || held.from_head.text.size() + text.size() > kMaxLineBytes) return false;
+  const auto& continued_by = entry->record->continued_by;
+  if (continued_by) {
+    Match match;
+    text = trimmed(text);
+    if (!continued_by->find(text, 0, match)) return false;
+    held.from_head.text += ", ";
+    text.remove_prefix(match.end);
+  }
+  held.from_head.text += text;
+  RecordReader::Result result;
+  held.cut = !reread(held, result) || result.record.cut;
+  const bool belongs = !held.cut || continued_by || held.from_head.origin.tears;
+  if (belongs) held.own_length = held.from_head.text.size();
+  if (!held.cut || ++held.joins == kMostJoins) release(stream);
+  return belongs;
+}
+
+bool Assembler::has_bar(const Origin& origin) {
+  return training_frame(stream_of(state_, origin)).has_value();
+}
+
+void Assembler::release(Stream& stream) {
+  // With no frame after it, only one on the record's own line is known to be fresh.
+  if (stream.held)
+    release(stream, stream.held->position.step ? training_frame(stream) : std::nullopt);
+}
+
+void Assembler::release(Stream& stream, std::optional<ProgressFrame> frame) {
+  if (!stream.held) return;
+  HeldRecord held = *std::exchange(stream.held, std::nullopt);
+  held.from_head.text.resize(held.own_length);
+  RecordReader::Result result;
+  if (!reread(held, result) || result.record.values.empty()) {
+    ++state_.intake.unrecognised_lines;
+    return sink_.on_unrecognised(held.from_head.line, held.from_head.text);
+  }
+  const Catalog::Entry entry = *rule_of(held);
+  if (entry.record->redrawn) stream.drawn = held.position;
+  if (!entry.record->step_from_bar || result.record.position.step) frame.reset();
+  deliver(stream, {entry, held.from_head.origin, held.from_head.line, held.from_head.text}, result,
+          frame);
+}
+
+std::optional<Catalog::Entry> Assembler::rule_of(const HeldRecord& held) const {
+  // The parser files may have changed since the record was saved.
+  const Format* format = catalog_.find(held.format);
+  if (format == nullptr || held.rule >= format->records.size()) return std::nullopt;
+  return Catalog::Entry{.format = format, .record = &format->records[held.rule]};
+}
+
+bool Assembler::reread(const HeldRecord& held, RecordReader::Result& result) {
+  const auto entry = rule_of(held);
+  const std::string_view text = held.from_head.text;
+  Match head;
+  return entry && entry->record->pattern.match_at(text, 0, head) &&
+         reader_.read(*entry, head, text.substr(head.end), result);
+}
+
+void Assembler::deliver(Stream& stream, const Found& found, RecordReader::Result& result,
+                        std::optional<ProgressFrame> frame) {
+  Record& record = result.record;
+  if (stream.epoch && !record.position.epoch && stream.epoch_format == record.format->name) {
+    record.position.epoch = stream.epoch;
+  }
+  if (frame) {
+    record.position.step = frame->step;
+    record.step_from_bar = true;
+    stream.training_total = frame->total;
+    stream.frame = stream.other_frame = std::nullopt;
+  }
+  if (result.rank || result.time || result.world) {
+    Origin origin = found.origin;
+    if (result.rank) origin.own_rank = origin.rank_from(result.rank);
+    if (result.world) origin.world = origin.rank_from(result.world);
+    if (result.time) origin.time = result.time;
+    fill(record, stream, {found.entry, origin, found.line, found.text});
+    record.speaker.host = found.origin.own_host.empty() ? found.origin.host : found.origin.own_host;
+  } else {
+    fill(record, stream, found);
+  }
+  if (result.over_limit) ++state_.intake.over_limit_lines;
+  // Validation lines are too alike among trainers to tell which one this is.
+  if (record.layout->kind != RecordKind::kValidation) count(*record.format);
+  sink_.on_record(record);
+}
+
+void Assembler::note_frame(Stream& stream, const Match& match) {
+  const ProgressFrame frame{counter_of(match[Group::kStep]).value_or(0),
+                            counter_of(match[Group::kTotal]).value_or(0)};
+  const auto entry = stream.held && !stream.held->cut ? rule_of(*stream.held) : std::nullopt;
+  if (entry && entry->record->step_from_bar) {
+    // A record written through the bar clears it and redraws it, and only then is its count fresh.
+    const auto before = training_frame(stream);
+    const bool redrawn = !stream.held->position.step && before && before->total == frame.total;
+    release(stream, redrawn ? frame : before);
+  }
+  if (frame.total == stream.training_total) {
+    stream.frame = frame;
+  } else if (frame.step < frame.total || !stream.other_frame ||
+             stream.other_frame->total == frame.total) {
+    stream.other_frame = frame;
+  }
+}
+
+void Assembler::fill(Entry& entry, Stream& stream, const Found& found) {
+  entry.format = found.entry.format;
+  entry.speaker = speaker_of(state_, stream, found.origin);
+  entry.time = found.origin.time;
+  if (entry.time && !has_year(*entry.time)) {
+    entry.time = past_new_year(*entry.time, state_.yearless_time);
+  }
+  entry.line = found.line;
+  entry.text = found.text;
+  if (found.origin.over_limit) ++state_.intake.over_limit_lines;
+}
+
+void Assembler::count(const Format& format) {
+  if (&format == usual_ && settled_) {
+    ++*usual_count_;
+    return;
+  }
+  ++state_.records_by_format[format.name];
+  choose_usual_format();
+}
+
+void Assembler::choose_usual_format() {
+  std::int64_t best = 0;
+  for (auto& [name, records] : state_.records_by_format) {
+    const Format* format = catalog_.find(name);
+    if (format == nullptr || format_weight(*format, records) <= best) continue;
+    best = format_weight(*format, records);
+    usual_ = format;
+    usual_count_ = &records;
+    settled_ = !format->fallback && records >= kRecordsToSettle;
+  }
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <string_view>
+
+#include "decode/text/entry.h"
+#include "decode/text/parser_state.h"
+#include "decode/text/record_reader.h"
+
+namespace nanwatch {
+
+// Delivers what was found in lines, holding back a record until it is whole: one cut short, one
+// whose step is in the next progress bar, and one that will be redrawn.
+class Assembler {
+ public:
+  struct Found {
+    const Catalog::Entry& entry;
+    const Origin& origin;
+    std::int64_t line;
+    std::string_view text;  // From the start of the match.
+  };
+
+  enum class Beside { kNothing, kProgressFrame };
+
+  Assembler(const Catalog& catalog, RecordReader& reader, ParserState& state, EntrySink& sink);
+
+  void add_record(const Found& found, RecordReader::Result& result, Beside beside);
+  // False when the message does not count where it stands.
+  bool add_message(const Found& found, const Match& match);
+  // Offers an otherwise unrecognised line to a record that was cut short; true when it is taken.
+  bool continue_record(Stream& stream, std::string_view text, const Origin& origin);
+  void release(Stream& stream);
+  // Whether a progress frame could give a record its step now.
+  [[nodiscard]] bool has_bar(const Origin& origin);
+
+  // The format with the most records so far, or null; and whether there are enough to rely on it.
+  [[nodiscard]] const Format* usual_format() const { return usual_; }
+  [[nodiscard]] bool format_is_settled() const { return settled_; }
+
+ private:
+  [[nodiscard]] std::optional<Catalog::Entry> rule_of(const HeldRecord& held) const;
+  [[nodiscard]] bool reread(const HeldRecord& held, RecordReader::Result& result);
+  void release(Stream& stream, std::optional<ProgressFrame> frame);
+  void deliver(Stream& stream, const Found& found, RecordReader::Result& result,
+               std::optional<ProgressFrame> frame);
+  void note_frame(Stream& stream, const Match& match);
+  void fill(Entry& entry, Stream& stream, const Found& found);
+  void count(const Format& format);
+  void choose_usual_format();
+
+  const Catalog& catalog_;
+  RecordReader& reader_;
+  ParserState& state_;
+  EntrySink& sink_;
+  const Format* usual_ = nullptr;
+  std::int64_t* usual_count_ = nullptr;
+  bool settled_ = false;
+};
+
+// How much a format's records count towards its being the format of a file or a run.
+[[nodiscard]] inline std::int64_t format_weight(const Format& format, std::int64_t records) {
+  return format.fallback ? records : records * 50;
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "decode/text/layout.h"
+#include "decode/text/pairs.h"
+#include "decode/text/pattern.h"
+#include "util/toml_table.h"
+
+// One parser file, loaded. docs/parsers.md describes each key.
+namespace nanwatch {
+
+// Something that a launcher or a logger puts before the trainer's text.
+struct PrefixRule {
+  std::string name;
+  Pattern pattern;
+  std::optional<Pattern> unless;  // Text that starts like this is not the prefix.
+  bool own = false;               // The process prints it itself, so a rank in it is certain.
+  bool anywhere = false;          // Distinctive enough to be looked for in mid-line.
+  bool ambiguous = false;         // Ordinary text can look like it.
+  bool splits = false;  // It tags each chunk, so it recurs inside a line written in pieces.
+  bool tears = false;   // It may end a line early and continue on the next.
+};
+
+// Tells a rank from a file's path. One without captures says that the path holds none.
+struct FileRule {
+  Pattern pattern;
+  bool own = false;
+};
+
+struct RecordRule {
+  RecordKind kind = RecordKind::kTrain;
+  Pattern pattern;
+  PairSyntax syntax;
+  std::vector<std::pair<std::string, int>> captured_metrics;
+  std::optional<Pattern> step_key;  // Names of pairs that are not metrics but the position.
+  std::optional<Pattern> epoch_key;
+  std::optional<Pattern> rank_key;
+  std::vector<Pattern> required;        // Each is found after the head, or it is no such record.
+  std::optional<Pattern> unless;        // Found after the head of a line that only looks like one.
+  std::optional<Pattern> complete;      // Found in every line that was not cut short.
+  std::optional<Pattern> continued_by;  // A later line that belongs to the record.
+  bool step_from_bar = false;
+  bool redrawn = false;  // Printed several times for a step; the last one counts.
+};
+
+enum class MessageKind : std::uint8_t {
+  kStart,
+  kFinished,
+  kCrashed,
+  kCancelled,
+  kTimeout,
+  kSave,
+  kBusy,
+  kIdentity,
+  kNode,
+  kSetting,
+  kProgress,
+  kSkip,
+  kClue,
+  kWarning,
+  kNonfinite,
+  kFatal,
+  kRoutine,
+};
+inline constexpr std::array<std::string_view, 17> kMessageKindNames = {
+    "start", "finished", "crashed",   "cancelled", "timeout",  "save",
+    "busy",  "identity", "node",      "setting",   "progress", "skip",
+    "clue",  "warning",  "nonfinite", "fatal",     "routine"};
+
+struct MessageRule {
+  MessageKind kind = MessageKind::kRoutine;
+  std::string name;
+  Pattern pattern;
+  std::string summary;     // With {tensor} and the like standing for captures.
+  std::string follows;     // Counts only once after each message of this name.
+  bool tentative = false;  // A crash that the job may survive; any better ending replaces it.
+};
+
+struct Format {
+  explicit Format(const TomlTable& file);
+
+  // A file without records, such as the launchers', applies beside every trainer.
+  [[nodiscard]] bool is_common() const { return records.empty(); }
+  // Empty for a metric that is not worth storing.
+  [[nodiscard]] std::optional<Role> role_of(std::string_view metric) const;
+
+  std::string name;
+  std::string step_word;
+  bool fallback = false;         // Used only where no other format fits.
+  bool loss_required = false;    // A training line without a loss means that it was NaN.
+  bool loss_is_reduced = false;  // All ranks print the same loss.
+  bool negative_is_placeholder = false;
+  std::int64_t unset_steps = 0;  // A loss may read NaN for so many steps before it is first set.
+
+  std::vector<PrefixRule> prefixes;
+  std::vector<FileRule> files;
+  std::vector<RecordRule> records;
+  std::vector<MessageRule> messages;
+
+  std::array<std::optional<Pattern>, kRoleNames.size()> roles;
+  std::optional<Pattern> ignored;
+  std::vector<Pattern> primary;  // Best first.
+  std::string decaying_metric;
+  double decay = 0;
+
+  std::map<std::string, std::string> remarks;  // By evidence, or a situation's name.
+  std::map<std::string, std::string> advice;   // By headline: diverged, recovered, stalled.
+  std::optional<TomlTable> rule_overrides;
+  std::vector<TomlTable> samples;
+};
+
+}  // namespace nanwatch

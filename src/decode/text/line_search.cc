@@ -1,0 +1,51 @@
+#include "decode/text/line_search.h"
+
+#include <algorithm>
+
+namespace nanwatch {
+
+std::vector<LineSearch::Hit> LineSearch::find(std::string_view text, const Format* usual,
+                                              bool only_usual) {
+  catalog_.entry_set().match(text, found_);
+  const Format* format = format_of_records(usual);
+  if (format == nullptr && only_usual) format = usual;
+
+  // Each candidate keeps its next match, so a line of many records is searched only once.
+  std::vector<Hit> candidates;
+  for (const int index : found_) {
+    const Catalog::Entry& entry = catalog_.entries()[index];
+    const bool applies = entry.prefix != nullptr || format == nullptr || entry.format == format ||
+                         entry.format->is_common();
+    Hit hit{.entry = &entry, .until = text.size()};
+    if (applies && entry.pattern().find(text, 0, hit.match)) candidates.push_back(hit);
+  }
+  if (std::ranges::all_of(candidates, [](const Hit& hit) { return hit.entry->prefix; })) return {};
+
+  std::vector<Hit> hits;
+  while (!candidates.empty()) {
+    const Hit& first =
+        *std::ranges::min_element(candidates, {}, [](const Hit& hit) { return hit.match.begin; });
+    if (!hits.empty()) hits.back().until = first.match.begin;
+    hits.push_back(first);
+    const std::size_t from = std::max(first.match.end, first.match.begin + 1);
+    for (auto hit = candidates.begin(); hit != candidates.end();) {
+      const bool more =
+          hit->match.begin >= from || hit->entry->pattern().find(text, from, hit->match);
+      hit = more ? hit + 1 : candidates.erase(hit);
+    }
+  }
+  return hits;
+}
+
+const Format* LineSearch::format_of_records(const Format* usual) const {
+  const Format* first = nullptr;
+  for (const int index : found_) {
+    const Catalog::Entry& entry = catalog_.entries()[index];
+    if (entry.record == nullptr) continue;
+    if (entry.format == usual) return usual;
+    if (first == nullptr) first = entry.format;
+  }
+  return first;
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "decode/text/catalog.h"
+
+namespace nanwatch {
+
+// Finds everything in one line, however much was glued together. One search serves one thread.
+class LineSearch {
+ public:
+  struct Hit {
+    const Catalog::Entry* entry = nullptr;
+    Match match;
+    std::size_t until = 0;  // Where the next hit starts, or the line ends.
+  };
+
+  explicit LineSearch(const Catalog& catalog) : catalog_(catalog) {}
+
+  // The records, messages and mid-line prefixes in `text`, left to right, without overlap; empty
+  // when it holds no record or message. Records are all of one format, by preference `usual`,
+  // which may be null. When `only_usual`, other trainers' messages are passed over.
+  [[nodiscard]] std::vector<Hit> find(std::string_view text, const Format* usual, bool only_usual);
+
+ private:
+  [[nodiscard]] const Format* format_of_records(const Format* usual) const;
+
+  const Catalog& catalog_;
+  std::vector<int> found_;
+};
+
+}  // namespace nanwatch

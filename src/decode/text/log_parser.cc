@@ -1,0 +1,320 @@
+#include "decode/text/log_parser.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "decode/text/streams.h"
+#include "util/json.h"
+#include "util/text.h"
+
+namespace nanwatch {
+namespace {
+
+constexpr int kMostNesting = 4;
+constexpr std::size_t kMaxLooseBytes = 2048;
+
+// A progress frame starts with a carriage return and has no ending until the next one is drawn.
+bool holds_whole_frame(const LineSplitter& lines) {
+  std::string buffer;
+  return lines.after_return && trimmed(without_escapes(lines.partial, buffer)).ends_with(']');
+}
+
+HeldText& torn_of(ParserState& state, const Origin& origin) {
+  return stream_of(state, origin).torn[origin.on_stderr ? 1 : 0];
+}
+
+bool mentions_loss(std::string_view text) {
+  return text.find("oss") != std::string_view::npos || text.find("OSS") != std::string_view::npos;
+}
+
+}  // namespace
+
+LogParser::LogParser(ParseScratch& scratch, const Origin& file, ParserState& state, EntrySink& sink)
+    : scratch_(scratch),
+      file_(file),
+      state_(state),
+      sink_(sink),
+      assembler_(scratch.catalog, scratch.reader, state, sink) {}
+
+void LogParser::feed(std::string_view bytes) {
+  state_.intake.bytes += std::ssize(bytes);
+  state_.lines.feed(bytes, state_.intake, [this](const Line& line) { take_line(line); });
+}
+
+void LogParser::settle() {
+  if (holds_whole_frame(state_.lines)) {
+    // The frame stays in the splitter, since more may be glued to it. Reading one twice is
+    // harmless, but reading a record of another kind twice is not.
+    std::string buffer;
+    const std::string_view text = without_escapes(state_.lines.partial, buffer);
+    const auto hits = scratch_.search.find(text, assembler_.usual_format(), true);
+    const bool only_frames = !hits.empty() && std::ranges::all_of(hits, [](const auto& hit) {
+      return hit.entry->record != nullptr ? hit.entry->record->redrawn
+                                          : hit.entry->message != nullptr &&
+                                                hit.entry->message->kind == MessageKind::kProgress;
+    });
+    if (only_frames) take_line({.text = text, .number = state_.lines.newlines + 1});
+  }
+  release_all();
+}
+
+void LogParser::finish() {
+  state_.lines.finish(state_.intake, [this](const Line& line) { take_line(line); });
+  release_all();
+}
+
+void LogParser::release_all() {
+  line_.whole = true;
+  for (auto& [key, stream] : state_.streams) {
+    for (HeldText& torn : stream.torn) release_torn(torn, 0);
+  }
+  for (auto& [key, stream] : state_.streams) assembler_.release(stream);
+}
+
+void LogParser::take_line(const Line& line) {
+  line_ = line;
+  if (state_.torn_last || torn_before_) {
+    torn_before_ = std::exchange(state_.torn_last, std::nullopt);
+  }
+  if (state_.redrawn_line.line != line.number) return take(line.text, file_, 0);
+  take(line.text, Origin(state_.redrawn_line.origin), 0);
+}
+
+void LogParser::take(std::string_view text, const Origin& origin, int depth) {
+  if (take_as_before(text, origin)) return;
+  std::optional<Origin> before_tag;
+  while (!text.empty()) {
+    const Origin& outer = before_tag ? *before_tag : origin;
+    Peeled peeled(text, outer);
+    if (peel(peeled, depth, true)) return;
+    if (!guessed_right(peeled, text)) {
+      peeled = Peeled(text, outer);
+      if (peel(peeled, depth, false)) return;
+    }
+    text = take_peeled(peeled, depth);
+    if (peeled.tag) before_tag = std::move(peeled.tag->before);
+  }
+}
+
+// The prefixes are guessed to be those of the last training line. A familiar record after them
+// proves the guess right; on any other line it has to be checked.
+bool LogParser::peel(Peeled& peeled, int depth, bool guessing) {
+  auto& [text, origin, tag, chain, guessed_at] = peeled;
+  const std::string_view line = text;
+  Match match;
+  for (std::size_t layer = 0; layer < ParseScratch::kMostPrefixes; ++layer) {
+    const std::string_view bare = without_indent(text);
+    const PrefixRule* rule = guessing ? scratch_.chain[layer] : nullptr;
+    if (guessing && rule == nullptr && scratch_.entry != nullptr &&
+        scratch_.entry->record->pattern.match_at(bare, 0, match) &&
+        take_familiar(*scratch_.entry, match, bare, origin)) {
+      scratch_.openings.offer(line, chain, *scratch_.entry);
+      return true;
+    }
+    if (rule == nullptr || (tag && tag->rule == rule) ||
+        !scratch_.peeler.fits(*rule, bare, match)) {
+      rule = scratch_.peeler.peel(bare, match);
+    } else if (!rule->own) {
+      guessed_at[layer] = bare.size();
+    }
+    if (rule == nullptr || (tag && tag->rule == rule && rule->splits)) break;
+    chain[layer] = rule;
+    text = bare.substr(match.end);
+    const bool is_tag = !tag && (rule->splits || rule->tears) && depth < kMostNesting;
+    if (is_tag) tag.emplace(rule, origin, Origin{}, text);
+    origin.take(*rule, match);
+    if (is_tag) tag->after = origin;
+    if (line_.returns && !rule->own) state_.redrawn_line = {"", line_.number, origin};
+    if ((rule->pattern.has(Group::kJson) || rule->pattern.has(Group::kPartial)) && depth == 0) {
+      unwrap(match, text, origin, depth + 1);
+      return true;
+    }
+  }
+  return false;
+}
+
+bool LogParser::guessed_right(const Peeled& peeled, std::string_view line) {
+  for (std::size_t layer = 0; peeled.chain[layer] != nullptr; ++layer) {
+    const std::string_view text = line.substr(line.size() - peeled.guessed_at[layer]);
+    if (!text.empty() && !scratch_.peeler.prefers(*peeled.chain[layer], text)) return false;
+  }
+  return true;
+}
+
+std::string_view LogParser::take_peeled(const Peeled& peeled, int depth) {
+  const auto& [text, origin, tag, chain, guessed_at] = peeled;
+  if (tag && tag->rule->splits) {
+    const std::size_t end = tag->text.size() - text.size() + find_prefix(*tag->rule, text);
+    if (end < tag->text.size() || !torn_of(state_, tag->after).text.empty()) {
+      return take_tagged(*tag, end, origin, depth + 1);
+    }
+  }
+  const std::string_view bare = without_indent(text);
+  if (search(bare, origin, chain)) {
+    recognised_ = true;
+  } else if (!rejoining_) {
+    if (!take_remainder(text, origin, depth) && !take_fallback(bare, origin) && !bare.empty()) {
+      give_up(bare);
+      if (tag && tag->rule->tears && tag->text.size() <= kMaxLooseBytes) {
+        stream_of(state_, tag->after).loose = {std::string(tag->text), line_.number, tag->after};
+      }
+    }
+  }
+  if (tag && tag->rule->tears && tag->rule->splits) state_.torn_last = tag->after;
+  return {};
+}
+
+bool LogParser::take_as_before(std::string_view text, const Origin& outer) {
+  const Opening* opening = line_.returns ? nullptr : scratch_.openings.recall(text);
+  if (opening == nullptr) return false;
+  Origin origin = outer;
+  for (const Opening::Prefix& prefix : opening->prefixes) origin.take(*prefix.rule, prefix.match);
+  return take_familiar(*opening->entry, opening->head, text.substr(opening->head_at), origin);
+}
+
+bool LogParser::take_familiar(const Catalog::Entry& entry, const Match& head, std::string_view text,
+                              const Origin& origin) {
+  if (entry.format != assembler_.usual_format() || !line_.whole) return false;
+  RecordReader::Result result;
+  if (!scratch_.reader.read_familiar(entry, head, text.substr(head.end), result) ||
+      result.record.cut) {
+    return false;
+  }
+  if (state_.torn_texts > 0 && !torn_of(state_, origin).text.empty()) return false;
+  assembler_.add_record({entry, origin, line_.number, text}, result, Assembler::Beside::kNothing);
+  recognised_ = true;
+  return true;
+}
+
+// The launcher tags each chunk that it reads, so a tag in mid-line means that the text before it
+// has no newline yet, and goes on after that rank's next tag.
+std::string_view LogParser::take_tagged(const Tag& tag, std::size_t end, const Origin& inner,
+                                        int depth) {
+  HeldText& torn = torn_of(state_, tag.after);
+  if (inner.starts_line || torn.text.size() + end > kMaxLineBytes) release_torn(torn, depth);
+  hold(torn, tag.text.substr(0, end), tag.after);
+  if (end == tag.text.size()) release_torn(torn, depth);
+  return tag.text.substr(end);
+}
+
+// A container runtime wraps each line, or part of a long one, in a record of its own.
+void LogParser::unwrap(const Match& match, std::string_view rest, const Origin& origin, int depth) {
+  bool partial = !match[Group::kPartial].empty() && !line_.returns;
+  std::string decoded;
+  if (match.pattern->has(Group::kJson)) {
+    decoded = json_unquote(match[Group::kJson]).value_or("");
+    partial = !decoded.ends_with('\n');
+    rest = std::string_view(decoded).substr(0, decoded.size() - (partial ? 0 : 1));
+  }
+  HeldText& torn = torn_of(state_, origin);
+  if (torn.text.size() + rest.size() > kMaxLineBytes) release_torn(torn, depth);
+  hold(torn, rest, origin);
+  if (!partial) release_torn(torn, depth);
+}
+
+void LogParser::hold(HeldText& held, std::string_view text, const Origin& origin) {
+  if (text.empty()) return;
+  if (held.text.empty()) {
+    held = {"", line_.number, origin};
+    ++state_.torn_texts;
+  }
+  held.text += text;
+}
+
+void LogParser::release_torn(HeldText& torn, int depth) {
+  if (torn.text.empty()) return;
+  --state_.torn_texts;
+  const HeldText held = std::exchange(torn, {});
+  const std::int64_t line = std::exchange(line_.number, held.line);
+  std::string buffer;
+  for (const auto frame : std::views::split(without_escapes(held.text, buffer), '\r')) {
+    take({frame.begin(), frame.end()}, held.origin, std::max(depth, 1));
+  }
+  line_.number = line;
+}
+
+bool LogParser::search(std::string_view text, Origin origin, const ParseScratch::Chain& chain) {
+  bool recognised = false;
+  auto beside = Assembler::Beside::kNothing;
+  const auto hits =
+      scratch_.search.find(text, assembler_.usual_format(), assembler_.format_is_settled());
+  for (const LineSearch::Hit& hit : hits) {
+    const Catalog::Entry& entry = *hit.entry;
+    const std::string_view own = text.substr(hit.match.begin, hit.until - hit.match.begin);
+    RecordReader::Result result;
+    if (entry.prefix != nullptr) {
+      origin.take(*entry.prefix, hit.match);
+    } else if (entry.message != nullptr) {
+      // What precedes a lone message is part of it, such as the name of an exception.
+      const std::string_view shown = hits.size() == 1 ? text : own;
+      recognised =
+          assembler_.add_message({entry, origin, line_.number, shown}, hit.match) || recognised;
+      if (entry.message->kind == MessageKind::kProgress) beside = Assembler::Beside::kProgressFrame;
+    } else if (scratch_.reader.read(entry, hit.match, own.substr(hit.match.end - hit.match.begin),
+                                    result)) {
+      result.record.may_be_cut = !line_.whole && hit.until == text.size();
+      assembler_.add_record({entry, origin, line_.number, own}, result, beside);
+      recognised = true;
+      if (entry.record->kind == RecordKind::kTrain) {
+        scratch_.chain = chain;
+        scratch_.entry = &entry;
+      }
+    }
+  }
+  return recognised;
+}
+
+// `text` means nothing alone, but may be the rest of the line before it.
+bool LogParser::take_remainder(std::string_view text, const Origin& origin, int depth) {
+  if (origin.starts_line) return false;
+  const bool untagged = !origin.task && torn_before_;
+  Stream& stream = stream_of(state_, untagged ? *torn_before_ : origin);
+  if (assembler_.continue_record(stream, text, origin)) return true;
+  if (stream.loose.text.empty()) return false;
+  const HeldText loose = std::exchange(stream.loose, {});
+  const std::int64_t line = std::exchange(line_.number, loose.line);
+  rejoining_ = true;
+  recognised_ = false;
+  take(loose.text + std::string(text), loose.origin, std::max(depth, kMostNesting));
+  rejoining_ = false;
+  line_.number = line;
+  if (recognised_) --state_.intake.unrecognised_lines;
+  return recognised_;
+}
+
+bool LogParser::take_fallback(std::string_view text, const Origin& origin) {
+  if (assembler_.format_is_settled()) return false;
+  for (const Catalog::Entry& entry : scratch_.catalog.fallback_records()) {
+    Match head;
+    RecordReader::Result result;
+    if (entry.record->step_from_bar && !assembler_.has_bar(origin)) continue;
+    if (!entry.record->pattern.found_in(text) || !entry.record->pattern.find(text, 0, head) ||
+        !scratch_.reader.read(entry, head, text.substr(head.end), result)) {
+      continue;
+    }
+    result.record.may_be_cut = !line_.whole;
+    assembler_.add_record({entry, origin, line_.number, text.substr(head.begin)}, result,
+                          Assembler::Beside::kNothing);
+    return true;
+  }
+  return false;
+}
+
+void LogParser::give_up(std::string_view text) {
+  ++state_.intake.unrecognised_lines;
+  sink_.on_unrecognised(line_.number, text);
+  HeldText& example = state_.example;
+  if (assembler_.usual_format() == nullptr &&
+      (example.text.empty() || (mentions_loss(text) && !mentions_loss(example.text)))) {
+    example = {shortened(text, 200), line_.number};
+  }
+}
+
+bool is_holding(const ParserState& state) {
+  return state.torn_texts > 0 || holds_whole_frame(state.lines) ||
+         std::ranges::any_of(state.streams | std::views::values,
+                             [](const Stream& stream) { return stream.held.has_value(); });
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "decode/text/assembler.h"
+#include "decode/text/line_search.h"
+#include "decode/text/openings.h"
+
+namespace nanwatch {
+
+// Caches and buffers that make parsing fast and never change its result. One serves one thread,
+// for any number of files.
+struct ParseScratch {
+  static constexpr std::size_t kMostPrefixes = 8;
+  using Chain = std::array<const PrefixRule*, kMostPrefixes + 1>;
+
+  explicit ParseScratch(const Catalog& parsers)
+      : catalog(parsers), peeler(parsers), search(parsers), reader(parsers) {}
+
+  const Catalog& catalog;
+  PrefixPeeler peeler;
+  LineSearch search;
+  RecordReader reader;
+  Openings openings;
+  // The prefixes and the rule of the last training line: the next is probably the same.
+  Chain chain{};
+  const Catalog::Entry* entry = nullptr;
+};
+
+// Finds the records and messages in the bytes of one log. It is a view over `state`, to be made
+// for a read and dropped after it.
+class LogParser {
+ public:
+  // `file` is what the log's name says: Origin::of_file.
+  LogParser(ParseScratch& scratch, const Origin& file, ParserState& state, EntrySink& sink);
+
+  void feed(std::string_view bytes);
+  // The log has gone quiet: stop waiting for what might have followed. Half a line is still held.
+  void settle();
+  // The log has ended.
+  void finish();
+
+ private:
+  // The outermost prefix of a line that may also have cut it.
+  struct Tag {
+    const PrefixRule* rule = nullptr;
+    Origin before;
+    Origin after;
+    std::string_view text;  // All that follows it.
+  };
+
+  // A line, as its prefixes come off.
+  struct Peeled {
+    // NOLINTNEXTLINE(modernize-pass-by-value): this runs for every line, and a move is not free.
+    Peeled(std::string_view line, const Origin& outer) : text(line), origin(outer) {}
+
+    std::string_view text;
+    Origin origin;
+    std::optional<Tag> tag;
+    ParseScratch::Chain chain{};
+    // How much of the line was left at each prefix that was guessed and could hide another; else 0.
+    std::array<std::uint32_t, ParseScratch::kMostPrefixes> guessed_at{};
+  };
+
+  void take_line(const Line& line);
+  void take(std::string_view text, const Origin& origin, int depth);
+  // True when that has already dealt with the whole line.
+  bool peel(Peeled& peeled, int depth, bool guessing);
+  bool guessed_right(const Peeled& peeled, std::string_view line);
+  // Returns what is left of the line, from the next tag on.
+  std::string_view take_peeled(const Peeled& peeled, int depth);
+  bool take_as_before(std::string_view text, const Origin& outer);
+  bool take_familiar(const Catalog::Entry& entry, const Match& head, std::string_view text,
+                     const Origin& origin);
+  std::string_view take_tagged(const Tag& tag, std::size_t end, const Origin& inner, int depth);
+  void unwrap(const Match& match, std::string_view rest, const Origin& origin, int depth);
+  void release_torn(HeldText& torn, int depth);
+  void hold(HeldText& held, std::string_view text, const Origin& origin);
+  bool search(std::string_view text, Origin origin, const ParseScratch::Chain& chain);
+  bool take_remainder(std::string_view text, const Origin& origin, int depth);
+  bool take_fallback(std::string_view text, const Origin& origin);
+  void give_up(std::string_view text);
+  void release_all();
+
+  ParseScratch& scratch_;
+  const Origin& file_;
+  ParserState& state_;
+  EntrySink& sink_;
+  Assembler assembler_;
+  Line line_;
+  std::optional<Origin> torn_before_;
+  bool rejoining_ = false;
+  bool recognised_ = false;
+};
+
+// Whether settle() has anything to do.
+[[nodiscard]] bool is_holding(const ParserState& state);
+
+}  // namespace nanwatch

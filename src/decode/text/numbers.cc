@@ -1,0 +1,72 @@
+#include "decode/text/numbers.h"
+
+#include <fast_float/fast_float.h>
+
+#include <cmath>
+
+namespace nanwatch {
+namespace {
+
+char at(std::string_view text, std::size_t index) {
+  return index < text.size() ? text[index] : '\0';
+}
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_word(char c) { return is_digit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); }
+
+std::size_t read_decimal(std::string_view text, std::size_t from, double& value) {
+  const auto result = fast_float::from_chars(text.data() + from, text.data() + text.size(), value);
+  return result.ec == std::errc::invalid_argument ? 0 : result.ptr - text.data();
+}
+
+std::size_t read_size_unit(std::string_view text, std::size_t end, double& value) {
+  const std::size_t power = std::string_view("KMGT").find(at(text, end));
+  const std::size_t last = end + (at(text, end + 1) == 'i' ? 2 : 1);
+  if (power == std::string_view::npos || at(text, last) != 'B') return end;
+  value = std::round(std::ldexp(value, 10 * static_cast<int>(power + 1)));
+  return last + 1;
+}
+
+// Folds in further parts, as in 1:02:03 or 1,200,000.
+std::size_t read_parts(std::string_view text, std::size_t end, char mark, double& value) {
+  while (at(text, end) == mark && is_digit(at(text, end + 1))) {
+    const bool three_digits =
+        is_digit(at(text, end + 2)) && is_digit(at(text, end + 3)) && !is_digit(at(text, end + 4));
+    if (mark == ',' && !three_digits) break;
+    double part = 0;
+    end = read_decimal(text, end + 1, part);
+    value = value * (mark == ',' ? 1000 : 60) + std::copysign(part, value);
+  }
+  return end;
+}
+
+}  // namespace
+
+std::size_t read_value(std::string_view text, bool thousands, double& value) {
+  std::size_t end = read_decimal(text, at(text, 0) == '+' ? 1 : 0, value);
+  if (end == 0) return 0;
+  if (!std::isfinite(value)) {
+    if (is_word(at(text, end))) return 0;  // "info", "nanoGPT"
+    return text.substr(end).starts_with(".0") ? end + 2 : end;
+  }
+  switch (const char next = at(text, end)) {
+    case ' ':
+      return end;
+    case ',':
+      return thousands ? read_parts(text, end, next, value) : end;
+    case ':':
+      return read_parts(text, end, next, value);
+    case '.':
+    case '-':
+      return is_digit(at(text, end + 1)) ? 0 : end;  // A version or a date.
+    default:
+      return read_size_unit(text, end, value);
+  }
+}
+
+std::optional<double> value_of(std::string_view text) {
+  double value = 0;
+  if (text.empty() || read_value(text, true, value) != text.size()) return std::nullopt;
+  return value;
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "model/input_counts.h"
+#include "decode/text/line_splitter.h"
+#include "decode/text/line_prefix.h"
+
+// All that the parser carries from one read of a file to the next. It is plain data, and is saved
+// with the offset, so a restart in the middle of a line changes nothing.
+namespace nanwatch {
+
+// Text that waits for its continuation.
+struct HeldText {
+  std::string text;
+  std::int64_t line = 0;
+  Origin origin;
+};
+
+// A record that a later line may complete, give a step to, or redraw.
+struct HeldRecord {
+  HeldText from_head;
+  std::string format;
+  std::size_t rule = 0;  // Index among the format's records.
+  Position position;     // With the step of a progress frame on the same line, if it has none.
+  bool cut = false;
+  std::size_t own_length = 0;  // Of the text before anything was joined to it.
+  int joins = 0;
+};
+
+struct ProgressFrame {
+  std::int64_t step = 0;
+  std::int64_t total = 0;
+};
+
+// The output of one process, as far as launcher prefixes tell processes apart.
+struct Stream {
+  std::string label;
+  std::string host;
+  std::optional<Rank> tied_rank;  // A line of it gave its global rank.
+  bool mixed = false;             // Lines of it gave different ranks.
+  std::optional<Rank> world;
+
+  std::array<HeldText, 2> torn;  // On stdout and on stderr.
+  HeldText loose;                // The last line, if nothing was recognised in it.
+  std::optional<HeldRecord> held;
+  Position drawn;                      // Of the last redrawn record that was delivered.
+  std::int64_t training_total = 0;     // Tells the training bar from others.
+  std::optional<ProgressFrame> frame;  // Of the training bar, since the last record.
+  std::optional<ProgressFrame> other_frame;
+  std::set<std::string> awaited;  // Messages whose `follows` has just been seen.
+  std::optional<double> epoch;    // From the latest heading,
+  std::string epoch_format;       // for the records of this format.
+};
+
+struct StreamKey {
+  Rank task = -1;
+  Rank local = -1;
+  std::string host;
+  std::string worker;
+  // NOLINTNEXTLINE(modernize-use-nullptr): the generated comparison is against literal 0.
+  friend auto operator<=>(const StreamKey&, const StreamKey&) = default;
+};
+
+struct ParserState {
+  LineSplitter lines;
+  Intake intake;
+  std::map<std::string, std::int64_t> records_by_format;
+  std::map<StreamKey, Stream> streams;
+  std::int64_t torn_texts = 0;      // How many of the streams' `torn` are in use.
+  HeldText redrawn_line;            // The origin of text that follows a carriage return.
+  std::optional<Origin> torn_last;  // That of the line before, if its launcher may have cut it.
+  bool tasks_are_nodes = false;     // Each launcher task holds several ranks.
+  std::optional<LogTime> yearless_time;  // The latest, to notice New Year.
+  HeldText example;                      // The unrecognised line most like a training line.
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,224 @@
+#include "decode/text/record_reader.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "decode/text/numbers.h"
+
+namespace nanwatch {
+namespace {
+
+constexpr std::size_t kShapesPerRule = 6;
+constexpr std::size_t kRememberedNames = 4096;
+constexpr double kLargestCounter = 1e15;
+
+bool names(const std::optional<Pattern>& key, std::string_view name) {
+  return key && key->matches_all_of(name);
+}
+
+bool admits(const RecordRule& rule, std::string_view body) {
+  const auto found = [&](const Pattern& pattern) { return pattern.found_in(body); };
+  return std::ranges::all_of(rule.required, found) && !(rule.unless && found(*rule.unless));
+}
+
+// A fallback's patterns let almost any line through, so a record has to show a loss and a position.
+bool is_noise(const RecordRule& rule, const Layout& layout, const Position& position) {
+  if (layout.kind == RecordKind::kValidation) {
+    return !layout.first(Role::kLoss) && !layout.first(Role::kValidation);
+  }
+  if (rule.step_from_bar) return !layout.primary;
+  return !layout.primary || !(layout.kind == RecordKind::kTrain ? position.step.has_value()
+                                                                : position.epoch.has_value());
+}
+
+std::optional<double> plausible_counter(std::optional<double> value) {
+  return value && *value >= 0 && *value < kLargestCounter ? value : std::nullopt;
+}
+
+void choose_leading_metrics(const Format& format, Layout& layout) {
+  const auto find = [&](const auto& wanted) -> std::optional<std::size_t> {
+    const auto found = std::ranges::find_if(layout.metrics, wanted);
+    if (found == layout.metrics.end()) return std::nullopt;
+    return found - layout.metrics.begin();
+  };
+  for (const Pattern& pattern : format.primary) {
+    layout.primary = find([&](const Metric& metric) {
+      return metric.role == Role::kLoss && pattern.matches_all_of(metric.name);
+    });
+    if (layout.primary) break;
+  }
+  if (!layout.primary) {
+    layout.primary = find([](const Metric& metric) { return metric.role == Role::kLoss; });
+  }
+  if (!layout.primary && format.fallback && layout.kind != RecordKind::kValidation) {
+    // In a home-made loop, a "running_loss" that stands alone is all there is to judge by.
+    layout.primary = find([](const Metric& metric) { return metric.role == Role::kRunningMean; });
+    if (layout.primary) layout.metrics[*layout.primary].role = Role::kLoss;
+  }
+  layout.decaying =
+      find([&](const Metric& metric) { return metric.name == format.decaying_metric; });
+  const auto validation =
+      find([](const Metric& metric) { return metric.role == Role::kValidation; });
+  if (format.fallback && !layout.primary && validation) layout.kind = RecordKind::kValidation;
+}
+
+}  // namespace
+
+bool RecordReader::read_familiar(const Catalog::Entry& entry, const Match& head,
+                                 std::string_view body, Result& result) {
+  std::vector<Shape>& shapes = shapes_[entry.record];
+  for (auto shape = shapes.begin(); shape != shapes.end(); ++shape) {
+    if (!follow(*shape, entry, head, body, result)) continue;
+    if (shape != shapes.begin()) std::rotate(shapes.begin(), shape, shape + 1);
+    return true;
+  }
+  return false;
+}
+
+bool RecordReader::read(const Catalog::Entry& entry, const Match& head, std::string_view body,
+                        Result& result) {
+  if (read_familiar(entry, head, body, result)) return true;
+  if (!admits(*entry.record, body)) return false;
+  Shape shape = learn(entry, head, body);
+  if (shape.layout == nullptr || !follow(shape, entry, head, body, result)) return false;
+  std::vector<Shape>& shapes = shapes_[entry.record];
+  if (shapes.size() == kShapesPerRule) shapes.pop_back();
+  shapes.insert(shapes.begin(), std::move(shape));
+  return true;
+}
+
+bool RecordReader::follow(const Shape& shape, const Catalog::Entry& entry, const Match& head,
+                          std::string_view body, Result& result) {
+  values_.clear();
+  for (const auto& [name, index] : entry.record->captured_metrics) {
+    const auto value = value_of(head.captures[index]);
+    const bool expected = std::ranges::find(shape.captures, index) != shape.captures.end();
+    if (expected && !value) return false;
+    if (!expected && value && !shape.over_limit && role_of(*entry.format, name)) return false;
+    if (expected) values_.push_back(*value);
+  }
+  Position position{plausible_counter(value_of(head[Group::kEpoch])),
+                    counter_of(head[Group::kStep])};
+  result.rank = counter_of(head[Group::kRank]);
+  const bool thousands = entry.record->syntax.thousands;
+  for (const Piece& piece : shape.pieces) {
+    if (!body.starts_with(piece.before)) return false;
+    body.remove_prefix(piece.before.size());
+    while (body.starts_with(' ')) body.remove_prefix(1);
+    double value = 0;
+    const std::size_t length = read_value(body, thousands, value);
+    if (length == 0) return false;
+    body.remove_prefix(length);
+    if (piece.use == Use::kMetric) {
+      values_.push_back(value);
+    } else if (piece.use != Use::kDrop && plausible_counter(value)) {
+      if (piece.use == Use::kEpoch) position.epoch = value;
+      if (piece.use == Use::kStep) position.step = std::llround(value);
+      if (piece.use == Use::kRank) result.rank = std::llround(value);
+    }
+  }
+  if (body != shape.tail) return false;
+  if (entry.format->fallback && is_noise(*entry.record, *shape.layout, position)) return false;
+  result.world = counter_of(head[Group::kWorld]);
+  result.time = head[Group::kTime].empty() ? std::nullopt : parse_log_time(head[Group::kTime]);
+  result.record.format = entry.format;
+  result.record.position = position;
+  result.record.layout = shape.layout;
+  result.record.values = values_;
+  result.record.cut = !shape.complete;
+  result.over_limit = shape.over_limit;
+  return true;
+}
+
+RecordReader::Shape RecordReader::learn(const Catalog::Entry& entry, const Match& head,
+                                        std::string_view body) {
+  const RecordRule& rule = *entry.record;
+  Shape shape{.complete = !rule.complete || rule.complete->found_in(body)};
+  Layout layout{.kind = rule.kind};
+  const auto add_metric = [&](const std::string& name) {
+    const bool repeats =
+        std::ranges::find(layout.metrics, name, &Metric::name) != layout.metrics.end();
+    const auto role = name.empty() || repeats ? std::nullopt : role_of(*entry.format, name);
+    if (role) layout.metrics.push_back({name, *role});
+    return role.has_value();
+  };
+  for (const auto& [name, index] : rule.captured_metrics) {
+    if (value_of(head.captures[index]) && add_metric(name)) shape.captures.push_back(index);
+  }
+
+  const std::vector<Pair> pairs = scan_pairs(body, rule.syntax);
+  const auto taken = [&](Use use) {
+    return std::ranges::find(shape.pieces, use, &Piece::use) != shape.pieces.end();
+  };
+  std::size_t at = 0;
+  for (const Pair& pair : pairs) {
+    std::string_view before = body.substr(at, pair.begin - at);
+    while (before.ends_with("  ")) before.remove_suffix(1);  // Padding varies with the value.
+    Use use = Use::kDrop;
+    if (names(rule.step_key, pair.name) && !taken(Use::kStep)) {
+      use = Use::kStep;
+    } else if (names(rule.epoch_key, pair.name) && !taken(Use::kEpoch)) {
+      use = Use::kEpoch;
+    } else if (names(rule.rank_key, pair.name) && !taken(Use::kRank)) {
+      use = Use::kRank;
+    } else if (add_metric(pair.name)) {
+      use = Use::kMetric;
+    }
+    shape.pieces.push_back({std::string(before), use});
+    at = pair.end;
+  }
+  shape.tail = body.substr(at);
+  shape.over_limit = pairs.size() == kMaxPairs;
+
+  choose_leading_metrics(*entry.format, layout);
+  // Noise must not use up the table of layouts.
+  const bool judged = layout.primary || std::ranges::find(layout.metrics, Role::kValidation,
+                                                          &Metric::role) != layout.metrics.end();
+  const bool placed = layout.kind == RecordKind::kValidation || taken(Use::kStep) ||
+                      taken(Use::kEpoch) || rule.pattern.has(Group::kStep) ||
+                      rule.pattern.has(Group::kEpoch) || rule.step_from_bar;
+  if ((entry.format->fallback && !(judged && placed)) || (layout.metrics.empty() && shape.complete))
+    return shape;
+  shape.layout = catalog_.layouts().intern(layout, LayoutTable::Room::kLimited);
+  if (shape.layout == nullptr) reduce_to_essentials(shape, std::move(layout));
+  return shape;
+}
+
+// With no room for more names, detection must still go on: keep the first metric of each role,
+// and call it by its role. There are only so many such layouts.
+void RecordReader::reduce_to_essentials(Shape& shape, Layout layout) {
+  Layout reduced{.kind = layout.kind};
+  std::size_t index = 0;
+  const auto keep_next = [&] {
+    const Role role = layout.metrics[index].role;
+    const bool wanted = role == Role::kLoss ? layout.primary == index
+                                            : role == Role::kGradNorm || role == Role::kLossScale;
+    ++index;
+    if (!wanted ||
+        std::ranges::find(reduced.metrics, role, &Metric::role) != reduced.metrics.end()) {
+      return false;
+    }
+    if (role == Role::kLoss) reduced.primary = reduced.metrics.size();
+    reduced.metrics.push_back({std::string(kRoleNames[static_cast<std::size_t>(role)]), role});
+    return true;
+  };
+  std::vector<int> captures;
+  for (const int capture : shape.captures) {
+    if (keep_next()) captures.push_back(capture);
+  }
+  shape.captures = std::move(captures);
+  for (Piece& piece : shape.pieces) {
+    if (piece.use == Use::kMetric && !keep_next()) piece.use = Use::kDrop;
+  }
+  shape.over_limit = true;
+  shape.layout = catalog_.layouts().intern(std::move(reduced), LayoutTable::Room::kAlways);
+}
+
+std::optional<Role> RecordReader::role_of(const Format& format, const std::string& name) {
+  auto& known = roles_[&format];
+  if (const auto found = known.find(name); found != known.end()) return found->second;
+  if (known.size() == kRememberedNames) known.clear();
+  return known[name] = format.role_of(name);
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "decode/text/entry.h"
+#include "decode/text/parser_state.h"
+
+// Who printed a line. A local rank or a node's number is never passed off as a global rank.
+namespace nanwatch {
+
+inline constexpr std::size_t kMaxStreams = 65536;  // In one file; further ones share a stream.
+
+// The reference lasts as long as `state`.
+[[nodiscard]] Stream& stream_of(ParserState& state, const Origin& origin);
+
+// Also learns from `origin`, so call it only for lines that were recognised.
+[[nodiscard]] Speaker speaker_of(ParserState& state, Stream& stream, const Origin& origin);
+
+// Applies a message of the kinds identity, node and setting.
+void learn_identity(ParserState& state, Stream& stream, const MessageRule& rule, const Match& match,
+                    const Origin& origin);
+
+}  // namespace nanwatch

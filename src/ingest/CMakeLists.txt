@@ -1,0 +1,1 @@
+nanwatch_folder(ingest nanwatch_store)

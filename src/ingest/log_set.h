@@ -1,0 +1,52 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "ingest/log_file.h"
+#include "detect/judge.h"
+#include "tail/discovery.h"
+
+namespace nanwatch {
+
+// The logs of one run, past and present. A log keeps its address for as long as the set lasts.
+class LogSet {
+ public:
+  enum class Keep { kSummaries, kRowsToo };
+
+  LogSet(std::shared_ptr<const Toolkit> toolkit, FileSystem& files, Keep keep,
+         std::vector<LogState> saved);
+
+  // Starts logs for the paths that none is at, and returns them.
+  std::vector<LogFile*> adopt(const std::vector<FoundLog>& found);
+  // Notes that `log` is at this file. Returns another log that was last seen there, if any: a
+  // second name for it, a log that has been renamed, or one whose inode was reused.
+  [[nodiscard]] LogFile* claim(LogFile& log, std::uint64_t device, std::uint64_t inode);
+  // Ends `log`, whose path holds other bytes now, and starts a log for those.
+  LogFile& succeed(LogFile& log, const Chunk& chunk);
+  // Stops reading a log. With kKeep, its path is not adopted again.
+  enum class Path { kKeep, kForget };
+  void pass_over(LogFile& log, Path path);
+
+  // The verdict has its intake and notes about unreadable logs, but no name.
+  [[nodiscard]] Judgement judge(std::optional<WallTime> now) const;
+
+  [[nodiscard]] std::deque<LogFile>& logs() { return logs_; }
+  [[nodiscard]] const std::deque<LogFile>& logs() const { return logs_; }
+  [[nodiscard]] const std::shared_ptr<const Toolkit>& toolkit() const { return toolkit_; }
+
+ private:
+  LogFile& add(LogState state, const FoundLog& found);
+  void add_intake(Verdict& verdict) const;
+
+  std::shared_ptr<const Toolkit> toolkit_;
+  FileSystem& files_;
+  Keep keep_;
+  std::deque<LogFile> logs_;
+  std::uint32_t next_number_ = 0;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, LogFile*> by_file_;
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,229 @@
+#include "ingest/one_shot.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <thread>
+
+#include "ingest/log_set.h"
+#include "ingest/run_memory.h"
+#include "decode/text/log_parser.h"
+#include "store/store.h"
+#include "util/log.h"
+
+namespace nanwatch {
+namespace {
+
+using Outcome = Chunk::Outcome;
+
+constexpr std::size_t kChunkBytes = std::size_t{256} * 1024;
+constexpr std::size_t kBatchBytes = 3 << 20;
+constexpr std::size_t kBatchesWaiting = 2;
+constexpr unsigned kMostThreads = 4;
+
+// Rows that are committed together, each log's with the state that they lead up to.
+struct Batch {
+  std::vector<std::pair<LogState, Rows>> logs;
+  std::size_t bytes = 0;
+};
+
+class Reading {
+ public:
+  Reading(const RunSpec& spec, const std::string& database, FileSystem& files,
+          const Progress& progress)
+      : files_(files),
+        progress_(progress),
+        store_(database, files),
+        run_(choose_run(store_.runs(), spec.name, spec.paths, spec.name_is_guess)),
+        logs_(spec.toolkit, files,
+              database.empty() ? LogSet::Keep::kSummaries : LogSet::Keep::kRowsToo,
+              store_.load_logs(run_.name)) {}
+
+  Verdict read(const Discovery& found) {
+    // What was read before comes first, since it may have been renamed to a path that looks new.
+    std::vector<LogFile*> known;
+    for (LogFile& log : logs_.logs()) known.push_back(&log);
+    read_all(known);
+    std::vector<LogFile*> fresh = logs_.adopt(found.logs);
+    std::ranges::move(logs_.adopt(rotated_), std::back_inserter(fresh));
+    fresh.insert(fresh.end(), successors_.begin(), successors_.end());
+    for (LogFile* log : fresh) {
+      const auto info = log->pipe ? std::nullopt : files_.stat(log->path());
+      if (!info) continue;
+      if (logs_.claim(*log, info->device, info->inode) != nullptr)
+        logs_.pass_over(*log, LogSet::Path::kKeep);
+      total_ += log->follower ? info->size : 0;
+    }
+    read_all(fresh);
+
+    for (const LogFile& log : logs_.logs()) {
+      if (log.named && !log.problem.empty() && log.state.cursor.decoded == 0 &&
+          found.logs.size() == 1) {
+        throw Error("cannot read {}: {}", log.path(), log.problem);
+      }
+    }
+    Judgement judgement = logs_.judge(std::nullopt);
+    submit(
+        [run = run_, placements = std::move(judgement.placements)](Database& database) {
+          database.transaction([&] { database.place(run, placements); });
+        },
+        0);
+    judgement.verdict.run = run_.name;
+    return std::move(judgement.verdict);
+  }
+
+ private:
+  void read_all(const std::vector<LogFile*>& logs) {
+    std::atomic<std::size_t> next = 0;
+    std::exception_ptr failure;
+    const auto work = [&] {
+      try {
+        ParseScratch scratch(logs_.toolkit()->catalog());
+        std::vector<char> buffer(kChunkBytes);
+        Batch batch;
+        for (std::size_t index = next++; index < logs.size(); index = next++)
+          read_log(*logs[index], scratch, buffer, batch);
+        submit(batch);
+      } catch (const std::exception&) {
+        next = logs.size();
+        const std::scoped_lock lock(mutex_);
+        failure = std::current_exception();
+      }
+    };
+    {
+      const std::size_t count =
+          std::min<std::size_t>({std::thread::hardware_concurrency(), kMostThreads, logs.size()});
+      std::vector<std::jthread> helpers;
+      for (std::size_t helper = 1; helper < count; ++helper) helpers.emplace_back(work);
+      work();
+    }
+    if (failure) std::rethrow_exception(failure);
+  }
+
+  void read_log(LogFile& log, ParseScratch& scratch, std::span<char> buffer, Batch& batch) {
+    if (!log.follower) return;
+    Chunk chunk;
+    do {
+      chunk = log.follower->read(log.state.cursor, buffer);
+      if (chunk.outcome != Outcome::kRead) continue;
+      report(log, chunk);
+      log.feed(chunk, scratch, {});
+      // A snapshot grows with the log's ranks, so it is taken less often when there are many.
+      if (log.rows.bytes() > kBatchBytes + log.state.summary.segments.size() * sizeof(Segment))
+        add(batch, log, log.state);
+    } while (chunk.outcome == Outcome::kDoubtful ||
+             (chunk.outcome == Outcome::kRead && chunk.more));
+
+    if (chunk.outcome == Outcome::kRewritten) {
+      const std::scoped_lock lock(mutex_);
+      successors_.push_back(&logs_.succeed(log, chunk));
+    } else if (chunk.outcome != Outcome::kRead && chunk.outcome != Outcome::kEnded &&
+               (chunk.outcome != Outcome::kNotText || log.named)) {
+      log.problem = chunk.reason();
+    }
+    // A last line without its newline counts now, but is saved as unread: if the log grows, the
+    // whole line replaces its row.
+    std::optional<LogState> saved;
+    if (store_.has_database() && !log.state.closed) saved = log.state;
+    log.finish(scratch, {});
+    const bool worth_keeping = log.state.cursor.decoded > 0 || log.state.summary.follows_truncation;
+    if (store_.has_database() && log.unsaved && worth_keeping)
+      add(batch, log, saved ? *saved : log.state);
+  }
+
+  void report(LogFile& log, const Chunk& chunk) {
+    const std::scoped_lock lock(mutex_);
+    (void)logs_.claim(log, chunk.device, chunk.inode);
+    for (const std::string& path : chunk.rotated)
+      rotated_.push_back({.path = path, .network = log.network});
+    done_ += chunk.cursor.compressed ? std::max<std::int64_t>(0, log.unread - chunk.unread)
+                                     : std::ssize(chunk.bytes);
+    if (progress_) progress_(done_, total_);
+  }
+
+  void add(Batch& batch, LogFile& log, const LogState& state) {
+    batch.bytes +=
+        log.rows.bytes() + sizeof(LogState) + state.summary.segments.size() * sizeof(Segment);
+    batch.logs.emplace_back(state, std::exchange(log.rows, {}));
+    if (batch.bytes > kBatchBytes) submit(batch);
+  }
+
+  void submit(Batch& batch) {
+    if (batch.logs.empty()) return;
+    submit(
+        [run = run_, shared = std::make_shared<Batch>(std::exchange(batch, {})),
+         toolkit = logs_.toolkit()](Database& database) {
+          database.transaction([&] {
+            for (const auto& [state, rows] : shared->logs) database.write(run, state, rows);
+          });
+        },
+        kBatchesWaiting);
+  }
+
+  void submit(Store::Job job, std::size_t waiting) {
+    store_.submit(std::move(job));
+    if (store_.wait(waiting, std::chrono::hours(24), Store::OnFailure::kGiveUp)) return;
+    Health health;
+    store_.report(health);
+    throw Error("cannot store: {}\n  fix: make room, or leave out --db", health.storage_problem);
+  }
+
+  FileSystem& files_;
+  const Progress& progress_;
+  Store store_;
+  StoredRun run_;
+  LogSet logs_;
+  std::mutex mutex_;  // Over the set's own state, and the rest.
+  std::vector<LogFile*> successors_;
+  std::vector<FoundLog> rotated_;
+  std::uint64_t done_ = 0;
+  std::uint64_t total_ = 0;
+};
+
+std::string choose_stored_run(sqlite::Connection& reader, const std::string& name,
+                              const std::string& database) {
+  std::vector<std::string> names;
+  for (const StoredRun& run : stored_runs(reader)) names.push_back(run.name);
+  if (names.empty()) throw Error("{} holds no run yet", database);
+  if (name.empty() && names.size() == 1) return names.front();
+  if (std::ranges::count(names, name) > 0) return name;
+  throw Error("{} {}\n  fix: give --run one of {}", database,
+              name.empty() ? "holds several runs" : fmt::format("has no run named '{}'", name),
+              fmt::join(names, ", "));
+}
+
+}  // namespace
+
+Verdict read_to_end(const RunSpec& spec, const std::string& database, FileSystem& files,
+                    const Progress& progress) {
+  const Discovery found = discover(files, spec.paths);
+  if (!found.missing.empty()) throw Error("{}: no such file or folder", found.missing.front());
+  if (found.over_limit) {
+    throw Error("there are more than {} possible logs\n  fix: name the logs' own folder, or a glob",
+                kMaxLogFiles);
+  }
+  if (found.logs.empty() && !found.problems.empty()) throw Error("{}", found.problems.front());
+  for (const std::string& problem : found.problems) log::warning("{}", problem);
+  return Reading(spec, database, files, progress).read(found);
+}
+
+Verdict read_stored(const RunSpec& spec, const std::string& database) {
+  sqlite::Connection reader = open_for_reading(database);
+  reader.execute("BEGIN");  // One view of a database that a daemon may be writing.
+  const std::string name = choose_stored_run(reader, spec.name, database);
+  FileSystem files;
+  LogSet logs(spec.toolkit, files, LogSet::Keep::kSummaries, stored_logs(reader, name));
+  ParseScratch scratch(spec.toolkit->catalog());
+  for (LogFile& log : logs.logs()) log.finish(scratch, {});
+  Verdict verdict = logs.judge(std::nullopt).verdict;
+  verdict.run = name;
+  const auto ledger = stored_ledger(reader);
+  if (const auto saved = ledger.find(incidents_key(name)); saved != ledger.end()) {
+    recall_stall(decode_incidents(saved->second), verdict);
+  }
+  return verdict;
+}
+
+}  // namespace nanwatch

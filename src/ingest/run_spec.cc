@@ -1,0 +1,33 @@
+#include "ingest/run_spec.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "tail/discovery.h"
+
+namespace nanwatch {
+
+std::string guess_run_name(const std::vector<std::string>& paths) {
+  namespace fs = std::filesystem;
+  if (paths.empty()) return "";
+  const auto is_folder = [](const std::string& path) {
+    std::error_code ignored;
+    return path.ends_with('/') || fs::is_directory(path, ignored);
+  };
+  const auto folder = std::ranges::find_if(paths, is_folder);
+  std::string given = folder != paths.end() ? *folder : paths.front();
+  if (given == kStandardInput) return "stdin";
+  const std::size_t wildcard = given.find_first_of("*?[{");
+  const bool is_glob = wildcard != std::string::npos && !fs::exists(given);
+  if (is_glob) given = folder_of(given.substr(0, wildcard + 1));
+  fs::path path = fs::absolute(given).lexically_normal();
+  if (!path.has_filename()) path = path.parent_path();
+  if (folder != paths.end() || is_glob) {
+    // exp/log says less than exp.
+    if (path.filename() == "log" || path.filename() == "logs") path = path.parent_path();
+    return path.filename().empty() ? "run" : path.filename().string();
+  }
+  return (path.extension() == ".gz" ? path.stem() : path).stem();
+}
+
+}  // namespace nanwatch

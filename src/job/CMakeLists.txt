@@ -1,0 +1,1 @@
+nanwatch_folder(job nanwatch_alert)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "alert/liveness.h"
+#include "job/process_tree.h"
+#include "model/run_status.h"
+
+namespace nanwatch {
+
+// What to do to which job. Nothing but this job is ever acted on.
+struct StopSettings {
+  std::string run;
+  std::optional<ProcessId> process;  // Stopped by signal; without one, by scancel.
+  std::string slurm_job;
+  bool requeue = false;
+  bool wraps_job = false;  // The batch script outlives the command, so it can still be requeued.
+  bool dry_run = false;
+  int max_requeues = 3;
+  int restart_count = 0;        // SLURM_RESTART_COUNT, when we run inside the job.
+  Duration scan_wait{300000};   // For a checkpoint scan to finish.
+  Duration scan_start{2000};    // For one to begin.
+  Duration alert_wait{15000};   // For alerts to be delivered.
+  Duration kill_after{30000};   // From SIGTERM to SIGKILL.
+  Duration retry_after{10000};  // When SLURM does not answer.
+};
+
+// The incident that justifies ending the job now, or null. It is a confirmed divergence of the
+// latest attempt, under a rule that may stop, in a run that is caught up and has logged it live.
+[[nodiscard]] const Incident* reason_to_stop(const RunStatus& run, const Liveness& liveness);
+
+// Why a requeue would be of no use, or nothing when it may go ahead.
+[[nodiscard]] std::string reason_not_to_requeue(const Verdict& verdict, int restarts,
+                                                int max_requeues);
+
+}  // namespace nanwatch

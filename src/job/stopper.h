@@ -1,0 +1,51 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "alert/alerts.h"
+#include "job/stop_plan.h"
+#include "model/reaction.h"
+
+namespace nanwatch {
+
+// Stops or requeues the bound job once its run has diverged for certain. The daemon may die with
+// the job, so it first waits for the checkpoint scan, then for the alerts, and only then acts. It
+// draws back if the run recovers or the job is relaunched in the meantime.
+class Stopper : public Reaction {
+ public:
+  Stopper(StopSettings settings, Alerts& alerts);
+
+  void update(const RunStatus& run) override;
+  [[nodiscard]] bool busy() const override;
+
+ private:
+  struct Case {
+    RunStatus run;
+    Incident incident;
+  };
+
+  void work(const std::stop_token& stop);
+  void handle(const std::string& id, const std::stop_token& stop);
+  [[nodiscard]] std::optional<Case> after_scan(const std::string& id, const std::stop_token& stop);
+  [[nodiscard]] std::optional<int> running_launch(const std::stop_token& stop) const;
+  [[nodiscard]] bool stands(const std::string& id) const;
+  void tell(const Case& about, const std::string& note, const std::stop_token& stop);
+  [[nodiscard]] std::string end_job(const std::stop_token& stop) const;
+
+  const StopSettings settings_;
+  Alerts& alerts_;
+  std::string spared_;  // The last incident that may have been another job's.
+  Liveness liveness_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::optional<Case> case_;  // Set for as long as there is a reason to stop.
+  std::string handled_;       // The incident last dealt with.
+  bool acting_ = false;
+  std::jthread worker_;
+};
+
+}  // namespace nanwatch

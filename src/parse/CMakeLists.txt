@@ -1,7 +1,0 @@
-pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET GLOBAL re2)
-find_package(FastFloat REQUIRED)
-nanwatch_folder(parse nanwatch_model)
-target_link_libraries(nanwatch_parse PRIVATE PkgConfig::RE2 FastFloat::fast_float)
-
-file(GLOB parsers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/parsers/*.toml)
-nanwatch_embed(nanwatch_parse built_in_parsers ${parsers})

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "model/verdict.h"
+#include "util/json.h"
+
+namespace nanwatch {
+
+// What `why --json` prints and /api/v1/runs/NAME serves. Programs rely on it: only add fields.
+[[nodiscard]] Json verdict_json(const Verdict& verdict);
+[[nodiscard]] std::string verdict_json_text(const Verdict& verdict, int indent = -1);
+
+}  // namespace nanwatch

@@ -1,0 +1,89 @@
+#include "resume/advice_json.h"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+namespace nanwatch {
+namespace {
+
+constexpr std::array<std::string_view, 3> kStates = {"not_scanned", "scanning", "done"};
+
+template <typename T>
+std::optional<T> optional_from(const Json& json) {
+  return json.is_null() ? std::nullopt : std::optional(json.get<T>());
+}
+
+Json witness_json(const std::optional<ResumeAdvice::Witness>& witness) {
+  if (!witness) return nullptr;
+  Json json = position_json(witness->position);
+  json["path"] = witness->path;
+  return json;
+}
+
+std::optional<ResumeAdvice::Witness> witness_from(const Json& json) {
+  if (json.is_null()) return std::nullopt;
+  return ResumeAdvice::Witness{json.at("path"), position_from(json)};
+}
+
+}  // namespace
+
+void add_resume_json(const ResumeAdvice& advice, Json& verdict) {
+  Json checkpoints = Json::array();
+  for (const ResumeAdvice::Scanned& checkpoint : advice.checkpoints) {
+    const bool usable = checkpoint.objection.empty();
+    Json worst = Json::array();
+    for (const auto& [name, nan, inf, values] : checkpoint.worst_tensors) {
+      worst.push_back({{"name", name}, {"nan", nan}, {"inf", inf}, {"values", values}});
+    }
+    checkpoints.push_back({{"path", checkpoint.path},
+                           {"status", checkpoint.status},
+                           {"usable", usable},
+                           {"reason", usable ? Json() : Json(checkpoint.objection)},
+                           {"epoch", json_or_null(checkpoint.epoch)},
+                           {"step", json_or_null(checkpoint.step)},
+                           {"damaged_tensors", checkpoint.damaged_tensors},
+                           {"worst_tensors", std::move(worst)}});
+  }
+  verdict["checkpoints"] = std::move(checkpoints);
+  verdict["resume_from"] = json_or_null(advice.resume_from);
+  const bool done = advice.state == ResumeAdvice::State::kDone;
+  verdict["scan"] = {{"state", kStates.at(static_cast<int>(advice.state))},
+                     {"found", done ? Json(advice.found) : Json()},
+                     {"last_sound", witness_json(advice.last_sound)},
+                     {"first_damaged", witness_json(advice.first_damaged)},
+                     {"kept_from", json_or_null(advice.kept_from)},
+                     {"problem", advice.problem.empty() ? Json() : Json(advice.problem)}};
+  if (const auto onset = verdict.find("onset"); onset != verdict.end() && onset->is_object()) {
+    (*onset)["at_or_before"] = witness_json(advice.first_damaged);
+  }
+}
+
+ResumeAdvice resume_advice_from(const Json& verdict) {
+  const Json& scan = verdict.at("scan");
+  const auto state = std::ranges::find(kStates, scan.at("state").get<std::string>());
+  ResumeAdvice advice{
+      .state = static_cast<ResumeAdvice::State>((state - kStates.begin()) % std::ssize(kStates)),
+      .resume_from = optional_from<std::string>(verdict.at("resume_from")),
+      .found = optional_from<int>(scan.at("found")).value_or(0),
+      .last_sound = witness_from(scan.at("last_sound")),
+      .first_damaged = witness_from(scan.at("first_damaged")),
+      .kept_from = optional_from<std::string>(scan.at("kept_from")),
+      .problem = optional_from<std::string>(scan.at("problem")).value_or("")};
+  for (const Json& checkpoint : verdict.at("checkpoints")) {
+    advice.checkpoints.push_back({checkpoint.at("path"), checkpoint.at("status"),
+                                  optional_from<std::string>(checkpoint.at("reason")).value_or(""),
+                                  optional_from<std::int64_t>(checkpoint.at("epoch")),
+                                  optional_from<std::int64_t>(checkpoint.at("step")),
+                                  checkpoint.at("damaged_tensors")});
+    for (const Json& tensor : checkpoint.at("worst_tensors")) {
+      advice.checkpoints.back().worst_tensors.push_back(
+          {tensor.at("name"), tensor.at("nan"), tensor.at("inf"), tensor.at("values")});
+    }
+    ++advice.scanned;
+    if (!advice.checkpoints.back().objection.empty()) ++advice.unusable;
+  }
+  return advice;
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,1 @@
+nanwatch_folder(series nanwatch_store)
