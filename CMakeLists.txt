@@ -22,10 +22,11 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_CXX_FLAGS_DEBUG "-O0 -g1")
 
 # Designated initialisers leave fields at their defaults on purpose. g++ 12 reports a false
-# -Wrestrict in std::string and false -Wmaybe-uninitialized in std::optional.
+# -Wrestrict in std::string and false -Wmaybe-uninitialized in std::optional. It takes a source file
+# that is compiled together with its neighbours for a header, hence -Wsubobject-linkage.
 set(warnings -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  list(APPEND warnings -Wno-restrict -Wno-maybe-uninitialized -Wno-tsan)
+  list(APPEND warnings -Wno-restrict -Wno-maybe-uninitialized -Wno-subobject-linkage -Wno-tsan)
 endif()
 if(NANWATCH_WERROR)
   list(APPEND warnings -Werror)

@@ -136,7 +136,7 @@ void log_record(Replay& replay, Series& series, int ranks, const Fault* fault, M
 
 std::map<std::string, std::int64_t> alarms_in(const Verdict& verdict) {
   std::map<std::string, std::int64_t> alarms;
-  for (const Finding& finding : verdict.findings) {
+  for (const Finding& finding : verdict.latest().findings) {
     if (finding.severity != Severity::kInfo) alarms[finding.rule] += finding.count;
   }
   return alarms;
@@ -154,13 +154,13 @@ std::optional<int> delay_of(const Fault& fault, unsigned seed) {
     log_record(replay, series, ranks, nullptr, moment);
   }
   const std::int64_t before = alarms_in(replay.so_far())[rule];
-  const bool critical = default_toolkit()->rules(nullptr).find(rule)->critical();
+  const bool critical = default_parsers_and_rules()->rules(nullptr).find(rule)->critical();
   const int patience = rule.ends_with("spike") ? 1 : kRecordsToDetect;
   for (; moment.age < patience; ++moment.age) {
     log_record(replay, series, ranks, &fault, moment);
     const Verdict verdict = replay.so_far();
     // A rule that diverges a run warns before it fires, which does not count here.
-    const bool fired = !critical || verdict.status == Status::kDiverged;
+    const bool fired = !critical || verdict.latest().status == Status::kDiverged;
     if (fired && alarms_in(verdict)[rule] > before) return moment.age;
   }
   return std::nullopt;
@@ -176,7 +176,7 @@ bool count_false_alarms(unsigned seed, std::map<std::string, std::int64_t>& tota
   for (int record = 0; record < kHealthyRecords; ++record) {
     log_record(replay, series, seed % 5 == 0 ? kRanks : 1, nullptr, moment);
     const Verdict verdict = replay.so_far();
-    critical = critical || verdict.status != Status::kHealthy;
+    critical = critical || verdict.latest().status != Status::kHealthy;
     for (const auto& [rule, count] : alarms_in(verdict)) most[rule] = std::max(most[rule], count);
   }
   for (const auto& [rule, count] : most) total[rule] += count;

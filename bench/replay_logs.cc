@@ -25,10 +25,10 @@ void replay_log(const std::string& path, Alarms& total) {
   Replay replay;
   std::map<std::tuple<int, std::string, Severity>, Finding> worst;
   const auto note = [&](const Verdict& verdict) {
-    for (const Finding& finding : verdict.findings) {
+    for (const Finding& finding : verdict.latest().findings) {
       if (finding.severity == Severity::kInfo) continue;
       const auto [known, added] =
-          worst.try_emplace({verdict.number, finding.rule, finding.severity}, finding);
+          worst.try_emplace({verdict.latest().number, finding.rule, finding.severity}, finding);
       if (finding.count > known->second.count) known->second = finding;
     }
     return verdict.total_records;

@@ -13,7 +13,8 @@ file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRE
 foreach(folder IN LISTS folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
   if(sources MATCHES "_test\\.cc")
-    add_executable(${folder}_tests ${sources})
+    add_executable(${folder}_tests)
+    nanwatch_sources(${folder}_tests ${CMAKE_CURRENT_SOURCE_DIR} ${sources})
     target_link_libraries(${folder}_tests PRIVATE test_support)
     # Test bodies gain nothing from optimisation, and compile several times faster without.
     target_compile_options(${folder}_tests PRIVATE -O0)

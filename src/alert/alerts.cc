@@ -12,11 +12,11 @@ std::string key_of(const std::string& run) { return "alerts/told/" + run; }
 
 }  // namespace
 
-Alerts::Alerts(AlertSettings settings, Ledger& ledger)
-    : settings_(std::move(settings)), ledger_(ledger) {
-  review_leftovers(ledger_, settings_.destinations, wall_now());
+Alerts::Alerts(AlertSettings settings, KeyValueStore& key_values)
+    : settings_(std::move(settings)), key_values_(key_values) {
+  review_leftovers(key_values_, settings_.destinations, wall_now());
   for (const Destination& destination : settings_.destinations) {
-    outboxes_.emplace_back(destination, ledger_, settings_.retries);
+    outboxes_.emplace_back(destination, key_values_, settings_.retries);
   }
 }
 
@@ -31,8 +31,8 @@ Alerts::~Alerts() {
 
 Alerts::Watched& Alerts::watched(const std::string& name) {
   if (const auto found = runs_.find(name); found != runs_.end()) return found->second;
-  const std::string memory = ledger_.read(key_of(name))[key_of(name)];
-  return runs_.emplace(name, Watched{RunNews(memory, name != settings_.bound_run), memory})
+  const std::string memory = key_values_.read(key_of(name))[key_of(name)];
+  return runs_.emplace(name, Watched{AlertPlanner(memory, name != settings_.bound_run), memory})
       .first->second;
 }
 
@@ -48,7 +48,7 @@ void Alerts::send(const std::string& name, std::vector<Notice> notices) {
   // After the alerts themselves: a crash in between repeats one rather than losing it.
   Watched& run = watched(name);
   if (std::string memory = run.news.memory(); memory != run.memory) {
-    ledger_.put(key_of(name), memory);
+    key_values_.put(key_of(name), memory);
     run.memory = std::move(memory);
   }
 }

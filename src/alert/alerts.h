@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "alert/planner.h"
 #include "alert/outbox.h"
+#include "alert/planner.h"
 #include "model/reaction.h"
 
 namespace nanwatch {
@@ -25,7 +25,7 @@ struct AlertSettings {
 // Tells every destination about incidents. Each has its own outbox, so a dead one delays no other.
 class Alerts : public Reaction {
  public:
-  Alerts(AlertSettings settings, Ledger& ledger);
+  Alerts(AlertSettings settings, KeyValueStore& key_values);
   ~Alerts() override;
 
   void update(const RunStatus& run) override;
@@ -38,8 +38,8 @@ class Alerts : public Reaction {
 
  private:
   struct Watched {
-    RunNews news;
-    std::string memory;  // As in the ledger.
+    AlertPlanner news;
+    std::string memory;  // As in the key-value store.
     std::chrono::steady_clock::time_point next_refresh;
   };
 
@@ -48,7 +48,7 @@ class Alerts : public Reaction {
   [[nodiscard]] std::string job_of(const std::string& name) const;
 
   const AlertSettings settings_;
-  Ledger& ledger_;
+  KeyValueStore& key_values_;
   std::list<Outbox> outboxes_;
   std::mutex mutex_;
   std::map<std::string, Watched> runs_;

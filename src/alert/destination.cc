@@ -8,10 +8,10 @@
 #include <memory>
 #include <sstream>
 
-#include "util/process.h"
 #include "util/error.h"
 #include "util/files.h"
 #include "util/hash.h"
+#include "util/process.h"
 #include "util/text.h"
 
 namespace nanwatch {

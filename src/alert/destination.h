@@ -18,7 +18,7 @@ struct Destination {
   std::string url;
   std::vector<std::string> argv;  // Of a hook.
 
-  // Names it in the ledger: its kind and a checksum too short to give the URL away.
+  // Names it in the key-value store: its kind and a checksum too short to give the URL away.
   [[nodiscard]] std::string id() const;
 };
 

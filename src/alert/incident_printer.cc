@@ -27,7 +27,7 @@ void IncidentPrinter::update(const RunStatus& run) {
   if (!run.caught_up) return;
   const Verdict& verdict = *run.verdict;
   const auto now = std::chrono::steady_clock::now();
-  if (verdict.status != Status::kUnknown &&
+  if (verdict.latest().status != Status::kUnknown &&
       std::exchange(announced_[run.name], verdict.format) != verdict.format) {
     log::info("{}: reading {} lines", run.name, verdict.format);
   }
@@ -63,15 +63,17 @@ std::string IncidentPrinter::describe(const RunStatus& run, const Incident& inci
   if (incident.state == Incident::State::kRecovered)
     return line(palette_.good("RECOVERED"), "training goes on");
   if (incident.state == Incident::State::kSuperseded) {
-    return line(palette_.strong("RESTARTED"), fmt::format("attempt {} has begun", verdict.number));
+    return line(palette_.strong("RESTARTED"),
+                fmt::format("attempt {} has begun", verdict.latest().number));
   }
   if (incident.kind == Incident::Kind::kStall)
     return line(palette_.bad("STALLED"), incident.summary);
   if (incident.kind == Incident::Kind::kRule)
     return line(palette_.warning("WARNING"), incident.summary);
   std::string text = incident.summary;
-  if (verdict.onset) text += fmt::format(" ({}:{})", verdict.onset->file, verdict.onset->line);
-  if (verdict.confirmed) text += "; confirmed";
+  if (verdict.latest().onset)
+    text += fmt::format(" ({}:{})", verdict.latest().onset->file, verdict.latest().onset->line);
+  if (verdict.latest().confirmed) text += "; confirmed";
   if (verdict.resume.resume_from) text += "; resume from " + *verdict.resume.resume_from;
   if (!verdict.resume.resume_from && verdict.resume.state == ResumeAdvice::State::kDone)
     text += "; no usable checkpoint found";
@@ -79,9 +81,9 @@ std::string IncidentPrinter::describe(const RunStatus& run, const Incident& inci
 }
 
 void print_answer(Console& console, IncidentPrinter::Style style, const Verdict& verdict) {
-  if (verdict.status == Status::kUnknown) {
+  if (verdict.latest().status == Status::kUnknown) {
     log::warning("{}: no training line recognised in {}; see nanwatch check --explain LOG",
-                 verdict.run, counted(verdict.intake.lines, "line"));
+                 verdict.run, counted(verdict.input.lines, "line"));
     return;
   }
   if (style == IncidentPrinter::Style::kJson)

@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
-#include "util/console.h"
 #include "model/reaction.h"
+#include "util/console.h"
 #include "util/terminal.h"
 
 namespace nanwatch {

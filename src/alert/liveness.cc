@@ -6,8 +6,8 @@
 namespace nanwatch {
 
 Liveness::Badness Liveness::Badness::of(const Verdict& verdict) {
-  Badness badness{.confirmed = verdict.confirmed};
-  for (const WorkerState& worker : verdict.workers) {
+  Badness badness{.confirmed = verdict.latest().confirmed};
+  for (const WorkerState& worker : verdict.latest().workers) {
     badness.nonfinite_records += worker.nonfinite_records;
     if (worker.last_bad > badness.last_bad) badness.last_bad = worker.last_bad;
   }

@@ -24,9 +24,9 @@ std::int64_t number_of(const std::string& key) {
 
 }  // namespace
 
-Outbox::Outbox(Destination destination, Ledger& ledger, RetryPolicy policy)
-    : destination_(std::move(destination)), ledger_(ledger), policy_(policy) {
-  for (auto& [key, body] : ledger_.read(prefix_of(destination_))) {
+Outbox::Outbox(Destination destination, KeyValueStore& key_values, RetryPolicy policy)
+    : destination_(std::move(destination)), key_values_(key_values), policy_(policy) {
+  for (auto& [key, body] : key_values_.read(prefix_of(destination_))) {
     last_number_ = number_of(key);
     letters_.push_back({key, std::move(body)});
   }
@@ -41,14 +41,14 @@ void Outbox::send(std::string body) {
                  counted(std::ssize(letters_), "alert"));
     const auto oldest_idle = letters_.begin() + 1;
     if (!oldest_idle->key.empty()) {
-      ledger_.erase(oldest_idle->key);
+      key_values_.erase(oldest_idle->key);
       --pending_;
     }
     letters_.erase(oldest_idle);
   }
   last_number_ = std::max(last_number_ + 1, wall_now().time_since_epoch().count());
   std::string key = fmt::format("{}{:015}", prefix_of(destination_), last_number_);
-  ledger_.put(key, body);
+  key_values_.put(key, body);
   letters_.push_back({std::move(key), std::move(body)});
   ++pending_;
   changed_.notify_all();
@@ -115,7 +115,7 @@ void Outbox::work(const std::stop_token& stop) {
       tries = 0;
       letters_.pop_front();
       if (!letter.key.empty()) {
-        ledger_.erase(letter.key);
+        key_values_.erase(letter.key);
         --pending_;
         sent_ += delivered ? 1 : 0;
       } else if (!delivered) {
@@ -136,15 +136,16 @@ void Outbox::work(const std::stop_token& stop) {
   }
 }
 
-void review_leftovers(Ledger& ledger, const std::vector<Destination>& in_use, WallTime now) {
+void review_leftovers(KeyValueStore& key_values, const std::vector<Destination>& in_use,
+                      WallTime now) {
   int kept = 0;
   int dropped = 0;
-  for (const auto& entry : ledger.read(kPrefix)) {
+  for (const auto& entry : key_values.read(kPrefix)) {
     const std::string& key = entry.first;
     const auto owns = [&](const Destination& one) { return key.starts_with(prefix_of(one)); };
     if (std::ranges::any_of(in_use, owns)) continue;
     const bool old = now - WallTime(Duration(number_of(key))) > std::chrono::weeks(1);
-    if (old) ledger.erase(key);
+    if (old) key_values.erase(key);
     ++(old ? dropped : kept);
   }
   if (kept > 0) {

@@ -23,10 +23,10 @@ struct RetryPolicy {
 };
 
 // Delivers bodies to one destination, in order and at least once, on a thread of its own. What is
-// not yet delivered is in the ledger, where the next Outbox for that destination finds it.
+// not yet delivered is in the key-value store, where the next Outbox for that destination finds it.
 class Outbox {
  public:
-  Outbox(Destination destination, Ledger& ledger, RetryPolicy policy);
+  Outbox(Destination destination, KeyValueStore& key_values, RetryPolicy policy);
 
   [[nodiscard]] const Destination& destination() const { return destination_; }
 
@@ -49,7 +49,7 @@ class Outbox {
   [[nodiscard]] bool settles(const Letter& letter, const Delivery& delivery, int tries) const;
 
   const Destination destination_;
-  Ledger& ledger_;
+  KeyValueStore& key_values_;
   const RetryPolicy policy_;
 
   mutable std::mutex mutex_;
@@ -64,6 +64,7 @@ class Outbox {
 };
 
 // Warns of undelivered alerts whose destination is not in use, and drops those a week old.
-void review_leftovers(Ledger& ledger, const std::vector<Destination>& in_use, WallTime now);
+void review_leftovers(KeyValueStore& key_values, const std::vector<Destination>& in_use,
+                      WallTime now);
 
 }  // namespace nanwatch

@@ -13,7 +13,7 @@ constexpr std::chrono::minutes kRepeatClosedFor{5};
 
 }  // namespace
 
-RunNews::RunNews(const std::string& memory, bool tell_missed)
+AlertPlanner::AlertPlanner(const std::string& memory, bool tell_missed)
     : tell_missed_(tell_missed && !memory.empty()) {
   const Json saved = Json::parse(memory, nullptr, false);
   if (!saved.is_object()) return;
@@ -26,7 +26,7 @@ RunNews::RunNews(const std::string& memory, bool tell_missed)
   }
 }
 
-std::string RunNews::memory() const {
+std::string AlertPlanner::memory() const {
   Json saved = Json::object();
   for (const auto& [id, told] : told_) {
     saved[id] = {{"opened", told.opened},     {"scanned", told.scanned},
@@ -37,12 +37,12 @@ std::string RunNews::memory() const {
   return json_text(saved);
 }
 
-std::vector<Update> RunNews::advance(Told& told, const Incident& incident, const Verdict& verdict,
-                                     WallTime now) {
+std::vector<Update> AlertPlanner::advance(Told& told, const Incident& incident,
+                                          const Verdict& verdict, WallTime now) {
   const bool again = told.closed != 0;
   if (again) {
     // A run that flickers between NaN and finite must not flood a channel.
-    const bool matters = told.reopenings < kFreeReopenings || verdict.confirmed ||
+    const bool matters = told.reopenings < kFreeReopenings || verdict.latest().confirmed ||
                          incident.kind == Incident::Kind::kStall ||
                          now - WallTime(Duration(told.closed)) >= kBetweenReopenings;
     if (incident.state != Incident::State::kOpen || !matters) return {};
@@ -58,8 +58,8 @@ std::vector<Update> RunNews::advance(Told& told, const Incident& incident, const
   std::vector<Update> updates;
   if (first) updates.push_back(again ? Update::kReopened : Update::kOpened);
   if (incident.kind != Incident::Kind::kDivergence) return updates;
-  const int spread = static_cast<int>(verdict.spread.kind);
-  if (verdict.spread.kind != SpreadKind::kUnknown && spread != told.spread &&
+  const int spread = static_cast<int>(verdict.latest().spread.kind);
+  if (verdict.latest().spread.kind != SpreadKind::kUnknown && spread != told.spread &&
       told.spread_updates < kMostSpreadUpdates) {
     told.spread = spread;
     if (!first) {
@@ -73,8 +73,8 @@ std::vector<Update> RunNews::advance(Told& told, const Incident& incident, const
   return updates;
 }
 
-Notice RunNews::notice(Update update, const RunStatus& run, Incident incident, const Told& told,
-                       WallTime now) {
+Notice AlertPlanner::notice(Update update, const RunStatus& run, Incident incident,
+                            const Told& told, WallTime now) {
   incident.severity = static_cast<Severity>(told.severity);
   return {.update = update,
           .verdict = run.verdict,
@@ -83,7 +83,7 @@ Notice RunNews::notice(Update update, const RunStatus& run, Incident incident, c
           .time = now};
 }
 
-std::vector<Notice> RunNews::observe(const RunStatus& run, WallTime now) {
+std::vector<Notice> AlertPlanner::observe(const RunStatus& run, WallTime now) {
   liveness_.observe(run);
   const bool tell_missed = std::exchange(tell_missed_, false);
   std::erase_if(told_, [&](const auto& entry) {
@@ -107,15 +107,15 @@ std::vector<Notice> RunNews::observe(const RunStatus& run, WallTime now) {
   return notices;
 }
 
-std::vector<Notice> RunNews::action(const RunStatus& run, const Incident& incident,
-                                    std::string note, WallTime now) {
+std::vector<Notice> AlertPlanner::action(const RunStatus& run, const Incident& incident,
+                                         std::string note, WallTime now) {
   const auto found = told_.find(incident.id);
   if (found == told_.end() || !found->second.opened || found->second.closed != 0) return {};
   found->second.note = std::move(note);
   return {notice(Update::kAction, run, incident, found->second, now)};
 }
 
-std::vector<Notice> RunNews::standing(const RunStatus& run, WallTime now) const {
+std::vector<Notice> AlertPlanner::standing(const RunStatus& run, WallTime now) const {
   std::vector<Notice> notices;
   for (const Incident& incident : run.incidents) {
     const auto found = told_.find(incident.id);

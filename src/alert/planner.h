@@ -10,11 +10,11 @@
 namespace nanwatch {
 
 // Decides what is worth telling about one run: each incident once, then a few updates. No I/O.
-class RunNews {
+class AlertPlanner {
  public:
   // `memory` is what an earlier daemon left for this run, or empty. With `tell_missed`, trouble
   // that began since that daemon stopped is news even if the run has gone quiet.
-  RunNews(const std::string& memory, bool tell_missed);
+  AlertPlanner(const std::string& memory, bool tell_missed);
 
   // Give it every status from the one in which the run is caught up.
   [[nodiscard]] std::vector<Notice> observe(const RunStatus& run, WallTime now);

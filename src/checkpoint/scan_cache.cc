@@ -19,7 +19,7 @@ std::set<std::string> weight_names(const ScanResult& result) {
 
 }  // namespace
 
-const ScanResult& Survey::result(std::size_t index) {
+const ScanResult& ScanCache::result(std::size_t index) {
   if (results_[index]) return *results_[index];
   ScanResult& found = results_[index].emplace(scan_(checkpoints_[index]));
   if (!found.failure.empty() || found.damaged()) return found;
@@ -37,7 +37,8 @@ const ScanResult& Survey::result(std::size_t index) {
   return found;
 }
 
-std::optional<std::size_t> Survey::newest_usable(const std::function<bool(std::size_t)>& eligible) {
+std::optional<std::size_t> ScanCache::newest_usable(
+    const std::function<bool(std::size_t)>& eligible) {
   for (std::size_t index = checkpoints_.size(); index-- > 0;) {
     if (checkpoints_[index].crash_dump || (eligible && !eligible(index))) continue;
     if (!result(index).usable()) continue;
@@ -50,7 +51,7 @@ std::optional<std::size_t> Survey::newest_usable(const std::function<bool(std::s
 }
 
 // Such as the generator beside a discriminator.
-std::string Survey::damaged_sibling(std::size_t index) {
+std::string ScanCache::damaged_sibling(std::size_t index) {
   const Checkpoint& own = checkpoints_[index];
   for (std::size_t at = 0; own.mark.known() && at < checkpoints_.size(); ++at) {
     const Checkpoint& other = checkpoints_[at];
@@ -62,7 +63,7 @@ std::string Survey::damaged_sibling(std::size_t index) {
 }
 
 // Samples, statistics and pretrained parts are saved in the same formats as checkpoints.
-std::string Survey::foreign_weights(std::size_t index) {
+std::string ScanCache::foreign_weights(std::size_t index) {
   if (checkpoints_[index].mark_is_sure) return "";
   for (std::size_t at = checkpoints_.size(); at-- > 0;) {
     if (!checkpoints_[at].mark_is_sure || checkpoints_[at].crash_dump) continue;

@@ -9,11 +9,11 @@
 namespace nanwatch {
 
 // A run's checkpoints, oldest first, each scanned when first asked about and at most once.
-class Survey {
+class ScanCache {
  public:
   using Scan = std::function<ScanResult(const Checkpoint&)>;
 
-  Survey(std::vector<Checkpoint> checkpoints, Scan scan)
+  ScanCache(std::vector<Checkpoint> checkpoints, Scan scan)
       : checkpoints_(std::move(checkpoints)),
         scan_(std::move(scan)),
         results_(checkpoints_.size()) {}

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "checkpoint/discover/checkpoint.h"
-#include "checkpoint/formats/dtype.h"
 #include "checkpoint/discover/naming.h"
+#include "checkpoint/formats/dtype.h"
 #include "checkpoint/formats/view.h"
 
 namespace nanwatch {

@@ -51,7 +51,7 @@ std::vector<TensorResult> tensor_results(const ScanPlan& plan, const std::vector
 
 }  // namespace
 
-ScanResult scan_checkpoint(const Checkpoint& checkpoint, ScanEngine& engine, Team* team,
+ScanResult scan_checkpoint(const Checkpoint& checkpoint, ScanEngine& engine, DistributedScan* team,
                            const ScanEngine::Progress& progress) {
   ScanResult result{.checkpoint = checkpoint, .failure = checkpoint.defect};
   const std::vector<std::string> labels = labels_of(checkpoint);

@@ -4,10 +4,10 @@
 #include <set>
 
 #include "cli/commands.h"
-#include "ingest/explain.h"
 #include "cli/watch_options.h"
-#include "detect/rules.h"
 #include "decode/text/description.h"
+#include "detect/rules.h"
+#include "ingest/explain.h"
 #include "util/text.h"
 
 namespace nanwatch {
@@ -25,7 +25,7 @@ class Checker {
   bool passes(const ReadOptions& read) {
     bool pass = true;
     const RunSpec spec = run_spec_of(read);
-    const Catalog& catalog = spec.toolkit->catalog();
+    const Catalog& catalog = spec.parsers_and_rules->catalog();
     for (const Format& format : catalog.formats()) {
       const std::vector<std::string> failures = run_samples(catalog, format);
       std::string text =
@@ -51,7 +51,8 @@ int check(CheckOptions& options) {
   WatchOptions& watch = options.watch;
   load_config(watch);
   if (!options.explain.empty()) {
-    return explain_log(run_spec_of(watch.read).toolkit->catalog(), options.explain) ? 0 : 2;
+    return explain_log(run_spec_of(watch.read).parsers_and_rules->catalog(), options.explain) ? 0
+                                                                                              : 2;
   }
   check_watch_options(watch);
   check_serve_options(watch.serve);
@@ -75,7 +76,7 @@ int check(CheckOptions& options) {
 
 Command check_command() {
   const auto options = std::make_shared<CheckOptions>();
-  std::vector<Option> flags = toolkit_options(options->watch.read);
+  std::vector<Option> flags = parser_and_rule_options(options->watch.read);
   flags.insert(
       flags.end(),
       {{"--config", &options->watch.config, "FILE", "Check this file, and all that it names"},

@@ -12,7 +12,7 @@ namespace {
 
 std::string stored_entry(const std::string& path, const std::string& run) {
   sqlite::Connection database = open_for_reading(path);
-  return stored_ledger(database)[resume_key(run)];
+  return stored_key_values(database)[resume_key(run)];
 }
 
 // A scan can take long, so its answer is printed even when it cannot be stored.
@@ -33,7 +33,7 @@ ReadOptions logs_only(ReadOptions options) {
 
 ResumeAdvice advice_after(const Verdict& verdict, const ReadOptions& options,
                           ScanSession& session) {
-  if (verdict.status != Status::kDiverged) return {};
+  if (verdict.latest().status != Status::kDiverged) return {};
   if (options.database.empty()) {
     return session.advice_for(history_of(verdict, options.paths), Inquiry::kNarrowOnset);
   }

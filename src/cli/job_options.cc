@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "util/process.h"
-#include "job/slurm.h"
-#include "job/wrapper.h"
 #include "cli/flag_values.h"
 #include "daemon/daemon.h"
+#include "job/slurm.h"
+#include "job/wrapper.h"
 #include "util/error.h"
+#include "util/process.h"
 
 namespace nanwatch {
 namespace {

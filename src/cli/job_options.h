@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "job/stop_plan.h"
 #include "cli/command.h"
+#include "job/stop_plan.h"
 
 namespace nanwatch {
 

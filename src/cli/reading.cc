@@ -1,13 +1,13 @@
 #include "cli/reading.h"
 
-#include "ingest/one_shot.h"
 #include "detect/rules.h"
+#include "ingest/one_shot.h"
 #include "util/terminal.h"
 #include "util/text.h"
 
 namespace nanwatch {
 
-std::vector<Option> toolkit_options(ReadOptions& options) {
+std::vector<Option> parser_and_rule_options(ReadOptions& options) {
   return {
       {"--format", &options.format, "NAME", "Use this parser instead of detecting one"},
       {"--parsers", &options.parser_folders, "DIR", "Also load the parser files in this folder"},
@@ -18,7 +18,7 @@ std::vector<Option> read_options(ReadOptions& options) {
   std::vector<Option> all = {
       {"PATH", &options.paths, "", "Logs: files, folders, quoted globs, .gz files, or - for stdin"},
       {"--run", &options.run, "NAME", "The run's name (default: from the first folder or file)"}};
-  for (Option& option : toolkit_options(options)) all.push_back(std::move(option));
+  for (Option& option : parser_and_rule_options(options)) all.push_back(std::move(option));
   return all;
 }
 
@@ -26,8 +26,8 @@ RunSpec run_spec_of(const ReadOptions& options) {
   return {.name = options.run.empty() ? guess_run_name(options.paths) : options.run,
           .paths = options.paths,
           .name_is_guess = options.run.empty(),
-          .toolkit = std::make_shared<const Toolkit>(
-              Toolkit::Options{options.parser_folders, options.format, options.rules})};
+          .parsers_and_rules = std::make_shared<const ParsersAndRules>(
+              ParsersAndRules::Options{options.parser_folders, options.format, options.rules})};
 }
 
 Verdict read_verdict(const ReadOptions& options) {
@@ -43,16 +43,17 @@ Verdict read_verdict(const ReadOptions& options) {
 }
 
 void require_recognised(const Verdict& verdict) {
-  if (verdict.status != Status::kUnknown) return;
-  const Intake& intake = verdict.intake;
-  std::string text =
-      intake.lines == 0 ? "there is no text to read: the logs are empty, or nothing here is a log"
-                        : fmt::format("no training line recognised in {} of {}",
-                                      counted(intake.lines, "line"), counted(intake.files, "file"));
-  for (const Finding& finding : verdict.findings) text += "\n  " + printable(finding.summary);
+  if (verdict.latest().status != Status::kUnknown) return;
+  const InputCounts& input = verdict.input;
+  std::string text = input.lines == 0
+                         ? "there is no text to read: the logs are empty, or nothing here is a log"
+                         : fmt::format("no training line recognised in {} of {}",
+                                       counted(input.lines, "line"), counted(input.files, "file"));
+  for (const Finding& finding : verdict.latest().findings)
+    text += "\n  " + printable(finding.summary);
   if (!verdict.unrecognised_example.empty())
     text += "\n  tried " + printable(verdict.unrecognised_example);
-  if (intake.lines > 0) {
+  if (input.lines > 0) {
     text +=
         "\n  fix: if this is a training log, write a parser file for it (docs/parsers.md) and pass"
         "\n       --parsers DIR; `nanwatch check --explain LOG` shows what each line matches";

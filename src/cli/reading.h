@@ -20,7 +20,7 @@ struct ReadOptions {
 };
 
 // --format, --parsers and --rules.
-[[nodiscard]] std::vector<Option> toolkit_options(ReadOptions& options);
+[[nodiscard]] std::vector<Option> parser_and_rule_options(ReadOptions& options);
 // Those, the paths and --run. Each command words its own --db.
 [[nodiscard]] std::vector<Option> read_options(ReadOptions& options);
 

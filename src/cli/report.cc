@@ -8,9 +8,9 @@
 
 #include "cli/checkpoint_advice.h"
 #include "cli/commands.h"
-#include "store/scratch_database.h"
 #include "cli/with_config.h"
 #include "render/page.h"
+#include "store/scratch_database.h"
 #include "util/error.h"
 #include "util/fd.h"
 #include "util/files.h"

@@ -14,7 +14,7 @@
 namespace nanwatch {
 namespace {
 
-struct Arguments {
+struct ResumeArguments {
   ReadOptions read;
   ScanOptions scan{.device = "cpu"};
 };
@@ -32,11 +32,11 @@ Verdict verdict_of(const ReadOptions& logs) {
 }
 
 void explain(const Verdict& verdict, const ResumeAdvice& advice) {
-  if (verdict.status == Status::kDiverged) {
-    log::info("the run {}", one_line_summary(verdict, verdict.step_word));
-    if (verdict.safe_until) {
+  if (verdict.latest().status == Status::kDiverged) {
+    log::info("the run {}", one_line_summary(verdict.latest(), verdict.step_word));
+    if (verdict.latest().safe_until) {
       log::info("considering only what was saved by {}, the last sound record",
-                position_text(*verdict.safe_until, verdict.step_word));
+                position_text(*verdict.latest().safe_until, verdict.step_word));
     }
   }
   for (const ResumeAdvice::Scanned& checkpoint : advice.checkpoints) {
@@ -50,7 +50,7 @@ void explain(const Verdict& verdict, const ResumeAdvice& advice) {
   }
 }
 
-int run_resume_from(const Arguments& arguments) {
+int run_resume_from(const ResumeArguments& arguments) {
   if (arguments.read.paths.empty()) throw Error("resume-from needs checkpoints, or their folder");
   ScanSession session(arguments.scan);
   if (session.served()) return 0;
@@ -68,7 +68,7 @@ int run_resume_from(const Arguments& arguments) {
 }  // namespace
 
 Command resume_from_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ResumeArguments>();
   Command command{
       .name = "resume-from",
       .summary = "Print the checkpoint to resume from, and nothing else",
@@ -78,7 +78,7 @@ Command resume_from_command() {
       .options = {{"PATH", &arguments->read.paths, "", "Checkpoints, logs, folders or globs"},
                   {"--run", &arguments->read.run, "NAME", "One of the runs in the --config file"}},
       .run = [arguments] { return run_resume_from(*arguments); }};
-  std::ranges::move(toolkit_options(arguments->read), std::back_inserter(command.options));
+  std::ranges::move(parser_and_rule_options(arguments->read), std::back_inserter(command.options));
   std::ranges::move(scan_options(arguments->scan), std::back_inserter(command.options));
   return with_config(std::move(command), arguments->read);
 }

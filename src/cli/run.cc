@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <sstream>
 
-#include "job/slurm.h"
-#include "job/wrapper.h"
 #include "cli/commands.h"
 #include "cli/watching.h"
+#include "job/slurm.h"
+#include "job/wrapper.h"
 #include "util/error.h"
 #include "util/files.h"
 #include "util/log.h"
@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Arguments {
+struct RunArguments {
   WatchOptions watch;
   std::vector<std::string> command;
   // What the parent tells its watcher.
@@ -80,7 +80,7 @@ class SpareFolder {
   std::string path_;
 };
 
-int run_parent(Arguments& arguments) {
+int run_parent(RunArguments& arguments) {
   if (arguments.command.empty()) {
     throw Error("there is no job to run\n  fix: write nanwatch run [PATH...] -- COMMAND");
   }
@@ -130,7 +130,7 @@ int run_parent(Arguments& arguments) {
                    settings.signal_deadline});
 }
 
-int run_child(Arguments& arguments) {
+int run_child(RunArguments& arguments) {
   WatchOptions& options = arguments.watch;
   load_config(options);
   options.read.run = arguments.name;
@@ -145,7 +145,7 @@ int run_child(Arguments& arguments) {
 }  // namespace
 
 Command run_job_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<RunArguments>();
   JobOptions& job = arguments->watch.job;
   job.wrapped = true;
   std::vector<Option> options = watch_options(arguments->watch);

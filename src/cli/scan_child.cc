@@ -10,13 +10,14 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "util/process.h"
 #include "cli/commands.h"
+#include "resume/advice_json.h"
 #include "resume/live_scan.h"
 #include "resume/scan_reaction.h"
 #include "util/error.h"
 #include "util/files.h"
 #include "util/log.h"
+#include "util/process.h"
 #include "util/text.h"
 
 namespace nanwatch {
@@ -116,7 +117,7 @@ void add_scan(Daemon& daemon, const DaemonScanOptions& options) {
     }
   }
   daemon.add_reaction(std::make_unique<ScanReaction>(
-      daemon.ledger(),
+      daemon.key_values(),
       [command = child_command(options)](const RunHistory& history, const std::stop_token& stop) {
         return answer_in(run_command(command, encode(history), kLimit, stop));
       },

@@ -53,8 +53,9 @@ ScanSession::ScanSession(const ScanOptions& options) : settings_(engine_settings
   if (!launch->direct && options.share_folder.empty()) return;
   leads_ = launch->task == 0;
   try {
-    team_ = std::make_unique<Team>(
-        *launch, options.share_folder.empty() ? "." : options.share_folder, Team::Timing{});
+    team_ = std::make_unique<DistributedScan>(
+        *launch, options.share_folder.empty() ? "." : options.share_folder,
+        DistributedScan::Timing{});
     settings_.bytes_per_second /= static_cast<double>(launch->tasks);
   } catch (const Error& problem) {
     if (leads_) {
@@ -79,8 +80,9 @@ std::string ScanSession::device_text() {
 }
 
 ResumeAdvice ScanSession::advice_for(const RunHistory& history, Inquiry inquiry) {
-  Survey survey(locate_checkpoints(history), [&](const Checkpoint& found) { return scan(found); });
-  return advise(survey, history, inquiry);
+  ScanCache scans(locate_checkpoints(history),
+                  [&](const Checkpoint& found) { return scan(found); });
+  return advise(scans, history, inquiry);
 }
 
 ScanResult ScanSession::scan(const Checkpoint& checkpoint, const ScanEngine::Progress& progress) {

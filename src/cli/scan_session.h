@@ -46,7 +46,7 @@ class ScanSession {
  private:
   EngineSettings settings_;
   bool leads_ = true;
-  std::unique_ptr<Team> team_;
+  std::unique_ptr<DistributedScan> team_;
   std::unique_ptr<ScanEngine> engine_;  // Made at first use: starting a GPU takes a while.
 };
 

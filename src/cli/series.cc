@@ -5,10 +5,10 @@
 
 #include "cli/checkpoint_advice.h"
 #include "cli/commands.h"
-#include "store/scratch_database.h"
 #include "cli/with_config.h"
 #include "series/table.h"
 #include "series/text.h"
+#include "store/scratch_database.h"
 #include "util/error.h"
 #include "util/files.h"
 

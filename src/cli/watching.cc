@@ -6,11 +6,11 @@
 #include <thread>
 
 #include "alert/alerts.h"
-#include "util/console.h"
+#include "alert/incident_printer.h"
 #include "job/slurm.h"
 #include "job/stopper.h"
 #include "job/wrapper.h"
-#include "alert/incident_printer.h"
+#include "util/console.h"
 #include "util/error.h"
 #include "util/log.h"
 
@@ -96,7 +96,7 @@ bool is_this_launch(const RunStatus& run) { return run.fresh && run.author != Au
 int exit_status(const DaemonStatus& status, const WatchOptions& options) {
   if (options.job.wrapped) {
     const RunStatus& run = status.runs.front();
-    const bool diverged = run.verdict->status == Status::kDiverged && is_this_launch(run);
+    const bool diverged = run.verdict->latest().status == Status::kDiverged && is_this_launch(run);
     return diverged ? kWatcherSawDivergence : 0;
   }
   const auto troubled = [](const RunStatus& run) { return run.ended && run.verdict->troubled(); };
@@ -129,7 +129,7 @@ int run_watcher(WatchOptions options) {
   }
 
   // Alerts come first, so that nothing else delays them and they outlive the stopper.
-  auto made = std::make_unique<Alerts>(alert_settings, daemon->ledger());
+  auto made = std::make_unique<Alerts>(alert_settings, daemon->key_values());
   Alerts& alerts = *made;
   daemon->add_reaction(std::move(made));
   const auto style = options.json ? IncidentPrinter::Style::kJson : IncidentPrinter::Style::kText;
@@ -160,7 +160,7 @@ int run_watcher(WatchOptions options) {
   const std::shared_ptr<const DaemonStatus> status = daemon->status();
   if (job) {
     const RunStatus& run = status->runs.front();
-    if (options.job.wrapped && !run.fresh && run.verdict->records > 0) {
+    if (options.job.wrapped && !run.fresh && run.verdict->latest().records > 0) {
       log::info("{}: this launch logged no training record", run.name);
     } else {
       if (run.author == Author::kOtherJob) {

@@ -1,10 +1,10 @@
 #include <unistd.h>
 
-#include "render/answer_text.h"
 #include "cli/checkpoint_advice.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "cli/with_config.h"
+#include "render/answer_text.h"
 #include "render/verdict_json.h"
 #include "util/error.h"
 #include "util/files.h"

@@ -16,7 +16,7 @@ bool tells_of_training(const Segment& segment) {
 
 bool is_in_attempt(const LogFile& log, const Verdict& verdict) {
   const auto own =
-      std::ranges::equal_range(verdict.segments, log.state.number, {}, &SegmentId::log);
+      std::ranges::equal_range(verdict.latest().segments, log.state.number, {}, &SegmentId::log);
   return std::ranges::any_of(
       own, [&](SegmentId id) { return tells_of_training(log.state.summary.segments[id.index]); });
 }

@@ -285,7 +285,7 @@ void Daemon::add_reaction(std::unique_ptr<Reaction> reaction) {
 
 void Daemon::run() { loop_->run(); }
 
-Ledger& Daemon::ledger() { return loop_->store; }
+KeyValueStore& Daemon::key_values() { return loop_->store; }
 
 std::shared_ptr<const DaemonStatus> Daemon::status() const { return loop_->status(); }
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "ingest/run_spec.h"
 #include "daemon/settings.h"
+#include "ingest/run_spec.h"
 #include "model/key_value_store.h"
 #include "model/reaction.h"
 #include "model/run_status.h"
@@ -34,7 +34,7 @@ class Daemon {
   void run();
 
   // The rest is safe on any thread.
-  [[nodiscard]] Ledger& ledger();
+  [[nodiscard]] KeyValueStore& key_values();
   [[nodiscard]] std::shared_ptr<const DaemonStatus> status() const;
   void post(std::function<void()> work);
   // Becomes `Verdict::resume` while the run's divergence incident is the one with this id.

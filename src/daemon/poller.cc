@@ -24,7 +24,7 @@ std::string joined(const std::string& folder, const std::string& name) {
 }  // namespace
 
 Poller::Poller(const RunSpec& spec, LogSet& logs, Services services)
-    : spec_(spec), logs_(logs), services_(services), scratch_(logs.toolkit()->catalog()) {
+    : spec_(spec), logs_(logs), services_(services), scratch_(logs.parsers_and_rules()->catalog()) {
   std::vector<LogFile*> known;
   for (LogFile& log : logs.logs()) {
     if (log.follower) known.push_back(&log);
@@ -277,8 +277,8 @@ void Poller::reach_end(Watched& watched) {
   const LineSplitter& lines = parser.lines;
   if (watched.last_old_line == INT64_MAX) {
     watched.last_old_line = lines.newlines + (lines.after_return || !lines.partial.empty() ? 1 : 0);
-    watched.old_frames = parser.intake.lines;
-  } else if (parser.intake.lines > watched.old_frames + kFramesHeldBack) {
+    watched.old_frames = parser.input.lines;
+  } else if (parser.input.lines > watched.old_frames + kFramesHeldBack) {
     // A progress bar can be redrawn on that line for ever.
     watched.last_old_line = std::min(watched.last_old_line, lines.newlines);
   }

@@ -9,11 +9,11 @@
 
 #include "daemon/call_budget.h"
 #include "daemon/folder_events.h"
-#include "ingest/log_set.h"
 #include "daemon/read_pool.h"
-#include "ingest/run_spec.h"
 #include "daemon/settings.h"
 #include "decode/text/log_parser.h"
+#include "ingest/log_set.h"
+#include "ingest/run_spec.h"
 
 namespace nanwatch {
 

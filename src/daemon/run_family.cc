@@ -25,7 +25,9 @@ void RunFamily::search(ReadPool& pool, std::shared_ptr<FileSystem> files) {
 void RunFamily::add(const std::string& folder) {
   if (!folder.ends_with('/') || !folders_.insert(folder).second) return;
   const std::filesystem::path root = std::filesystem::path(folder).lexically_normal().parent_path();
-  RunSpec spec{.name = root.filename(), .name_is_guess = true, .toolkit = model_.toolkit};
+  RunSpec spec{.name = root.filename(),
+               .name_is_guess = true,
+               .parsers_and_rules = model_.parsers_and_rules};
   for (const std::string& path : model_.paths) spec.paths.push_back(root / path);
   if (spec.paths.empty()) spec.paths.push_back(root);
   try {

@@ -24,8 +24,8 @@ struct Update {
 
 // Stores the dropped records, as far as the log still holds them. Row keys depend only on the
 // bytes, so reading a little further does no harm. Throws while a failed read may yet pass.
-void read_again(Database& database, const StoredRun& run, Update& update, const Toolkit& toolkit,
-                FileSystem& files) {
+void read_again(Database& database, const StoredRun& run, Update& update,
+                const ParsersAndRules& parsers_and_rules, FileSystem& files) {
   const LogState& target = update.state;
   std::vector<LogState> saved = stored_logs(database.connection(), run.name, target.number);
   LogState state = saved.empty() ? LogState{.number = target.number} : std::move(saved.front());
@@ -33,8 +33,8 @@ void read_again(Database& database, const StoredRun& run, Update& update, const 
   state.cursor.inode = target.cursor.inode;
   state.summary.follows_truncation = target.summary.follows_truncation;
   const auto medium = update.network ? Follower::Medium::kNetwork : Follower::Medium::kLocal;
-  LogFile log(std::move(state), toolkit, std::make_shared<Follower>(files, medium), true);
-  ParseScratch scratch(toolkit.catalog());
+  LogFile log(std::move(state), parsers_and_rules, std::make_shared<Follower>(files, medium), true);
+  ParseScratch scratch(parsers_and_rules.catalog());
   std::vector<char> buffer(kChunkBytes);
   const auto commit = [&](const LogState& reached) {
     database.transaction([&] { database.write(run, reached, log.rows); });
@@ -85,10 +85,11 @@ void Saver::save(const std::vector<Placement>& placements) {
   placements_ = placements;
   counts_->handed_over += records;
   store_.submit([updates, placements, records, run = run_, counts = counts_,
-                 toolkit = logs_.toolkit(), files = files_](Database& database) {
+                 parsers_and_rules = logs_.parsers_and_rules(),
+                 files = files_](Database& database) {
     for (Update& update : *updates) {
       if (update.dropped <= 0) continue;
-      read_again(database, run, update, *toolkit, *files);
+      read_again(database, run, update, *parsers_and_rules, *files);
       const std::int64_t lost = std::exchange(update.dropped, 0);
       if (lost <= 0) continue;
       counts->lost += lost;

@@ -11,7 +11,7 @@ WatchedRun::WatchedRun(RunSpec spec, const StoredRun& stored, Store& store,
                        Poller::Services services)
     : spec_(std::move(spec)),
       store_(store),
-      logs_(spec_.toolkit, *services.settings.files,
+      logs_(spec_.parsers_and_rules, *services.settings.files,
             store.has_database() ? LogSet::Keep::kRowsToo : LogSet::Keep::kSummaries,
             store.load_logs(stored.name)),
       poller_(spec_, logs_, services),
@@ -40,14 +40,15 @@ void WatchedRun::judge() {
   Judgement judgement = logs_.judge(status_.ended ? std::nullopt : std::optional(now));
   Verdict& verdict = judgement.verdict;
   verdict.run = status_.name;
-  const bool over = verdict.ending != Ending::kRunning && verdict.ending != Ending::kFinished;
+  const bool over =
+      verdict.latest().ending != Ending::kRunning && verdict.latest().ending != Ending::kFinished;
   if (over || !status_.caught_up) recall_stall(incidents_, verdict);
   if (status_.caught_up && incidents_.update(verdict, wall_now())) {
     store_.put(incidents_key(status_.name), encode_incidents(incidents_));
   }
   const Incident* divergence = incidents_.divergence(verdict);
   if (divergence != nullptr && divergence->id == advised_incident_ &&
-      verdict.status == Status::kDiverged) {
+      verdict.latest().status == Status::kDiverged) {
     verdict.resume = advice_;
   }
 
@@ -63,7 +64,7 @@ void WatchedRun::judge() {
   status_.onset_appeared = false;
   for (const LogFile& log : logs_.logs()) {
     status_.unread_bytes += log.unread;
-    if (verdict.onset_segment && verdict.onset_segment->log == log.state.number)
+    if (verdict.latest().onset_segment && verdict.latest().onset_segment->log == log.state.number)
       status_.onset_appeared = log.appeared;
   }
   status_.verdict = std::make_shared<const Verdict>(std::move(verdict));

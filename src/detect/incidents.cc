@@ -19,30 +19,32 @@ constexpr std::size_t kClosedKept = 20;
 constexpr auto kReopenWithin = std::chrono::minutes(10);
 
 bool belongs(const Incident& incident, const Verdict& verdict) {
-  return std::ranges::binary_search(verdict.segments, incident.anchor);
+  return std::ranges::binary_search(verdict.latest().segments, incident.anchor);
 }
 
 // What the verdict calls for, as incidents without an id.
 std::vector<Incident> wanted_by(const Verdict& verdict, bool had_divergence) {
   std::vector<Incident> wanted;
-  for (const Finding& finding : verdict.findings) {
-    const bool is_onset = verdict.onset && finding.where &&
-                          finding.where->line == verdict.onset->line &&
-                          finding.where->file == verdict.onset->file &&
+  for (const Finding& finding : verdict.latest().findings) {
+    const bool is_onset = verdict.latest().onset && finding.where &&
+                          finding.where->line == verdict.latest().onset->line &&
+                          finding.where->file == verdict.latest().onset->file &&
                           std::ranges::count(wanted, Kind::kDivergence, &Incident::kind) == 0;
-    Incident incident{.kind = Kind::kRule,
-                      .rule = finding.rule,
-                      .severity = finding.severity,
-                      .summary = finding.summary,
-                      .alerts = finding.alerts,
-                      .anchor = verdict.onset_segment.value_or(verdict.segments.front())};
-    if (is_onset && verdict.status == Status::kDiverged) {
+    Incident incident{
+        .kind = Kind::kRule,
+        .rule = finding.rule,
+        .severity = finding.severity,
+        .summary = finding.summary,
+        .alerts = finding.alerts,
+        .anchor = verdict.latest().onset_segment.value_or(verdict.latest().segments.front())};
+    if (is_onset && verdict.latest().status == Status::kDiverged) {
       incident.kind = Kind::kDivergence;
-      incident.summary = one_line_summary(verdict, verdict.step_word);
+      incident.summary = one_line_summary(verdict.latest(), verdict.step_word);
     } else if (finding.rule == "stall") {
       incident.kind = Kind::kStall;
     } else if (!finding.alerts || (is_onset && had_divergence) ||
-               (verdict.status == Status::kDiverged && finding.severity != Severity::kCritical)) {
+               (verdict.latest().status == Status::kDiverged &&
+                finding.severity != Severity::kCritical)) {
       continue;  // One incident is one notification; its precursors and effects are part of it.
     }
     wanted.push_back(std::move(incident));
@@ -56,18 +58,19 @@ bool same_subject(const Incident& a, const Incident& b) {
 
 // The same for a daemon that was killed before it could save the incident.
 std::string id_of(const Incident& incident, const Verdict& verdict, std::int64_t total) {
-  const auto& mark = verdict.onset ? std::optional<Citation>(verdict.onset) : verdict.last_finite;
+  const auto& mark = verdict.latest().onset ? std::optional<Citation>(verdict.latest().onset)
+                                            : verdict.latest().last_finite;
   const std::string subject = incident.kind == Kind::kRule ? incident.rule : "";
   const std::string seed =
       fmt::format("{}|{}|{}|{}|{}", verdict.run, static_cast<int>(incident.kind), subject, total,
                   incident.kind != Kind::kRule && mark ? mark->position.step.value_or(0) : 0);
-  return fmt::format("{:012x}", mixed_in(stable_hash(seed), verdict.number) >> 16);
+  return fmt::format("{:012x}", mixed_in(stable_hash(seed), verdict.latest().number) >> 16);
 }
 
 }  // namespace
 
 bool IncidentLog::update(const Verdict& verdict, WallTime now) {
-  if (verdict.segments.empty()) return false;
+  if (verdict.latest().segments.empty()) return false;
   std::vector<Incident> wanted = wanted_by(verdict, divergence(verdict) != nullptr);
   bool changed = false;
   for (Incident& incident : incidents | std::views::reverse) {
@@ -87,8 +90,10 @@ bool IncidentLog::update(const Verdict& verdict, WallTime now) {
       wanted.erase(match);
     } else if (incident.state == State::kOpen && (!current || incident.kind != Kind::kRule)) {
       // A stalled job that is then killed has not recovered.
-      const bool over = verdict.ending == Ending::kCancelled || verdict.ending == Ending::kCrashed;
-      if (current && incident.kind == Kind::kStall && (over || verdict.ending == Ending::kUnknown))
+      const bool over = verdict.latest().ending == Ending::kCancelled ||
+                        verdict.latest().ending == Ending::kCrashed;
+      if (current && incident.kind == Kind::kStall &&
+          (over || verdict.latest().ending == Ending::kUnknown))
         continue;
       incident.state = current ? State::kRecovered : State::kSuperseded;
       incident.closed = now;

@@ -6,12 +6,12 @@
 #include <map>
 #include <set>
 
+#include "decode/text/assembler.h"
 #include "detect/bystanders.h"
 #include "detect/ending.h"
 #include "detect/findings.h"
 #include "detect/launches.h"
 #include "detect/onset.h"
-#include "decode/text/assembler.h"
 #include "util/text.h"
 
 namespace nanwatch {
@@ -146,12 +146,14 @@ void add_advice(const Dossier& dossier, Verdict& verdict) {
       verdict.remarks.push_back(text->second);
     }
   };
-  if (verdict.onset) remark(name_of(verdict.onset->evidence));
+  if (verdict.latest().onset) remark(name_of(verdict.latest().onset->evidence));
   for (const Dossier::Worker& worker : dossier.workers) {
     for (const Dossier::Trouble& trouble : worker.troubles) {
       const Stretch& stretch = trouble.stretch;
-      if (!verdict.onset || stretch.first.position != verdict.onset->position) continue;
-      if (stretch.mean_is_finite && verdict.status == Status::kDiverged) remark("finite_mean");
+      if (!verdict.latest().onset || stretch.first.position != verdict.latest().onset->position)
+        continue;
+      if (stretch.mean_is_finite && verdict.latest().status == Status::kDiverged)
+        remark("finite_mean");
       if (stretch.in_running_mean) remark("running_mean");
       for (const RuleId sign : {RuleId::kGradNorm, RuleId::kMissingLoss, RuleId::kZeroLoss}) {
         if (stretch.streaks[static_cast<std::size_t>(sign)].records > 0)
@@ -159,9 +161,10 @@ void add_advice(const Dossier& dossier, Verdict& verdict) {
       }
     }
   }
-  const bool stalled = verdict.status != Status::kDiverged && verdict.ending == Ending::kStalled;
+  const bool stalled =
+      verdict.latest().status != Status::kDiverged && verdict.latest().ending == Ending::kStalled;
   const auto advice =
-      format.advice.find(std::string(stalled ? "stalled" : name_of(verdict.status)));
+      format.advice.find(std::string(stalled ? "stalled" : name_of(verdict.latest().status)));
   if (advice != format.advice.end()) verdict.next_step = advice->second;
 }
 
@@ -169,7 +172,7 @@ void report_other_formats(const Census& census, const Catalog& catalog, Verdict&
   for (const auto& [name, records] : census.records) {
     const Format* format = catalog.find(name);
     if (format != nullptr && (format == census.format || format->fallback)) continue;
-    verdict.findings.push_back(
+    verdict.latest().findings.push_back(
         {.rule = "other_format",
          .summary =
              fmt::format("{} of the format {} left out; {}", counted(records, "record"), name,
@@ -192,9 +195,9 @@ void place(const Launch& launch, int number, std::string_view format,
 
 }  // namespace
 
-Judgement judge(std::span<const LogView> logs, const Toolkit& toolkit,
+Judgement judge(std::span<const LogView> logs, const ParsersAndRules& parsers_and_rules,
                 std::optional<WallTime> now) {
-  const Census census = take_census(logs, toolkit.catalog());
+  const Census census = take_census(logs, parsers_and_rules.catalog());
   Judgement judgement;
   Verdict& verdict = judgement.verdict;
   if (census.format != nullptr) {
@@ -202,6 +205,7 @@ Judgement judge(std::span<const LogView> logs, const Toolkit& toolkit,
     verdict.step_word = census.format->step_word;
   }
   const std::vector<Launch> launches = find_launches(logs, verdict.format);
+  if (!launches.empty()) verdict.attempts.clear();
   for (std::size_t index = 0; index < launches.size(); ++index) {
     const int number = static_cast<int>(index) + 1;
     const bool latest = index + 1 == launches.size();
@@ -209,33 +213,35 @@ Judgement judge(std::span<const LogView> logs, const Toolkit& toolkit,
     place(launches[index], number, verdict.format, judgement.placements);
     if (launches.size() - index > kEarlierAttemptsKept + 1) continue;
 
-    const Dossier dossier(launches[index], census.format, toolkit.rules(census.format));
+    const Dossier dossier(launches[index], census.format, parsers_and_rules.rules(census.format));
     Attempt attempt = judge_attempt(dossier, number, latest ? now : std::nullopt);
     // Without a start line or a good record, a step that went back may only be the next epoch's.
     const bool began_anew =
         attempt.last_finite || std::ranges::any_of(dossier.pieces, [](const Piece* piece) {
           return piece->segment->launched;
         });
-    if (began_anew) attempt.repeat = find_repeat(attempt, verdict.earlier_attempts);
-    if (!latest) {
-      attempt.workers = {};
-      verdict.earlier_attempts.push_back(std::move(attempt));
-      continue;
+    if (began_anew) attempt.repeat = find_repeat(attempt, verdict.attempts);
+    for (const WorkerState& worker : attempt.workers) {
+      if (!attempt.furthest.known() || is_before(attempt.furthest, worker.last))
+        attempt.furthest = worker.last;
     }
-    static_cast<Attempt&>(verdict) = std::move(attempt);
+    if (!latest) attempt.workers = {};
+    verdict.attempts.push_back(std::move(attempt));
+    if (!latest) continue;
     for (const Piece* piece : dossier.pieces) {
       judgement.last_progress =
           std::max(judgement.last_progress, piece->segment->pace.last_progress);
       judgement.last_fresh = std::max(judgement.last_fresh, piece->segment->pace.last_fresh);
     }
     if (census.format != nullptr) add_advice(dossier, verdict);
-    if (const Life* life = leading_life(dossier, verdict)) {
+    if (const Life* life = leading_life(dossier, verdict.latest())) {
       verdict.loss_metric = life->back().last_good ? life->back().last_good->metric : "";
     }
-    if (verdict.loss_metric.empty() && verdict.onset) verdict.loss_metric = verdict.onset->metric;
+    if (verdict.loss_metric.empty() && verdict.latest().onset)
+      verdict.loss_metric = verdict.latest().onset->metric;
   }
-  if (launches.empty() && now) verdict.ending = Ending::kRunning;
-  report_other_formats(census, toolkit.catalog(), verdict);
+  if (launches.empty() && now) verdict.latest().ending = Ending::kRunning;
+  report_other_formats(census, parsers_and_rules.catalog(), verdict);
   return judgement;
 }
 

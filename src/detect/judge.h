@@ -18,7 +18,7 @@ struct Placement {
 };
 
 struct Judgement {
-  Verdict verdict;                        // Without the run's name, the intake and the scan.
+  Verdict verdict;                        // Without the run's name, the input and the scan.
   std::vector<Placement> placements;      // A segment that has none is not part of any attempt.
   std::optional<WallTime> last_progress;  // Both are the latest attempt's; see Pace.
   std::optional<WallTime> last_fresh;
@@ -26,7 +26,8 @@ struct Judgement {
 
 // The verdict on a run's logs: a pure function of their summaries, whatever their order. `now` is
 // given by a daemon that has read everything, and lets a run be `running` or `stalled` by silence.
-[[nodiscard]] Judgement judge(std::span<const LogView> logs, const Toolkit& toolkit,
+[[nodiscard]] Judgement judge(std::span<const LogView> logs,
+                              const ParsersAndRules& parsers_and_rules,
                               std::optional<WallTime> now);
 
 }  // namespace nanwatch

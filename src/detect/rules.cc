@@ -128,7 +128,7 @@ const Rule* Rules::find(std::string_view name) const {
   return message == messages.end() ? nullptr : &*message;
 }
 
-Toolkit::Toolkit(const Options& options)
+ParsersAndRules::ParsersAndRules(const Options& options)
     : user_rules_(options.rules_file.empty() ? std::nullopt
                                              : std::optional(TomlTable::load(options.rules_file))),
       catalog_({options.parser_folders, options.format, own_messages(user_rules_)}) {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "model/verdict.h"
 #include "decode/text/catalog.h"
+#include "model/verdict.h"
 
 namespace nanwatch {
 
@@ -84,7 +84,7 @@ struct Rules {
 
 // The parsers and rules of a run. Immutable, and safe on any thread. A user's rule file overrides a
 // parser's [rules], which override the built-in ones.
-class Toolkit {
+class ParsersAndRules {
  public:
   struct Options {
     std::vector<std::string> parser_folders;
@@ -93,7 +93,7 @@ class Toolkit {
   };
 
   // Throws for a wrong parser or rule file.
-  explicit Toolkit(const Options& options);
+  explicit ParsersAndRules(const Options& options);
 
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
   // `format` may be null.

@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "decode/text/numbers.h"
 #include "detect/notes.h"
 #include "detect/record_rules.h"
-#include "decode/text/numbers.h"
 #include "util/hash.h"
 
 namespace nanwatch {
@@ -32,20 +32,21 @@ bool restarts(const Segment& segment, const Position& position) {
          kRecordsOutOfOrder * segment.footprint.interval().value_or(1);
 }
 
-void describe(Segment& segment, const Speaker& speaker) {
-  if (speaker.rank) {
+void describe(Segment& segment, const Worker& worker) {
+  if (worker.rank) {
     segment.rank_is_presumed =
-        speaker.rank_is_presumed && (!segment.rank || segment.rank_is_presumed);
-    segment.rank = speaker.rank;
+        worker.rank_is_presumed && (!segment.rank || segment.rank_is_presumed);
+    segment.rank = worker.rank;
   }
-  if (speaker.world) segment.world = speaker.world;
-  if (segment.host.empty() && !speaker.host.empty()) segment.host = speaker.host;
+  if (worker.world) segment.world = worker.world;
+  if (segment.host.empty() && !worker.host.empty()) segment.host = worker.host;
 }
 
 }  // namespace
 
-Tracker::Tracker(const Toolkit& toolkit, LogSummary& summary, ReadTime time, RowSink* rows)
-    : toolkit_(toolkit),
+Tracker::Tracker(const ParsersAndRules& parsers_and_rules, LogSummary& summary, ReadTime time,
+                 RowSink* rows)
+    : parsers_and_rules_(parsers_and_rules),
       summary_(summary),
       now_(time.now),
       last_old_line_(time.last_old_line),
@@ -85,7 +86,7 @@ void Tracker::on_record(const Record& record) {
     news = add_side_record(*segment, record, rules);
     segment->pace.busy = true;
   }
-  describe(*segment, record.speaker);
+  describe(*segment, record.worker);
   if (now_) segment->pace.last_progress = now_;
   if (news) ++summary_.news;
   if (rows_ != nullptr) segment->rows += rows_->add(lane->second, segment->rows, record);
@@ -98,13 +99,13 @@ void Tracker::on_message(const Message& message) {
   if (rule.kind == MessageKind::kStart) return on_start(lane, message);
 
   Segment& segment = current(lane, message);
-  describe(segment, message.speaker);
+  describe(segment, message.worker);
   if (!segment.first_time && !segment.has_records()) segment.first_time = message.time;
   const Position after = segment.has_records() ? segment.last.position : summary_.latest;
   const Match& match = *message.match;
   bool news = false;
   if (const auto scale = value_of(match[Group::kLossScale])) {
-    const Rules& rules = rules_of(toolkit_.catalog().find(summary_.latest_format));
+    const Rules& rules = rules_of(parsers_and_rules_.catalog().find(summary_.latest_format));
     news = add_loss_scale(segment, message, *scale, after, rules);
   }
   switch (rule.kind) {
@@ -154,7 +155,7 @@ void Tracker::on_start(LaneEntry lane, const Message& message) {
   const std::uint64_t which = stable_hash(message.rule->pattern.text());
   if (std::ranges::find(segment->start_lines, which) == segment->start_lines.end()) {
     segment->start_lines.push_back(which);
-  } else if (!message.speaker.rank) {
+  } else if (!message.worker.rank) {
     segment->shared = true;
   } else {
     // The launch before this one came to nothing.
@@ -163,7 +164,7 @@ void Tracker::on_start(LaneEntry lane, const Message& message) {
   }
   const Match& match = *message.match;
   if (!match[Group::kDirectory].empty()) segment->working_directory = match[Group::kDirectory];
-  describe(*segment, message.speaker);
+  describe(*segment, message.worker);
   segment->launched = segment->pace.busy = true;
   segment->generation = summary_.generation;
   if (now_) segment->pace.last_progress = now_;
@@ -197,16 +198,16 @@ void Tracker::keep_pace(Segment& segment, const Record& record) {
 }
 
 Tracker::LaneEntry Tracker::lane_of(const Entry& entry, const std::string& format) {
-  const Speaker& speaker = entry.speaker;
-  const Rank rank = speaker.rank.value_or(-1);
-  const std::string_view label = speaker.rank ? "" : speaker.label;
+  const Worker& worker = entry.worker;
+  const Rank rank = worker.rank.value_or(-1);
+  const std::string_view label = worker.rank ? "" : worker.label;
   if (last_lane_) {
     const Lane& last = (*last_lane_)->first;
     if (last.rank == rank && last.label == label && last.format == format) return *last_lane_;
   }
   Lane lane{rank, std::string(label), format};
   auto found = summary_.lanes.find(lane);
-  if (found == summary_.lanes.end()) found = adopt(lane, speaker);
+  if (found == summary_.lanes.end()) found = adopt(lane, worker);
   if (found == summary_.lanes.end()) {
     if (summary_.segments.size() >= kMaxSegments) {
       ++summary_.over_limit;
@@ -220,8 +221,8 @@ Tracker::LaneEntry Tracker::lane_of(const Entry& entry, const std::string& forma
 }
 
 // A worker's first lines come before its format, or its global rank, is known.
-Tracker::LaneEntry Tracker::adopt(const Lane& lane, const Speaker& speaker) {
-  const std::string label(speaker.label);
+Tracker::LaneEntry Tracker::adopt(const Lane& lane, const Worker& worker) {
+  const std::string label(worker.label);
   for (const Lane& earlier :
        {Lane{lane.rank, lane.label, ""}, Lane{-1, label, lane.format}, Lane{-1, label, ""}}) {
     const auto found = summary_.lanes.find(earlier);
@@ -242,7 +243,7 @@ Segment& Tracker::open(LaneEntry lane, const Entry& entry) {
   lane->second = summary_.segments.size();
   Segment& segment = summary_.segments.emplace_back();
   segment.format = lane->first.format;
-  segment.label = entry.speaker.label;
+  segment.label = entry.worker.label;
   segment.generation = summary_.generation;
   segment.first_line = entry.line;
   return segment;
@@ -270,7 +271,8 @@ Segment& Tracker::current(LaneEntry lane, const Entry& entry) {
 }
 
 const Rules& Tracker::rules_of(const Format* format) {
-  if (last_rules_ == nullptr || format != last_format_) last_rules_ = &toolkit_.rules(format);
+  if (last_rules_ == nullptr || format != last_format_)
+    last_rules_ = &parsers_and_rules_.rules(format);
   last_format_ = format;
   return *last_rules_;
 }

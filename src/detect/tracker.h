@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "detect/segment.h"
 #include "decode/text/entry.h"
+#include "detect/segment.h"
 
 namespace nanwatch {
 
@@ -31,7 +31,8 @@ struct ReadTime {
 class Tracker : public EntrySink {
  public:
   // `rows` may be null.
-  Tracker(const Toolkit& toolkit, LogSummary& summary, ReadTime time, RowSink* rows);
+  Tracker(const ParsersAndRules& parsers_and_rules, LogSummary& summary, ReadTime time,
+          RowSink* rows);
 
   void on_record(const Record& record) override;
   void on_message(const Message& message) override;
@@ -40,7 +41,7 @@ class Tracker : public EntrySink {
   using LaneEntry = std::map<Lane, std::uint32_t>::iterator;
 
   LaneEntry lane_of(const Entry& entry, const std::string& format);
-  LaneEntry adopt(const Lane& lane, const Speaker& speaker);
+  LaneEntry adopt(const Lane& lane, const Worker& worker);
   Segment& open(LaneEntry lane, const Entry& entry);
   Segment& cut(LaneEntry lane, const Entry& entry);
   Segment& current(LaneEntry lane, const Entry& entry);
@@ -49,7 +50,7 @@ class Tracker : public EntrySink {
   void keep_pace(Segment& segment, const Record& record);
   [[nodiscard]] const Rules& rules_of(const Format* format);
 
-  const Toolkit& toolkit_;
+  const ParsersAndRules& parsers_and_rules_;
   LogSummary& summary_;
   std::optional<WallTime> now_;
   std::int64_t last_old_line_;

@@ -91,7 +91,7 @@ bool explain_log(const Catalog& catalog, const std::string& path) {
   ParseScratch scratch(catalog);
   ParserState state;
   Explainer explainer;
-  const Origin origin = Origin::of_file(catalog, path);
+  const LinePrefix origin = LinePrefix::of_file(catalog, path);
   LogParser parser(scratch, origin, state, explainer);
   std::vector<char> buffer(65536);
   Chunk chunk{.cursor = {.path = path}};

@@ -4,17 +4,17 @@
 
 namespace nanwatch {
 
-LogFile::LogFile(LogState saved, const Toolkit& toolkit, std::shared_ptr<Follower> reader,
-                 bool keep_rows)
+LogFile::LogFile(LogState saved, const ParsersAndRules& parsers_and_rules,
+                 std::shared_ptr<Follower> reader, bool keep_rows)
     : state(std::move(saved)),
       follower(std::move(reader)),
-      toolkit_(toolkit),
-      origin_(Origin::of_file(toolkit.catalog(), path())),
+      parsers_and_rules_(parsers_and_rules),
+      origin_(LinePrefix::of_file(parsers_and_rules.catalog(), path())),
       keep_rows_(keep_rows) {}
 
 template <typename Step>
 void LogFile::parse(ParseScratch& scratch, ReadTime time, Step step) {
-  Tracker tracker(toolkit_, state.summary, time, keep_rows_ ? &rows : nullptr);
+  Tracker tracker(parsers_and_rules_, state.summary, time, keep_rows_ ? &rows : nullptr);
   LogParser parser(scratch, origin_, state.parser, tracker);
   step(parser);
   unsaved = true;

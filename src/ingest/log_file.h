@@ -15,7 +15,8 @@ struct ParseScratch;
 // Different logs can be fed on different threads.
 class LogFile {
  public:
-  LogFile(LogState saved, const Toolkit& toolkit, std::shared_ptr<Follower> reader, bool keep_rows);
+  LogFile(LogState saved, const ParsersAndRules& parsers_and_rules,
+          std::shared_ptr<Follower> reader, bool keep_rows);
 
   // Takes a chunk whose outcome is kRead.
   void feed(const Chunk& chunk, ParseScratch& scratch, ReadTime time);
@@ -42,8 +43,8 @@ class LogFile {
   template <typename Step>
   void parse(ParseScratch& scratch, ReadTime time, Step step);
 
-  const Toolkit& toolkit_;
-  Origin origin_;
+  const ParsersAndRules& parsers_and_rules_;
+  LinePrefix origin_;
   bool keep_rows_;
 };
 

@@ -8,9 +8,9 @@
 
 namespace nanwatch {
 
-LogSet::LogSet(std::shared_ptr<const Toolkit> toolkit, FileSystem& files, Keep keep,
-               std::vector<LogState> saved)
-    : toolkit_(std::move(toolkit)), files_(files), keep_(keep) {
+LogSet::LogSet(std::shared_ptr<const ParsersAndRules> parsers_and_rules, FileSystem& files,
+               Keep keep, std::vector<LogState> saved)
+    : parsers_and_rules_(std::move(parsers_and_rules)), files_(files), keep_(keep) {
   std::map<std::string, bool> on_network;
   for (LogState& state : saved) {
     next_number_ = std::max(next_number_, state.number + 1);
@@ -73,8 +73,8 @@ LogFile& LogSet::add(LogState state, const FoundLog& found) {
   auto follower = state.closed ? nullptr : std::make_shared<Follower>(files_, medium);
   // A pipe cannot be picked up again, so it is saved as closed from the start.
   state.closed = state.closed || found.pipe;
-  LogFile& log =
-      logs_.emplace_back(std::move(state), *toolkit_, std::move(follower), keep_ == Keep::kRowsToo);
+  LogFile& log = logs_.emplace_back(std::move(state), *parsers_and_rules_, std::move(follower),
+                                    keep_ == Keep::kRowsToo);
   log.named = found.named;
   log.pipe = found.pipe;
   log.network = found.network;
@@ -87,27 +87,27 @@ Judgement LogSet::judge(std::optional<WallTime> now) const {
   for (const LogFile& log : logs_) {
     if (!log.state.summary.segments.empty()) views.push_back(log.view());
   }
-  Judgement judgement = nanwatch::judge(views, *toolkit_, now);
-  add_intake(judgement.verdict);
+  Judgement judgement = nanwatch::judge(views, *parsers_and_rules_, now);
+  add_input_counts(judgement.verdict);
   return judgement;
 }
 
-void LogSet::add_intake(Verdict& verdict) const {
-  Intake& intake = verdict.intake;
+void LogSet::add_input_counts(Verdict& verdict) const {
+  InputCounts& input = verdict.input;
   const LogFile* example = nullptr;
   const LogFile* unreadable = nullptr;
   const auto merit = [](const LogFile& log) {
     return std::pair(log.state.parser.example.text.find("oss") != std::string::npos,
-                     log.state.parser.intake.lines);
+                     log.state.parser.input.lines);
   };
   for (const LogFile& log : logs_) {
-    intake += log.state.parser.intake;
-    intake.files += log.state.cursor.decoded > 0 ? 1 : 0;
-    intake.over_limit_lines += log.state.summary.over_limit;
-    intake.truncations += log.state.summary.follows_truncation ? 1 : 0;
+    input += log.state.parser.input;
+    input.files += log.state.cursor.decoded > 0 ? 1 : 0;
+    input.over_limit_lines += log.state.summary.over_limit;
+    input.truncations += log.state.summary.follows_truncation ? 1 : 0;
     if (!log.problem.empty() &&
         log.problem != Chunk{.outcome = Chunk::Outcome::kMissing}.reason()) {
-      ++intake.unreadable_files;
+      ++input.unreadable_files;
       if (unreadable == nullptr || log.path() < unreadable->path()) unreadable = &log;
     }
     if (!log.state.parser.example.text.empty() &&
@@ -119,23 +119,23 @@ void LogSet::add_intake(Verdict& verdict) const {
     verdict.unrecognised_example = fmt::format("{}:{}: {}", example->path(), line.line, line.text);
   }
   const auto warn = [&](std::string summary) {
-    verdict.findings.push_back(
+    verdict.latest().findings.push_back(
         {.rule = "input", .severity = Severity::kWarning, .summary = std::move(summary)});
   };
   if (unreadable != nullptr) {
-    const std::int64_t others = intake.unreadable_files - 1;
+    const std::int64_t others = input.unreadable_files - 1;
     warn(fmt::format("{} could not be read to its end: {}{}", unreadable->path(),
                      unreadable->problem,
                      others > 0 ? fmt::format("; nor could {}", counted(others, "other")) : ""));
   }
-  if (intake.cut_lines > 0) {
-    warn(fmt::format("{} cut at the limit of {} KiB", counted(intake.cut_lines, "line"),
+  if (input.cut_lines > 0) {
+    warn(fmt::format("{} cut at the limit of {} KiB", counted(input.cut_lines, "line"),
                      kMaxLineBytes / 1024));
   }
-  if (intake.over_limit_lines > 0) {
+  if (input.over_limit_lines > 0) {
     warn(fmt::format(
         "{} went past the limits on ranks, segments or metric names, and lost some of those",
-        counted(intake.over_limit_lines, "line")));
+        counted(input.over_limit_lines, "line")));
   }
 }
 

@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "ingest/log_file.h"
 #include "detect/judge.h"
+#include "ingest/log_file.h"
 #include "tail/discovery.h"
 
 namespace nanwatch {
@@ -16,7 +16,7 @@ class LogSet {
  public:
   enum class Keep { kSummaries, kRowsToo };
 
-  LogSet(std::shared_ptr<const Toolkit> toolkit, FileSystem& files, Keep keep,
+  LogSet(std::shared_ptr<const ParsersAndRules> parsers_and_rules, FileSystem& files, Keep keep,
          std::vector<LogState> saved);
 
   // Starts logs for the paths that none is at, and returns them.
@@ -30,18 +30,20 @@ class LogSet {
   enum class Path { kKeep, kForget };
   void pass_over(LogFile& log, Path path);
 
-  // The verdict has its intake and notes about unreadable logs, but no name.
+  // The verdict has its input and notes about unreadable logs, but no name.
   [[nodiscard]] Judgement judge(std::optional<WallTime> now) const;
 
   [[nodiscard]] std::deque<LogFile>& logs() { return logs_; }
   [[nodiscard]] const std::deque<LogFile>& logs() const { return logs_; }
-  [[nodiscard]] const std::shared_ptr<const Toolkit>& toolkit() const { return toolkit_; }
+  [[nodiscard]] const std::shared_ptr<const ParsersAndRules>& parsers_and_rules() const {
+    return parsers_and_rules_;
+  }
 
  private:
   LogFile& add(LogState state, const FoundLog& found);
-  void add_intake(Verdict& verdict) const;
+  void add_input_counts(Verdict& verdict) const;
 
-  std::shared_ptr<const Toolkit> toolkit_;
+  std::shared_ptr<const ParsersAndRules> parsers_and_rules_;
   FileSystem& files_;
   Keep keep_;
   std::deque<LogFile> logs_;

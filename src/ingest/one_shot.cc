@@ -7,9 +7,9 @@
 #include <mutex>
 #include <thread>
 
+#include "decode/text/log_parser.h"
 #include "ingest/log_set.h"
 #include "ingest/run_memory.h"
-#include "decode/text/log_parser.h"
 #include "store/store.h"
 #include "util/log.h"
 
@@ -37,7 +37,7 @@ class Reading {
         progress_(progress),
         store_(database, files),
         run_(choose_run(store_.runs(), spec.name, spec.paths, spec.name_is_guess)),
-        logs_(spec.toolkit, files,
+        logs_(spec.parsers_and_rules, files,
               database.empty() ? LogSet::Keep::kSummaries : LogSet::Keep::kRowsToo,
               store_.load_logs(run_.name)) {}
 
@@ -80,7 +80,7 @@ class Reading {
     std::exception_ptr failure;
     const auto work = [&] {
       try {
-        ParseScratch scratch(logs_.toolkit()->catalog());
+        ParseScratch scratch(logs_.parsers_and_rules()->catalog());
         std::vector<char> buffer(kChunkBytes);
         Batch batch;
         for (std::size_t index = next++; index < logs.size(); index = next++)
@@ -154,7 +154,7 @@ class Reading {
     if (batch.logs.empty()) return;
     submit(
         [run = run_, shared = std::make_shared<Batch>(std::exchange(batch, {})),
-         toolkit = logs_.toolkit()](Database& database) {
+         parsers_and_rules = logs_.parsers_and_rules()](Database& database) {
           database.transaction([&] {
             for (const auto& [state, rows] : shared->logs) database.write(run, state, rows);
           });
@@ -214,13 +214,13 @@ Verdict read_stored(const RunSpec& spec, const std::string& database) {
   reader.execute("BEGIN");  // One view of a database that a daemon may be writing.
   const std::string name = choose_stored_run(reader, spec.name, database);
   FileSystem files;
-  LogSet logs(spec.toolkit, files, LogSet::Keep::kSummaries, stored_logs(reader, name));
-  ParseScratch scratch(spec.toolkit->catalog());
+  LogSet logs(spec.parsers_and_rules, files, LogSet::Keep::kSummaries, stored_logs(reader, name));
+  ParseScratch scratch(spec.parsers_and_rules->catalog());
   for (LogFile& log : logs.logs()) log.finish(scratch, {});
   Verdict verdict = logs.judge(std::nullopt).verdict;
   verdict.run = name;
-  const auto ledger = stored_ledger(reader);
-  if (const auto saved = ledger.find(incidents_key(name)); saved != ledger.end()) {
+  const auto key_values = stored_key_values(reader);
+  if (const auto saved = key_values.find(incidents_key(name)); saved != key_values.end()) {
     recall_stall(decode_incidents(saved->second), verdict);
   }
   return verdict;

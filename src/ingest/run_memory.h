@@ -16,16 +16,17 @@ namespace nanwatch {
 inline void recall_stall(const IncidentLog& log, Verdict& verdict) {
   for (const Incident& incident : log.incidents) {
     if (incident.kind != Incident::Kind::kStall || incident.state != Incident::State::kOpen ||
-        verdict.ending == Ending::kStalled ||
-        !std::ranges::binary_search(verdict.segments, incident.anchor)) {
+        verdict.latest().ending == Ending::kStalled ||
+        !std::ranges::binary_search(verdict.latest().segments, incident.anchor)) {
       continue;
     }
-    verdict.ending = Ending::kStalled;
-    verdict.findings.insert(verdict.findings.begin() + (verdict.onset ? 1 : 0),
-                            {.rule = incident.rule,
-                             .severity = incident.severity,
-                             .summary = incident.summary,
-                             .alerts = incident.alerts});
+    verdict.latest().ending = Ending::kStalled;
+    verdict.latest().findings.insert(
+        verdict.latest().findings.begin() + (verdict.latest().onset ? 1 : 0),
+        {.rule = incident.rule,
+         .severity = incident.severity,
+         .summary = incident.summary,
+         .alerts = incident.alerts});
   }
 }
 

@@ -6,13 +6,13 @@
 
 namespace nanwatch {
 
-class Toolkit;  // Parsers and rules: detect/rules.h.
+class ParsersAndRules;  // Parsers and rules: detect/rules.h.
 
 struct RunSpec {
   std::string name;
   std::vector<std::string> paths;
   bool name_is_guess = false;  // It may get a suffix, if the database has other paths under it.
-  std::shared_ptr<const Toolkit> toolkit;
+  std::shared_ptr<const ParsersAndRules> parsers_and_rules;
   // The files and folders, among `paths`, that hold the output of the job that the run is bound to.
   std::vector<std::string> job_outputs;
   bool job_outputs_are_new = false;  // Made for this launch, so nothing in them is old.

@@ -8,8 +8,8 @@
 #include <set>
 #include <sstream>
 
-#include "util/process.h"
 #include "util/error.h"
+#include "util/process.h"
 
 namespace nanwatch {
 namespace {

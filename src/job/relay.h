@@ -3,8 +3,8 @@
 #include <atomic>
 #include <thread>
 
-#include "util/process.h"
 #include "job/spool.h"
+#include "util/process.h"
 
 namespace nanwatch {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "util/process.h"
 #include "util/error.h"
 #include "util/log.h"
+#include "util/process.h"
 #include "util/text.h"
 
 namespace nanwatch {

@@ -8,8 +8,8 @@ namespace nanwatch {
 
 const Incident* reason_to_stop(const RunStatus& run, const Liveness& liveness) {
   const Verdict& verdict = *run.verdict;
-  if (!run.caught_up || !run.fresh || verdict.status != Status::kDiverged || !verdict.confirmed ||
-      !verdict.may_stop) {
+  if (!run.caught_up || !run.fresh || verdict.latest().status != Status::kDiverged ||
+      !verdict.latest().confirmed || !verdict.latest().may_stop) {
     return nullptr;
   }
   for (const Incident& incident : run.incidents) {
@@ -22,8 +22,8 @@ const Incident* reason_to_stop(const RunStatus& run, const Liveness& liveness) {
 }
 
 std::string reason_not_to_requeue(const Verdict& verdict, int restarts, int max_requeues) {
-  if (verdict.repeat && verdict.repeat->same_step) {
-    return fmt::format("attempt {} died at the same {}", verdict.repeat->attempt,
+  if (verdict.latest().repeat && verdict.latest().repeat->same_step) {
+    return fmt::format("attempt {} died at the same {}", verdict.latest().repeat->attempt,
                        verdict.step_word);
   }
   if (restarts >= max_requeues) {

@@ -1,9 +1,9 @@
 #include "job/stopper.h"
 
-#include "util/process.h"
 #include "job/slurm.h"
 #include "util/error.h"
 #include "util/log.h"
+#include "util/process.h"
 
 namespace nanwatch {
 namespace {
@@ -26,7 +26,7 @@ void Stopper::update(const RunStatus& run) {
       log::warning(
           "{}: the job is left alone, because its own output does not show this divergence; "
           "if {} is its log, give that as a path or a glob",
-          run.name, run.verdict->onset->file);
+          run.name, run.verdict->latest().onset->file);
     }
     incident = nullptr;
   }
@@ -73,7 +73,7 @@ std::optional<Stopper::Case> Stopper::after_scan(const std::string& id,
   using State = ResumeAdvice::State;
   std::unique_lock lock(mutex_);
   const auto scan_is = [&](State state) {
-    return stands(id) && case_->run.verdict->wants_scan &&
+    return stands(id) && case_->run.verdict->latest().wants_scan &&
            case_->run.verdict->resume.state == state;
   };
   changed_.wait_for(lock, stop, std::min(settings_.scan_start, settings_.scan_wait),

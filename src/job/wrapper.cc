@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <list>
 
-#include "util/console.h"
 #include "job/relay.h"
+#include "util/console.h"
 #include "util/error.h"
 #include "util/files.h"
 #include "util/log.h"

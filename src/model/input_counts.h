@@ -5,7 +5,7 @@
 namespace nanwatch {
 
 // What was read, and everything that was passed over, so that nothing is lost silently.
-struct Intake {
+struct InputCounts {
   std::int64_t files = 0;
   std::int64_t bytes = 0;
   std::int64_t lines = 0;
@@ -16,7 +16,7 @@ struct Intake {
   std::int64_t truncations = 0;
   std::int64_t unreadable_files = 0;
 
-  Intake& operator+=(const Intake& other) {
+  InputCounts& operator+=(const InputCounts& other) {
     files += other.files;
     bytes += other.bytes;
     lines += other.lines;

@@ -8,9 +8,9 @@ namespace nanwatch {
 
 // Small named texts that outlive the daemon: undelivered alerts, incidents, scan results. Safe on
 // any thread, and never waits for the disk: a change is committed shortly after, in order.
-class Ledger {
+class KeyValueStore {
  public:
-  virtual ~Ledger() = default;
+  virtual ~KeyValueStore() = default;
 
   // Every entry whose key starts with `prefix`, including changes not yet committed.
   [[nodiscard]] virtual std::map<std::string, std::string> read(std::string_view prefix) const = 0;

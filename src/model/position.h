@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/describe/class.hpp>
 #include <compare>
 #include <cstdint>
 #include <optional>
@@ -24,6 +25,7 @@ struct Position {
   // NOLINTNEXTLINE(modernize-use-nullptr): the generated comparison is against literal 0.
   friend std::partial_ordering operator<=>(const Position&, const Position&) = default;
 };
+BOOST_DESCRIBE_STRUCT(Position, (), (epoch, step))
 
 enum class Order { kBefore, kSame, kAfter, kUnknown };
 

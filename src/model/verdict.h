@@ -1,7 +1,9 @@
 #pragma once
 
+#include <boost/describe/class.hpp>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +12,7 @@
 #include "model/position.h"
 #include "model/resume_advice.h"
 #include "model/time.h"
+#include "util/enum_names.h"
 
 // The answer about one run. docs/api.md gives the meaning of each field as JSON. Strings that come
 // from a log are raw bytes: escape them for wherever they go.
@@ -31,11 +34,12 @@ enum class Evidence {
 enum class SpreadKind { kUnknown, kSimultaneous, kStaggered, kIsolated };
 enum class Severity { kInfo, kWarning, kCritical };
 
-[[nodiscard]] std::string_view name_of(Status status);
-[[nodiscard]] std::string_view name_of(Ending ending);
-[[nodiscard]] std::string_view name_of(Evidence evidence);
-[[nodiscard]] std::string_view name_of(SpreadKind kind);
-[[nodiscard]] std::string_view name_of(Severity severity);
+BOOST_DESCRIBE_ENUM(Status, kUnknown, kHealthy, kRecovered, kDiverged)
+BOOST_DESCRIBE_ENUM(Ending, kUnknown, kRunning, kFinished, kStalled, kCrashed, kCancelled)
+BOOST_DESCRIBE_ENUM(Evidence, kValue, kMissingLoss, kZeroLoss, kLossScale, kExplosion, kMessage,
+                    kFrozenLoss, kSkippedUpdates)
+BOOST_DESCRIBE_ENUM(SpreadKind, kUnknown, kSimultaneous, kStaggered, kIsolated)
+BOOST_DESCRIBE_ENUM(Severity, kInfo, kWarning, kCritical)
 
 // A line of a log that the verdict points at.
 struct Citation {
@@ -90,6 +94,7 @@ struct SaveLine {
   std::int64_t line = 0;
   std::optional<LogTime> time;
 };
+BOOST_DESCRIBE_STRUCT(SaveLine, (), (path, named, after, before, line, time))
 
 // One worker that prints records, for per-rank metrics and the rank-by-step map.
 struct WorkerState {
@@ -126,6 +131,7 @@ struct SegmentId {
   // NOLINTNEXTLINE(modernize-use-nullptr): the generated comparison is against literal 0.
   friend auto operator<=>(const SegmentId&, const SegmentId&) = default;
 };
+BOOST_DESCRIBE_STRUCT(SegmentId, (), (log, index))
 
 // One launch of the job.
 struct Attempt {
@@ -146,6 +152,7 @@ struct Attempt {
   std::optional<Repeat> repeat;
   std::optional<std::int64_t> log_interval;  // Steps between records.
 
+  Position furthest;  // Of any worker's records.
   // The last good record before the onset and any precursor that leads straight into it. A
   // checkpoint saved later may be doomed. Empty when no record qualifies.
   std::optional<Position> safe_until;
@@ -153,29 +160,34 @@ struct Attempt {
   std::string working_directory;                // The trainer's, where the log gives it.
   std::vector<std::string> checkpoint_folders;  // Likewise; may be relative.
 
-  std::vector<WorkerState> workers;       // By rank.
+  std::vector<WorkerState> workers;       // By rank. Kept for the latest attempt only.
   std::vector<float> loss_outline;        // A few dozen maxima of one worker's loss; NaN where bad.
   std::optional<std::size_t> onset_span;  // In the outline.
   std::vector<SegmentId> segments;        // Sorted.
   std::optional<SegmentId> onset_segment;
 };
 
-// The base describes the latest attempt.
-struct Verdict : Attempt {
+struct Verdict {
   std::string run;
   std::string format;              // Empty while none is recognised.
   std::string step_word = "step";  // The trainer's own: "batch", "iteration".
   std::string loss_metric;         // The metric to chart first.
   std::int64_t total_records = 0;
-  std::vector<Attempt> earlier_attempts;
+  // Oldest first, and never empty: until something is recognised, it holds one with the number 0.
+  std::vector<Attempt> attempts = std::vector<Attempt>(1);
   std::vector<std::string> remarks;  // How to read this trainer's log, given what happened.
   std::string next_step;
   ResumeAdvice resume;
-  Intake intake;
+  InputCounts input;
   std::string unrecognised_example;  // "FILE:LINE: text"
 
+  [[nodiscard]] const Attempt& latest() const { return attempts.back(); }
+  [[nodiscard]] Attempt& latest() { return attempts.back(); }
+  [[nodiscard]] std::span<const Attempt> earlier() const {
+    return std::span(attempts).first(attempts.size() - 1);
+  }
   [[nodiscard]] bool troubled() const {
-    return status == Status::kDiverged || ending == Ending::kStalled;
+    return latest().status == Status::kDiverged || latest().ending == Ending::kStalled;
   }
 };
 

@@ -24,25 +24,26 @@ std::string row(std::string_view label, std::string_view text) {
 std::string sparkline(const Verdict& verdict, const Palette& palette) {
   constexpr std::array kBars = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   std::vector<float> finite;
-  std::ranges::copy_if(verdict.loss_outline, std::back_inserter(finite),
+  std::ranges::copy_if(verdict.latest().loss_outline, std::back_inserter(finite),
                        [](float loss) { return !std::isnan(loss); });
-  if (finite.empty() || verdict.loss_outline.size() < kSpansForASparkline) return "";
+  if (finite.empty() || verdict.latest().loss_outline.size() < kSpansForASparkline) return "";
   const auto [lowest, highest] = std::ranges::minmax(finite);
   const auto scaled = [positive = lowest > 0](double loss) {
     return positive ? std::log(loss) : loss;
   };
   const double range = scaled(highest) - scaled(lowest);
-  const std::size_t onset = verdict.onset_span.value_or(SIZE_MAX);
+  const std::size_t onset = verdict.latest().onset_span.value_or(SIZE_MAX);
   std::string line;
-  for (std::size_t span = 0; span < verdict.loss_outline.size(); ++span) {
-    const float loss = verdict.loss_outline[span];
+  for (std::size_t span = 0; span < verdict.latest().loss_outline.size(); ++span) {
+    const float loss = verdict.latest().loss_outline[span];
     if (span == onset) line += palette.bad("┃");
     line +=
         std::isnan(loss)
             ? palette.bad("×")
             : kBars.at(range > 0 ? std::lround(7 * (scaled(loss) - scaled(lowest)) / range) : 0);
   }
-  return row("loss", line + (verdict.onset_span ? palette.faint("    ┃ marks the onset") : ""));
+  return row("loss",
+             line + (verdict.latest().onset_span ? palette.faint("    ┃ marks the onset") : ""));
 }
 
 std::string paragraph(std::string_view text) {
@@ -70,7 +71,7 @@ std::string painted_headline(const Attempt& attempt, const Palette& palette) {
 }
 
 std::string answer_text(const Verdict& verdict, const Palette& palette) {
-  std::string text = fmt::format("{}  {}\n\n", painted_headline(verdict, palette),
+  std::string text = fmt::format("{}  {}\n\n", painted_headline(verdict.latest(), palette),
                                  printable(run_description(verdict)));
   for (const Fact& fact : facts_of(verdict)) {
     const std::string source =

@@ -9,9 +9,10 @@
 #include <set>
 
 #include "checkpoint/discover/naming.h"
+#include "render/rank_map.h"
 #include "render/verdict_json.h"
 #include "render/verdict_words.h"
-#include "render/rank_map.h"
+#include "resume/advice_json.h"
 #include "util/text.h"
 
 namespace nanwatch {
@@ -166,11 +167,11 @@ Json attempt_json(const Attempt& attempt, std::string_view step_word, const Resu
 
 // The summary without the values and the spread, which the facts under it give.
 std::string title_of(const Verdict& verdict) {
-  std::string title = one_line_summary(verdict, verdict.step_word);
-  if (!verdict.onset) return title;
+  std::string title = one_line_summary(verdict.latest(), verdict.step_word);
+  if (!verdict.latest().onset) return title;
   title = title.substr(0, title.find(": "));
-  const Spread& spread = verdict.spread;
-  if (headline_word(verdict) == "STALLED" || spread.origin_ranks.empty()) return title;
+  const Spread& spread = verdict.latest().spread;
+  if (headline_word(verdict.latest()) == "STALLED" || spread.origin_ranks.empty()) return title;
   const std::string origins = spread.origin_ranks.size() > kMostRanksInTitle
                                   ? counted(std::ssize(spread.origin_ranks), "rank")
                                   : ranks_text(spread.origin_ranks);
@@ -181,23 +182,23 @@ std::string title_of(const Verdict& verdict) {
 }  // namespace
 
 Json page_view(const Verdict& verdict) {
-  Json view = {
-      {"run", verdict.run},
-      {"title", title_of(verdict)},
-      {"description", run_description(verdict)},
-      {"step_word", verdict.step_word},
-      {"remarks", verdict.remarks},
-      {"next_step", verdict.next_step},
-      {"unrecognised", verdict.status == Status::kUnknown ? verdict.unrecognised_example : ""},
-      {"facts", Json::array()},
-      {"attempts", Json::array()}};
+  Json view = {{"run", verdict.run},
+               {"title", title_of(verdict)},
+               {"description", run_description(verdict)},
+               {"step_word", verdict.step_word},
+               {"remarks", verdict.remarks},
+               {"next_step", verdict.next_step},
+               {"unrecognised",
+                verdict.latest().status == Status::kUnknown ? verdict.unrecognised_example : ""},
+               {"facts", Json::array()},
+               {"attempts", Json::array()}};
   for (const Fact& fact : facts_of(verdict)) {
     view["facts"].push_back({{"label", fact.label}, {"text", fact.text}, {"source", fact.source}});
   }
-  for (const Attempt& earlier : verdict.earlier_attempts) {
+  for (const Attempt& earlier : verdict.earlier()) {
     view["attempts"].push_back(attempt_json(earlier, verdict.step_word, {}));
   }
-  view["attempts"].push_back(attempt_json(verdict, verdict.step_word, verdict.resume));
+  view["attempts"].push_back(attempt_json(verdict.latest(), verdict.step_word, verdict.resume));
 
   Json scan = Json::object();
   add_resume_json(verdict.resume, scan);

@@ -60,11 +60,12 @@ void add_attempt(const Verdict& verdict, const Attempt& attempt, const std::stri
                  Json& all) {
   const SeriesSelection selection{.run = verdict.run, .attempt = attempt.number};
   SeriesReader reader(database, selection);
-  if (attempt.number == verdict.number && reader.pruned())
+  if (attempt.number == verdict.latest().number && reader.pruned())
     log::warning("retention has dropped the series of {}, so the page has no curves", verdict.run);
   const std::vector<CurveRequest> requests =
-      attempt.number == verdict.number ? every_metric(reader, verdict.loss_metric)
-                                       : std::vector(1, CurveRequest{reader.main_metric()});
+      attempt.number == verdict.latest().number
+          ? every_metric(reader, verdict.loss_metric)
+          : std::vector(1, CurveRequest{reader.main_metric()});
   const std::optional<Citation> centre =
       attempt.onset && attempt.onset->position.known() ? attempt.onset : attempt.last_finite;
   std::vector<CurveRequest> close_ups;
@@ -94,8 +95,8 @@ void add_attempt(const Verdict& verdict, const Attempt& attempt, const std::stri
 
 Json report_series(const Verdict& verdict, const std::string& database) {
   Json all = Json::array();
-  add_attempt(verdict, verdict, database, all);
-  const std::span earlier(verdict.earlier_attempts);
+  add_attempt(verdict, verdict.latest(), database, all);
+  const std::span earlier(verdict.earlier());
   for (const Attempt& attempt : earlier.last(std::min(earlier.size(), kMostEarlierAttempts))) {
     add_attempt(verdict, attempt, database, all);
   }

@@ -10,11 +10,12 @@ constexpr int kMostPassedOver = 3;
 std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 // "after 50, at or before 80", or empty when the first damaged checkpoint has no known place.
-std::string window_text(const Verdict& verdict) {
+std::string narrowed_window_text(const Verdict& verdict) {
   const ResumeAdvice& advice = verdict.resume;
   if (!advice.first_damaged || !advice.first_damaged->position.known()) return "";
   const Position& to = advice.first_damaged->position;
-  Position from = verdict.last_finite ? verdict.last_finite->position : Position{};
+  Position from =
+      verdict.latest().last_finite ? verdict.latest().last_finite->position : Position{};
   if (advice.last_sound && (!from.known() || is_before(from, advice.last_sound->position))) {
     from = advice.last_sound->position;
   }
@@ -27,9 +28,10 @@ std::string window_text(const Verdict& verdict) {
 }
 
 std::string narrowed_text(const Verdict& verdict) {
-  if (verdict.onset && verdict.last_finite &&
-      verdict.last_finite->position.epoch == verdict.onset->position.epoch &&
-      steps_between(verdict.last_finite->position, verdict.onset->position) == 1) {
+  if (verdict.latest().onset && verdict.latest().last_finite &&
+      verdict.latest().last_finite->position.epoch == verdict.latest().onset->position.epoch &&
+      steps_between(verdict.latest().last_finite->position, verdict.latest().onset->position) ==
+          1) {
     return "";  // The log has already named the step.
   }
   std::vector<std::string> parts;
@@ -40,7 +42,7 @@ std::string narrowed_text(const Verdict& verdict) {
     parts.push_back(fmt::format("{} is already damaged", file_name(damaged->path)));
   }
   if (parts.empty()) return "";
-  const std::string window = window_text(verdict);
+  const std::string window = narrowed_window_text(verdict);
   if (!window.empty()) return fmt::format("{}: {}", window, fmt::join(parts, ", and "));
   return fmt::format("of the saves before the onset, {}", fmt::join(parts, ", and "));
 }
@@ -48,9 +50,9 @@ std::string narrowed_text(const Verdict& verdict) {
 // For logs that were copied from the cluster without their checkpoints.
 std::string last_save_in_time(const Verdict& verdict) {
   std::string path;
-  for (const SaveLine& save : verdict.saves) {
-    const bool in_time =
-        verdict.safe_until && save.before.known() && save.before <= *verdict.safe_until;
+  for (const SaveLine& save : verdict.latest().saves) {
+    const bool in_time = verdict.latest().safe_until && save.before.known() &&
+                         save.before <= *verdict.latest().safe_until;
     if (in_time) path = save.path;
   }
   return path;

@@ -53,15 +53,15 @@ std::string name_text(const TensorResult& tensor) {
   return tensor.name.empty() ? "(the file's one tensor)" : printable(tensor.name);
 }
 
-std::string row(std::string_view label, std::string_view text) {
+std::string scan_row(std::string_view label, std::string_view text) {
   return fmt::format("  {:<16}{}\n", label, text);
 }
 
 std::string damage_text(const Damage& damage, std::size_t listed) {
   if (damage.damaged.empty()) {
-    return row(name_of(damage.part), fmt::format("sound ({})", tensors_text(damage.tensors)));
+    return scan_row(name_of(damage.part), fmt::format("sound ({})", tensors_text(damage.tensors)));
   }
-  std::string text = row(name_of(damage.part), damage.text());
+  std::string text = scan_row(name_of(damage.part), damage.text());
   const auto shown = std::span(damage.damaged).first(std::min(listed, damage.damaged.size()));
   std::size_t width = 0;
   for (const TensorResult* tensor : shown) width = std::max(width, name_text(*tensor).size());
@@ -81,9 +81,9 @@ std::string damage_text(const Damage& damage, std::size_t listed) {
 std::string scan_result_text(const ScanResult& result, const Palette& palette, std::size_t listed) {
   std::string text = headline(result, palette);
   if (!result.failure.empty() || (!result.damaged() && !result.usable())) {
-    text += row("reason", printable(result.objection()));
+    text += scan_row("reason", printable(result.objection()));
   } else if (result.jump) {
-    text += row("warning", printable(result.jump->text()));
+    text += scan_row("warning", printable(result.jump->text()));
   }
   if (result.damaged()) {
     for (const Damage& damage : damage_by_part(result)) text += damage_text(damage, listed);
@@ -94,12 +94,12 @@ std::string scan_result_text(const ScanResult& result, const Palette& palette, s
     if (tensor.nonfinite() && !tensor.damaged()) harmless.push_back(&tensor);
   }
   for (std::size_t i = 0; i < std::min(listed, harmless.size()); ++i) {
-    text += row("by design", name_text(*harmless[i]) + "  " + counts_text(*harmless[i]));
+    text += scan_row("by design", name_text(*harmless[i]) + "  " + counts_text(*harmless[i]));
   }
   if (harmless.size() > listed)
-    text += row("", fmt::format("and {} more", harmless.size() - listed));
-  if (!result.passed_over.empty()) text += row("not offered", printable(result.passed_over));
-  for (const std::string& note : result.notes) text += row("note", printable(note));
+    text += scan_row("", fmt::format("and {} more", harmless.size() - listed));
+  if (!result.passed_over.empty()) text += scan_row("not offered", printable(result.passed_over));
+  for (const std::string& note : result.notes) text += scan_row("note", printable(note));
   return text;
 }
 

@@ -78,15 +78,15 @@ void add_attempt(const Attempt& attempt, Json& json) {
   for (const Finding& finding : attempt.findings) json["findings"].push_back(finding_json(finding));
 }
 
-Json intake_json(const Intake& intake) {
-  return {{"files", intake.files},
-          {"lines", intake.lines},
-          {"unrecognised_lines", intake.unrecognised_lines},
-          {"cut_lines", intake.cut_lines},
-          {"over_limit_lines", intake.over_limit_lines},
-          {"nul_bytes", intake.nul_bytes},
-          {"truncations", intake.truncations},
-          {"unreadable_files", intake.unreadable_files}};
+Json input_json(const InputCounts& input) {
+  return {{"files", input.files},
+          {"lines", input.lines},
+          {"unrecognised_lines", input.unrecognised_lines},
+          {"cut_lines", input.cut_lines},
+          {"over_limit_lines", input.over_limit_lines},
+          {"nul_bytes", input.nul_bytes},
+          {"truncations", input.truncations},
+          {"unreadable_files", input.unreadable_files}};
 }
 
 }  // namespace
@@ -96,18 +96,18 @@ Json verdict_json(const Verdict& verdict) {
                {"run", verdict.run},
                {"format", text_or_null(verdict.format)},
                {"records", verdict.total_records},
-               {"attempts", verdict.number}};
-  add_attempt(verdict, json);
+               {"attempts", verdict.latest().number}};
+  add_attempt(verdict.latest(), json);
   json["remarks"] = verdict.remarks;
   json["next_step"] = text_or_null(verdict.next_step);
   json["earlier_attempts"] = Json::array();
-  for (const Attempt& attempt : verdict.earlier_attempts) {
+  for (const Attempt& attempt : verdict.earlier()) {
     Json earlier = {{"attempt", attempt.number}, {"records", attempt.records}};
     add_attempt(attempt, earlier);
     json["earlier_attempts"].push_back(std::move(earlier));
   }
   add_resume_json(verdict.resume, json);
-  json["input"] = intake_json(verdict.intake);
+  json["input"] = input_json(verdict.input);
   return json;
 }
 

@@ -39,18 +39,18 @@ std::string_view onset_label(const Onset& onset) {
 }
 
 std::string window_text(const Verdict& verdict) {
-  const Onset& onset = *verdict.onset;
-  if (!verdict.last_finite || !verdict.last_finite->position.known()) {
+  const Onset& onset = *verdict.latest().onset;
+  if (!verdict.latest().last_finite || !verdict.latest().last_finite->position.known()) {
     return onset.position.known() ? "at or before the first record" : "";
   }
-  const Position& good = verdict.last_finite->position;
+  const Position& good = verdict.latest().last_finite->position;
   const auto brief = [&](const Position& position) {
     const bool step_is_enough = position.step && good.epoch == onset.position.epoch;
     return step_is_enough ? std::to_string(*position.step)
                           : position_text(position, verdict.step_word);
   };
   if (!onset.position.known()) {
-    return verdict.status == Status::kDiverged ? "after " + brief(good) : "";
+    return verdict.latest().status == Status::kDiverged ? "after " + brief(good) : "";
   }
   std::string text = fmt::format("after {}, at or before {}", brief(good), brief(onset.position));
   if (good.epoch == onset.position.epoch && steps_between(good, onset.position) == 1) {
@@ -76,10 +76,10 @@ std::string since_text(const Attempt& attempt) {
 }
 
 std::string repeat_text(const Verdict& verdict) {
-  const Repeat& repeat = *verdict.repeat;
+  const Repeat& repeat = *verdict.latest().repeat;
   if (!repeat.same_step) {
     return fmt::format("attempt {} also went bad on {} first: suspect that machine", repeat.attempt,
-                       verdict.onset->host);
+                       verdict.latest().onset->host);
   }
   return fmt::format("attempt {} died at the same {}: suspect the data or the optimisation{}",
                      repeat.attempt, verdict.step_word,
@@ -95,20 +95,21 @@ void add_onset_facts(const Verdict& verdict, std::vector<Fact>& facts) {
     if (!text.empty()) facts.push_back({std::move(label), std::move(text)});
   };
   add("onset", window_text(verdict));
-  add("ranks", spread_text(verdict, verdict.step_word));
-  if (verdict.status != Status::kDiverged) return;
-  if (!verdict.confirmed) add("confirmed", "not yet: too little has followed to rule out recovery");
-  if (verdict.since_onset && *verdict.since_onset >= std::chrono::seconds(1)) {
-    add("since then", since_text(verdict));
+  add("ranks", spread_text(verdict.latest(), verdict.step_word));
+  if (verdict.latest().status != Status::kDiverged) return;
+  if (!verdict.latest().confirmed)
+    add("confirmed", "not yet: too little has followed to rule out recovery");
+  if (verdict.latest().since_onset && *verdict.latest().since_onset >= std::chrono::seconds(1)) {
+    add("since then", since_text(verdict.latest()));
   }
-  if (verdict.repeat) add("again", repeat_text(verdict));
+  if (verdict.latest().repeat) add("again", repeat_text(verdict));
 }
 
 void add_finding_facts(const Verdict& verdict, std::vector<Fact>& facts) {
   std::size_t precursors = 0;
-  for (const Finding& finding : verdict.findings) {
-    const bool is_onset = verdict.onset && finding.where && finding.tensor.empty() &&
-                          source_of(*finding.where) == source_of(*verdict.onset);
+  for (const Finding& finding : verdict.latest().findings) {
+    const bool is_onset = verdict.latest().onset && finding.where && finding.tensor.empty() &&
+                          source_of(*finding.where) == source_of(*verdict.latest().onset);
     if (finding.rule == "ending" || finding.rule == "stall") {
       facts.push_back(finding_fact("ending", finding));
     } else if (finding.precursor) {
@@ -130,35 +131,37 @@ std::string_view headline_word(const Attempt& attempt) {
 }
 
 std::string run_description(const Verdict& verdict) {
-  if (verdict.status == Status::kUnknown) return "no training line recognised yet";
+  if (verdict.latest().status == Status::kUnknown) return "no training line recognised yet";
   std::vector<std::string> parts;
   if (!verdict.format.empty()) parts.push_back(verdict.format);
-  if (verdict.world_size) parts.push_back(counted(*verdict.world_size, "rank"));
-  parts.push_back(counted(verdict.records, "record"));
-  if (verdict.number > 1) parts.push_back(fmt::format("attempt {0} of {0}", verdict.number));
+  if (verdict.latest().world_size) parts.push_back(counted(*verdict.latest().world_size, "rank"));
+  parts.push_back(counted(verdict.latest().records, "record"));
+  if (verdict.latest().number > 1)
+    parts.push_back(fmt::format("attempt {0} of {0}", verdict.latest().number));
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
 std::vector<Fact> facts_of(const Verdict& verdict) {
   std::vector<Fact> facts;
-  if (const auto& onset = verdict.onset) {
+  if (const auto& onset = verdict.latest().onset) {
     const std::string place =
         onset->position.known() ? position_text(onset->position, verdict.step_word) + "    " : "";
     facts.push_back(
         {std::string(onset_label(*onset)), place + onset_detail(*onset), source_of(*onset)});
   }
-  if (const auto& good = verdict.last_finite) {
+  if (const auto& good = verdict.latest().last_finite) {
     std::string text = position_text(good->position, verdict.step_word);
     if (good->value) text += fmt::format("    {}={}", good->metric, number_text(*good->value));
     facts.push_back({"last finite", text, source_of(*good)});
   }
-  if (verdict.onset) add_onset_facts(verdict, facts);
+  if (verdict.latest().onset) add_onset_facts(verdict, facts);
   add_resume_facts(verdict, facts);
   add_finding_facts(verdict, facts);
-  if (verdict.status != Status::kUnknown && verdict.ending == Ending::kUnknown && !verdict.onset) {
+  if (verdict.latest().status != Status::kUnknown && verdict.latest().ending == Ending::kUnknown &&
+      !verdict.latest().onset) {
     facts.push_back({"ending", "none in the log: still running, or killed without a word"});
   }
-  for (const Attempt& earlier : verdict.earlier_attempts) {
+  for (const Attempt& earlier : verdict.earlier()) {
     if (earlier.status != Status::kDiverged) continue;
     facts.push_back({fmt::format("attempt {}", earlier.number),
                      one_line_summary(earlier, verdict.step_word), source_of(*earlier.onset)});

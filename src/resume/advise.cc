@@ -14,21 +14,21 @@ bool harmed(const ScanResult& result) {
   return result.damaged() || (result.jump && result.jump->widespread());
 }
 
-std::vector<std::size_t> saved(When when, const Survey& survey,
+std::vector<std::size_t> saved(When when, const ScanCache& scans,
                                const std::vector<SavePlace>& placements) {
   std::vector<std::size_t> indices;
   for (std::size_t i = 0; i < placements.size(); ++i) {
-    if (placements[i].when == when && !survey.checkpoints()[i].crash_dump) indices.push_back(i);
+    if (placements[i].when == when && !scans.checkpoints()[i].crash_dump) indices.push_back(i);
   }
   return indices;
 }
 
 // Damage stays once it is in the weights, so the window can be bisected.
-void narrow(Survey& survey, const std::vector<SavePlace>& placements, ResumeAdvice& advice) {
-  std::vector<std::size_t> open = saved(When::kInWindow, survey, placements);
+void narrow(ScanCache& scans, const std::vector<SavePlace>& placements, ResumeAdvice& advice) {
+  std::vector<std::size_t> open = saved(When::kInWindow, scans, placements);
   while (!open.empty()) {
     const auto middle = open.begin() + (std::ssize(open) - 1) / 2;
-    const ScanResult& result = survey.result(*middle);
+    const ScanResult& result = scans.result(*middle);
     const ResumeAdvice::Witness witness{result.checkpoint.path, placements[*middle].position};
     if (harmed(result)) {
       advice.first_damaged = witness;
@@ -41,8 +41,8 @@ void narrow(Survey& survey, const std::vector<SavePlace>& placements, ResumeAdvi
     }
   }
   // The next save shows whether the trouble reached the weights at all.
-  const std::vector<std::size_t> late = saved(When::kLate, survey, placements);
-  if (!advice.first_damaged && !late.empty()) survey.result(late.front());
+  const std::vector<std::size_t> late = saved(When::kLate, scans, placements);
+  if (!advice.first_damaged && !late.empty()) scans.result(late.front());
 }
 
 // The parts share the places, so that a ruined model does not hide a ruined optimizer.
@@ -63,10 +63,10 @@ void list_worst(const ScanResult& result, ResumeAdvice::Scanned& scanned) {
   }
 }
 
-void list_scanned(const Survey& survey, const std::vector<SavePlace>& placements,
+void list_scanned(const ScanCache& scans, const std::vector<SavePlace>& placements,
                   ResumeAdvice& advice) {
   for (std::size_t i = 0; i < placements.size(); ++i) {
-    const std::optional<ScanResult>& result = survey.scanned(i);
+    const std::optional<ScanResult>& result = scans.scanned(i);
     if (!result) continue;
     std::string objection = result->objection();
     if (objection.empty() && !placements[i].objection.empty()) {
@@ -86,13 +86,13 @@ void list_scanned(const Survey& survey, const std::vector<SavePlace>& placements
 
 }  // namespace
 
-ResumeAdvice advise(Survey& survey, const RunHistory& history, Inquiry inquiry) {
-  const std::vector<SavePlace> placements = place_checkpoints(survey.checkpoints(), history);
+ResumeAdvice advise(ScanCache& scans, const RunHistory& history, Inquiry inquiry) {
+  const std::vector<SavePlace> placements = place_checkpoints(scans.checkpoints(), history);
   ResumeAdvice advice{.state = ResumeAdvice::State::kDone,
                       .found = static_cast<int>(placements.size())};
   const std::optional<std::size_t> newest =
-      survey.newest_usable([&](std::size_t i) { return placements[i].objection.empty(); });
-  if (newest) advice.resume_from = survey.checkpoints()[*newest].path;
+      scans.newest_usable([&](std::size_t i) { return placements[i].objection.empty(); });
+  if (newest) advice.resume_from = scans.checkpoints()[*newest].path;
   if (history.kept && advice.resume_from == history.kept->path) {
     advice.kept_from = history.kept->original;
   }
@@ -100,12 +100,12 @@ ResumeAdvice advise(Survey& survey, const RunHistory& history, Inquiry inquiry) 
     advice.problem = "the logs have no good record, so only its content speaks for this checkpoint";
   }
   if (inquiry == Inquiry::kNarrowOnset) {
-    narrow(survey, placements, advice);
+    narrow(scans, placements, advice);
     // With nothing to offer, the user will want to know about the ones that cannot be placed.
-    const std::vector<std::size_t> unplaced = saved(When::kUnknown, survey, placements);
-    if (!newest && !unplaced.empty()) survey.result(unplaced.back());
+    const std::vector<std::size_t> unplaced = saved(When::kUnknown, scans, placements);
+    if (!newest && !unplaced.empty()) scans.result(unplaced.back());
   }
-  list_scanned(survey, placements, advice);
+  list_scanned(scans, placements, advice);
   return advice;
 }
 

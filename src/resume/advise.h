@@ -12,6 +12,6 @@ enum class Inquiry {
 };
 
 // The newest checkpoint that is usable and that the logs vouch for. Scans only as many as it needs.
-[[nodiscard]] ResumeAdvice advise(Survey& survey, const RunHistory& history, Inquiry inquiry);
+[[nodiscard]] ResumeAdvice advise(ScanCache& scans, const RunHistory& history, Inquiry inquiry);
 
 }  // namespace nanwatch

@@ -11,10 +11,8 @@ namespace {
 
 RunHistory::Attempt summary_of(const Attempt& attempt) {
   RunHistory::Attempt summary{.diverged = attempt.status == Status::kDiverged,
+                              .furthest = attempt.furthest,
                               .saves = attempt.saves};
-  for (const WorkerState& worker : attempt.workers) {
-    summary.furthest = std::max(summary.furthest, worker.last);
-  }
   if (summary.diverged) {
     summary.safe = attempt.safe_until;
     if (attempt.onset) summary.onset = attempt.onset->position;
@@ -34,9 +32,11 @@ void add_new(std::vector<std::string>& list, const std::string& item) {
 std::vector<std::string> bases_of(const Verdict& verdict) {
   constexpr int kLevels = 4;
   std::vector<std::string> bases;
-  if (!verdict.working_directory.empty()) bases.push_back(verdict.working_directory);
-  for (const Citation* cited : {verdict.onset ? &*verdict.onset : static_cast<Citation*>(nullptr),
-                                verdict.last_finite ? &*verdict.last_finite : nullptr}) {
+  if (!verdict.latest().working_directory.empty())
+    bases.push_back(verdict.latest().working_directory);
+  for (const Citation* cited :
+       {verdict.latest().onset ? &*verdict.latest().onset : static_cast<Citation*>(nullptr),
+        verdict.latest().last_finite ? &*verdict.latest().last_finite : nullptr}) {
     if (cited == nullptr) continue;
     std::filesystem::path folder = std::filesystem::path(cited->file).parent_path();
     for (int level = 0; level < kLevels; ++level) {
@@ -55,12 +55,11 @@ RunHistory history_of(const Verdict& verdict, std::vector<std::string> paths) {
                      .step_word = verdict.step_word,
                      .paths = std::move(paths),
                      .bases = bases_of(verdict)};
-  const auto add = [&](const Attempt& attempt) {
+  for (const Attempt& attempt : verdict.attempts) {
+    if (attempt.status == Status::kUnknown) continue;
     history.attempts.push_back(summary_of(attempt));
     for (const std::string& folder : attempt.checkpoint_folders) add_new(history.folders, folder);
-  };
-  std::ranges::for_each(verdict.earlier_attempts, add);
-  if (verdict.status != Status::kUnknown) add(verdict);
+  }
   return history;
 }
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "checkpoint/discover/checkpoint.h"
 #include "checkpoint/count/read_throttle.h"
+#include "checkpoint/discover/checkpoint.h"
 
 namespace nanwatch {
 

@@ -39,12 +39,12 @@ class LiveAdviser {
 
   ResumeAdvice run() {
     while (true) {
-      Survey survey(locate_checkpoints(history_), [&](const Checkpoint& c) { return scan(c); });
-      for (const Checkpoint& found : survey.checkpoints()) forget_outdated_lines(found);
+      ScanCache scans(locate_checkpoints(history_), [&](const Checkpoint& c) { return scan(c); });
+      for (const Checkpoint& found : scans.checkpoints()) forget_outdated_lines(found);
       const bool patient = Clock::now() < deadline_;
-      if (!keep(advise(survey, history_, Inquiry::kResumeOnly)) && patient) continue;
-      ResumeAdvice advice = advise(survey, history_, Inquiry::kNarrowOnset);
-      if (patient && unfinished_save_moved_on(survey)) continue;
+      if (!keep(advise(scans, history_, Inquiry::kResumeOnly)) && patient) continue;
+      ResumeAdvice advice = advise(scans, history_, Inquiry::kNarrowOnset);
+      if (patient && unfinished_save_moved_on(scans)) continue;
       // The copy stands even when its original has gone since, and nothing as new is left.
       if (copy_) {
         advice.kept_from = copy_->original.path;
@@ -106,9 +106,9 @@ class LiveAdviser {
   }
 
   // Waits on each scanned checkpoint that looks half written. True when one has changed since.
-  bool unfinished_save_moved_on(const Survey& survey) {
-    for (std::size_t i = 0; i < survey.checkpoints().size(); ++i) {
-      const std::optional<ScanResult>& result = survey.scanned(i);
+  bool unfinished_save_moved_on(const ScanCache& scans) {
+    for (std::size_t i = 0; i < scans.checkpoints().size(); ++i) {
+      const std::optional<ScanResult>& result = scans.scanned(i);
       if (!result || (result->failure.empty() && result->checkpoint.lacks.empty())) continue;
       if (changes_and_rests(result->checkpoint)) return true;
     }

@@ -10,7 +10,7 @@
 namespace nanwatch {
 
 struct LiveScan {
-  Survey::Scan scan;
+  ScanCache::Scan scan;
   ReadThrottle& throttle;
   std::string keep_folder;  // Empty: keep nothing.
   Duration settle{10'000};  // A file that has not changed for this long is not being written.

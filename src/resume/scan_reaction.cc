@@ -19,8 +19,8 @@ const Incident* open_divergence(const RunStatus& run) {
 
 }  // namespace
 
-ScanReaction::ScanReaction(Ledger& ledger, Scan scan, Publish publish, Copies copies)
-    : ledger_(ledger),
+ScanReaction::ScanReaction(KeyValueStore& key_values, Scan scan, Publish publish, Copies copies)
+    : key_values_(key_values),
       scan_(std::move(scan)),
       publish_(std::move(publish)),
       copies_(copies),
@@ -33,7 +33,7 @@ ScanReaction::~ScanReaction() {
 }
 
 void ScanReaction::update(const RunStatus& run) {
-  const Incident* incident = run.verdict->wants_scan ? open_divergence(run) : nullptr;
+  const Incident* incident = run.verdict->latest().wants_scan ? open_divergence(run) : nullptr;
   const std::string question = question_of(*run.verdict);
   const std::lock_guard lock(mutex_);
   if (const auto known = tasks_.find(run.name); known != tasks_.end()) {
@@ -46,7 +46,7 @@ void ScanReaction::update(const RunStatus& run) {
   }
   if (incident == nullptr) return;
 
-  const std::string entry = ledger_.read(resume_key(run.name))[resume_key(run.name)];
+  const std::string entry = key_values_.read(resume_key(run.name))[resume_key(run.name)];
   std::optional<ResumeAdvice> advice = stored_advice(*run.verdict, entry);
   // Some results are worth another look: the paths or the flags may have been corrected.
   if (advice && (advice->found == 0 || !advice->problem.empty() ||
@@ -95,7 +95,7 @@ void ScanReaction::work(const std::stop_token& stop) {
 
     const std::string& run = task.history.run;
     if (!advice.problem.empty()) log::warning("{}: {}", run, advice.problem);
-    ledger_.put(resume_key(run), advice_entry(task.question, advice));
+    key_values_.put(resume_key(run), advice_entry(task.question, advice));
     publish_(run, task.incident_id, advice);
     tasks_.at(run).finished = true;
   }

@@ -14,7 +14,7 @@ namespace nanwatch {
 
 // Has a run's checkpoints scanned when it diverges: once for each incident, and again if the last
 // good record is revised. Runs take turns, those that are still training first. A result is stored
-// in the ledger under "resume/RUN", so a restarted daemon does not scan again.
+// in the key-value store under "resume/RUN", so a restarted daemon does not scan again.
 class ScanReaction final : public Reaction {
  public:
   // Runs on the reaction's thread. It must end soon after a stop request, and may throw.
@@ -24,7 +24,8 @@ class ScanReaction final : public Reaction {
 
   enum class Copies { kNone, kKept };  // Whether `scan` keeps a copy of what it offers.
 
-  ScanReaction(Ledger& ledger, Scan scan, Publish publish, Copies copies = Copies::kNone);
+  ScanReaction(KeyValueStore& key_values, Scan scan, Publish publish,
+               Copies copies = Copies::kNone);
   ~ScanReaction() override;
 
   void update(const RunStatus& run) override;
@@ -43,7 +44,7 @@ class ScanReaction final : public Reaction {
   void work(const std::stop_token& stop);
   [[nodiscard]] Task* next_task();
 
-  Ledger& ledger_;
+  KeyValueStore& key_values_;
   Scan scan_;
   Publish publish_;
   Copies copies_;

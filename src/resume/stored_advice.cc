@@ -8,8 +8,8 @@
 namespace nanwatch {
 
 std::string question_of(const Verdict& verdict) {
-  return fmt::format("attempt {}, sound until {}", verdict.number,
-                     position_text(verdict.safe_until.value_or(Position{}), "step"));
+  return fmt::format("attempt {}, sound until {}", verdict.latest().number,
+                     position_text(verdict.latest().safe_until.value_or(Position{}), "step"));
 }
 
 std::string advice_entry(const std::string& question, const ResumeAdvice& advice) {
@@ -20,7 +20,8 @@ std::string advice_entry(const std::string& question, const ResumeAdvice& advice
 
 std::optional<ResumeAdvice> stored_advice(const Verdict& verdict, const std::string& entry) try {
   const Json json = Json::parse(entry);
-  if (verdict.status != Status::kDiverged || json.at("question") != question_of(verdict)) return {};
+  if (verdict.latest().status != Status::kDiverged || json.at("question") != question_of(verdict))
+    return {};
   return resume_advice_from(json);
 } catch (const Json::exception&) {
   return std::nullopt;

@@ -5,7 +5,7 @@
 
 #include "resume/history.h"
 
-// The result of a run's latest scan, as the text of one entry in the ledger.
+// The result of a run's latest scan, as the text of one entry in the key-value store.
 namespace nanwatch {
 
 [[nodiscard]] inline std::string resume_key(const std::string& run) { return "resume/" + run; }

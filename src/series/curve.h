@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "series/reader.h"
 #include "series/axis.h"
+#include "series/reader.h"
 
 // Downsampling that loses no spike and no NaN: every value counts towards exactly one point.
 namespace nanwatch {

@@ -72,22 +72,24 @@ std::int64_t nonfinite_records(const Attempt& attempt) {
 
 void add_verdict(Scrape& scrape, const RunStatus& run) {
   const Verdict& verdict = *run.verdict;
-  const bool diverged = verdict.status == Status::kDiverged;
+  const bool diverged = verdict.latest().status == Status::kDiverged;
   scrape.add("recognised", "1 once a training record or non-finite message has been recognised.",
-             verdict.status != Status::kUnknown);
+             verdict.latest().status != Status::kUnknown);
   scrape.add("diverged", "1 while the latest attempt is diverged.", diverged);
   scrape.add("diverged_latched", "1 from the attempt's first bad line on, even if it recovers.",
-             diverged || verdict.status == Status::kRecovered);
+             diverged || verdict.latest().status == Status::kRecovered);
   scrape.add("diverged_confirmed", "1 once the divergence is fatal or has persisted.",
-             diverged && verdict.confirmed);
-  scrape.add("stalled", "1 while the run is stalled.", verdict.ending == Ending::kStalled);
-  scrape.add("attempt", "Number of the latest attempt.", verdict.number);
-  if (verdict.onset) {
-    scrape.add("onset_step", "Step of the first bad record.", verdict.onset->position.step);
-    scrape.add("onset_epoch", "Epoch of the first bad record.", verdict.onset->position.epoch);
+             diverged && verdict.latest().confirmed);
+  scrape.add("stalled", "1 while the run is stalled.", verdict.latest().ending == Ending::kStalled);
+  scrape.add("attempt", "Number of the latest attempt.", verdict.latest().number);
+  if (verdict.latest().onset) {
+    scrape.add("onset_step", "Step of the first bad record.",
+               verdict.latest().onset->position.step);
+    scrape.add("onset_epoch", "Epoch of the first bad record.",
+               verdict.latest().onset->position.epoch);
   }
-  std::int64_t nonfinite = nonfinite_records(verdict);
-  for (const Attempt& earlier : verdict.earlier_attempts) nonfinite += nonfinite_records(earlier);
+  std::int64_t nonfinite = nonfinite_records(verdict.latest());
+  for (const Attempt& earlier : verdict.earlier()) nonfinite += nonfinite_records(earlier);
   scrape.add("records_total", "Training records of all ranks and attempts.", verdict.total_records);
   scrape.add("nonfinite_records_total", "Records that held NaN or Inf.", nonfinite);
   scrape.add("incidents_total", "Incidents opened.", run.incidents_total);
@@ -104,7 +106,7 @@ void add_verdict(Scrape& scrape, const RunStatus& run) {
 }
 
 void add_training(Scrape& scrape, const RunStatus& run) {
-  const std::vector<WorkerState>& workers = run.verdict->workers;
+  const std::vector<WorkerState>& workers = run.verdict->latest().workers;
   Position furthest;
   for (const WorkerState& worker : workers) furthest = std::max(furthest, worker.last);
   scrape.add("step", "Latest step of the rank that is furthest.", furthest.step);
@@ -124,16 +126,16 @@ void add_training(Scrape& scrape, const RunStatus& run) {
 }
 
 void add_reading(Scrape& scrape, const RunStatus& run) {
-  const Intake& intake = run.verdict->intake;
+  const InputCounts& input = run.verdict->input;
   scrape.add("caught_up", "1 once every log has been read to its end.", run.caught_up);
   scrape.add("unread_bytes", "Bytes in the logs that are waiting to be read.", run.unread_bytes);
-  scrape.add("files", "Log files found.", intake.files);
-  scrape.add("unreadable_files", "Log files that cannot be read.", intake.unreadable_files);
-  scrape.add("lines_total", "Lines read.", intake.lines);
-  scrape.add("unrecognised_lines_total", "Lines that no parser knew.", intake.unrecognised_lines);
-  scrape.add("truncations_total", "Times a log was truncated in place.", intake.truncations);
+  scrape.add("files", "Log files found.", input.files);
+  scrape.add("unreadable_files", "Log files that cannot be read.", input.unreadable_files);
+  scrape.add("lines_total", "Lines read.", input.lines);
+  scrape.add("unrecognised_lines_total", "Lines that no parser knew.", input.unrecognised_lines);
+  scrape.add("truncations_total", "Times a log was truncated in place.", input.truncations);
   for (const auto& [reason, count] :
-       {std::pair{"too_long", intake.cut_lines}, {"over_limit", intake.over_limit_lines}}) {
+       {std::pair{"too_long", input.cut_lines}, {"over_limit", input.over_limit_lines}}) {
     scrape.labels.push_back({"reason", reason});
     scrape.add("dropped_lines_total", "Lines lost in part or whole to a limit.", count);
     scrape.labels.pop_back();
@@ -142,17 +144,18 @@ void add_reading(Scrape& scrape, const RunStatus& run) {
 
 void add_ranks(Scrape& scrape, const Verdict& verdict, std::size_t most) {
   std::vector<std::pair<int, const WorkerState*>> chosen;
-  for (const WorkerState& worker : verdict.workers) {
+  for (const WorkerState& worker : verdict.latest().workers) {
     // Two samples with the same labels would make Prometheus drop one.
     if (!worker.rank || (!chosen.empty() && chosen.back().second->rank == worker.rank)) continue;
-    const bool named = std::ranges::binary_search(verdict.spread.origin_ranks, *worker.rank) ||
-                       std::ranges::binary_search(verdict.suspect_ranks, *worker.rank);
+    const bool named =
+        std::ranges::binary_search(verdict.latest().spread.origin_ranks, *worker.rank) ||
+        std::ranges::binary_search(verdict.latest().suspect_ranks, *worker.rank);
     chosen.emplace_back(named ? 0 : 2 - worker.bad_now, &worker);
   }
   std::ranges::sort(chosen);  // Equals stay in the order of rank, which is that of their address.
   chosen.resize(std::min(chosen.size(), most));
   scrape.add("ranks_omitted", "Workers without series of their own.",
-             verdict.workers.size() - chosen.size());
+             verdict.latest().workers.size() - chosen.size());
   for (const auto& [priority, worker] : chosen) {
     scrape.labels.push_back({"rank", std::to_string(*worker->rank)});
     scrape.add("rank_step", "Latest step of one rank.", worker->last.step);

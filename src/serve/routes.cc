@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "render/verdict_json.h"
-#include "render/verdict_words.h"
 #include "render/page.h"
 #include "render/page_view.h"
+#include "render/verdict_json.h"
+#include "render/verdict_words.h"
 #include "serve/series_route.h"
 #include "serve/url.h"
 #include "util/error.h"
@@ -71,12 +71,14 @@ Json run_json(const RunStatus& run) {
           {"url", "/api/v1/runs/" + http::percent_encoded(run.name)},
           {"format", verdict.format.empty() ? Json() : Json(verdict.format)},
           {"records", verdict.total_records},
-          {"attempts", verdict.number},
-          {"status", verdict.status == Status::kUnknown ? Json() : Json(name_of(verdict.status))},
-          {"confirmed", verdict.confirmed},
-          {"ending", name_of(verdict.ending)},
-          {"headline", headline_word(verdict)},
-          {"summary", one_line_summary(verdict, verdict.step_word)},
+          {"attempts", verdict.latest().number},
+          {"status", verdict.latest().status == Status::kUnknown
+                         ? Json()
+                         : Json(name_of(verdict.latest().status))},
+          {"confirmed", verdict.latest().confirmed},
+          {"ending", name_of(verdict.latest().ending)},
+          {"headline", headline_word(verdict.latest())},
+          {"summary", one_line_summary(verdict.latest(), verdict.step_word)},
           {"caught_up", run.caught_up},
           {"last_progress", run.last_progress ? Json(time_text(*run.last_progress)) : Json()},
           {"incidents", std::move(incidents)}};
@@ -88,7 +90,7 @@ http::Response runs_response(const DaemonStatus& status) {
   for (const RunStatus& run : status.runs) runs.push_back(&run);
   std::ranges::sort(runs, {}, [](const RunStatus* run) {
     const Verdict& verdict = *run->verdict;
-    return std::tuple(!verdict.troubled(), -static_cast<int>(verdict.status),
+    return std::tuple(!verdict.troubled(), -static_cast<int>(verdict.latest().status),
                       std::string_view(run->name));
   });
   Json listed = Json::array();

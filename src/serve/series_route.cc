@@ -79,17 +79,17 @@ http::Response answer(const std::string& database, SeriesQuery query,
 
 http::Reply series_reply(const std::string& database, const std::string& run,
                          const Verdict& verdict, const std::map<std::string, std::string>& query) {
-  SeriesQuery asked{.selection = {.run = run, .attempt = verdict.number}};
+  SeriesQuery asked{.selection = {.run = run, .attempt = verdict.latest().number}};
   // Grafana sends a variable that is not set as an empty value.
   for (const auto& [name, value] : query) {
     if (!value.empty()) set_parameter(asked, name, value);
   }
   const std::int64_t attempt = *asked.selection.attempt;
-  if (attempt != verdict.number && (attempt < 1 || attempt > verdict.number)) {
-    return http::error_response(
-        404, fmt::format("there is no attempt {}; the latest is {}", attempt, verdict.number));
+  if (attempt != verdict.latest().number && (attempt < 1 || attempt > verdict.latest().number)) {
+    return http::error_response(404, fmt::format("there is no attempt {}; the latest is {}",
+                                                 attempt, verdict.latest().number));
   }
-  if (asked.curve.metric.empty() && attempt == verdict.number &&
+  if (asked.curve.metric.empty() && attempt == verdict.latest().number &&
       asked.curve.phase != "validation") {
     asked.curve.metric = verdict.loss_metric;
   }

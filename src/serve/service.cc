@@ -58,8 +58,8 @@ std::filesystem::path write_target(const ServiceSettings& settings, http::Addres
 std::string trouble_of(const RunStatus& run) {
   const Verdict& verdict = *run.verdict;
   if (!verdict.troubled()) return "";
-  return fmt::format("{} {} {} {}", verdict.number, name_of(verdict.status), verdict.confirmed,
-                     run.name);
+  return fmt::format("{} {} {} {}", verdict.latest().number, name_of(verdict.latest().status),
+                     verdict.latest().confirmed, run.name);
 }
 
 class Service final : public Reaction {

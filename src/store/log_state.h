@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
+#include "decode/text/parser_state.h"
 #include "detect/incidents.h"
 #include "detect/segment.h"
-#include "decode/text/parser_state.h"
 #include "tail/cursor.h"
 
 namespace nanwatch {
@@ -27,7 +27,7 @@ struct LogState {
 [[nodiscard]] std::string encode_snapshot(const LogState& state);
 [[nodiscard]] LogState decode_snapshot(std::string_view bytes);
 
-// The same as JSON text, for the ledger.
+// The same as JSON text, for the key-value store.
 [[nodiscard]] std::string encode_incidents(const IncidentLog& incidents);
 [[nodiscard]] IncidentLog decode_incidents(std::string_view text);
 

@@ -8,7 +8,7 @@
 
 namespace nanwatch {
 
-// One log's records on their way to the database. The layouts belong to the run's Toolkit.
+// One log's records on their way to the database. The layouts belong to the run's ParsersAndRules.
 struct Rows : RowSink {
   struct Row {
     std::uint32_t segment = 0;

@@ -12,7 +12,7 @@ constexpr int kSnapshotVersion = 1;
 // The saved fields of each struct, in their saved order. Only ever append to a list.
 auto fields(Position& x) { return std::tie(x.epoch, x.step); }
 auto fields(SegmentId& x) { return std::tie(x.log, x.index); }
-auto fields(Intake& x) {
+auto fields(InputCounts& x) {
   return std::tie(x.bytes, x.lines, x.unrecognised_lines, x.cut_lines, x.over_limit_lines,
                   x.nul_bytes);
 }
@@ -22,11 +22,11 @@ auto fields(Cursor& x) {
 auto fields(LineSplitter& x) {
   return std::tie(x.partial, x.newlines, x.after_return, x.over_limit);
 }
-auto fields(Origin& x) {
+auto fields(LinePrefix& x) {
   return std::tie(x.task, x.local, x.host, x.worker, x.on_stderr, x.own_rank, x.world, x.own_host,
                   x.time, x.starts_line, x.tears, x.over_limit);
 }
-auto fields(HeldText& x) { return std::tie(x.text, x.line, x.origin); }
+auto fields(HeldText& x) { return std::tie(x.text, x.line, x.prefix); }
 auto fields(HeldRecord& x) {
   return std::tie(x.from_head, x.format, x.rule, x.position, x.cut, x.own_length, x.joins);
 }
@@ -37,7 +37,7 @@ auto fields(Stream& x) {
 }
 auto fields(StreamKey& x) { return std::tie(x.task, x.local, x.host, x.worker); }
 auto fields(ParserState& x) {
-  return std::tie(x.lines, x.intake, x.records_by_format, x.streams, x.torn_texts, x.redrawn_line,
+  return std::tie(x.lines, x.input, x.records_by_format, x.streams, x.torn_texts, x.redrawn_line,
                   x.torn_last, x.tasks_are_nodes, x.yearless_time, x.example);
 }
 auto fields(Mark& x) { return std::tie(x.line, x.position, x.time, x.metric, x.value); }

@@ -84,7 +84,7 @@ struct Store::Shared {
   std::mutex mutex;
   std::condition_variable changed;
   std::deque<Job> jobs;
-  std::map<std::string, std::string> ledger;
+  std::map<std::string, std::string> key_values;
   Changes changes;
   std::optional<Clock::time_point> busy_since;
   Duration last_job_time{};
@@ -99,7 +99,7 @@ Store::Store(const std::string& path, FileSystem& files) : shared_(std::make_sha
   shared_->path = path;
   shared_->database = std::make_unique<Database>(path, files);
   shared_->runs = stored_runs(shared_->database->connection());
-  shared_->ledger = stored_ledger(shared_->database->connection());
+  shared_->key_values = stored_key_values(shared_->database->connection());
   shared_->thread = std::thread([shared = shared_] { shared->work(); });
 }
 
@@ -172,8 +172,8 @@ void Store::report(Health& health) const {
 std::map<std::string, std::string> Store::read(std::string_view prefix) const {
   const std::scoped_lock lock(shared_->mutex);
   std::map<std::string, std::string> entries;
-  for (auto entry = shared_->ledger.lower_bound(std::string(prefix));
-       entry != shared_->ledger.end() && entry->first.starts_with(prefix); ++entry) {
+  for (auto entry = shared_->key_values.lower_bound(std::string(prefix));
+       entry != shared_->key_values.end() && entry->first.starts_with(prefix); ++entry) {
     entries.insert(*entry);
   }
   return entries;
@@ -182,13 +182,13 @@ std::map<std::string, std::string> Store::read(std::string_view prefix) const {
 void Store::put(std::string key, std::string value) {
   const std::scoped_lock lock(shared_->mutex);
   if (has_database()) shared_->changes[key] = value;
-  shared_->ledger[std::move(key)] = std::move(value);
+  shared_->key_values[std::move(key)] = std::move(value);
   shared_->changed.notify_all();
 }
 
 void Store::erase(const std::string& key) {
   const std::scoped_lock lock(shared_->mutex);
-  if (shared_->ledger.erase(key) > 0 && has_database()) shared_->changes[key] = std::nullopt;
+  if (shared_->key_values.erase(key) > 0 && has_database()) shared_->changes[key] = std::nullopt;
   shared_->changed.notify_all();
 }
 

@@ -13,14 +13,14 @@ namespace nanwatch {
 
 // A database written on a thread of its own, so that a slow or broken disk delays nothing else.
 // Every method is safe on any thread.
-class Store : public Ledger {
+class Store : public KeyValueStore {
  public:
   // Runs on the store's thread, and is run again until it does not throw. It must own, or share,
   // everything that it uses.
   using Job = std::function<void(Database&)>;
 
-  // With an empty path there is no database: jobs are dropped and the ledger is only in memory.
-  // Throws as Database does.
+  // With an empty path there is no database: jobs are dropped and the key-value store is only in
+  // memory. Throws as Database does.
   Store(const std::string& path, FileSystem& files);
   ~Store() override;
 
@@ -32,8 +32,8 @@ class Store : public Ledger {
   void submit(Job job);
   [[nodiscard]] std::size_t jobs_waiting() const;  // The one under way included.
   [[nodiscard]] Duration last_job_time() const;
-  // Waits until at most `jobs` are waiting and the ledger is saved. False when `patience` ran out
-  // or, with kGiveUp, writing is failing.
+  // Waits until at most `jobs` are waiting and the key-value store is saved. False when `patience`
+  // ran out or, with kGiveUp, writing is failing.
   enum class OnFailure { kKeepWaiting, kGiveUp };
   bool wait(std::size_t jobs, Duration patience, OnFailure on_failure);
   // Sets the storage problem and the count of failures.

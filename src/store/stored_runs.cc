@@ -34,7 +34,7 @@ std::vector<LogState> stored_logs(sqlite::Connection& database, const std::strin
   return logs;
 }
 
-std::map<std::string, std::string> stored_ledger(sqlite::Connection& database) {
+std::map<std::string, std::string> stored_key_values(sqlite::Connection& database) {
   std::map<std::string, std::string> entries;
   auto query = database.prepare("SELECT key, value FROM ledger");
   while (query.next()) entries.emplace(query.bytes(0), query.bytes(1));

@@ -23,7 +23,7 @@ struct StoredRun {
                                                 const std::string& run,
                                                 std::optional<std::uint32_t> number = std::nullopt);
 
-[[nodiscard]] std::map<std::string, std::string> stored_ledger(sqlite::Connection& database);
+[[nodiscard]] std::map<std::string, std::string> stored_key_values(sqlite::Connection& database);
 
 // A run under `name` for these paths. With `name_is_guess`, a stored run of that name but other
 // paths is a different run, and the name gets a suffix.

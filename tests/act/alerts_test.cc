@@ -5,10 +5,10 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "util/process.h"
 #include "act/runs.h"
 #include "support/temp_dir.h"
 #include "util/files.h"
+#include "util/process.h"
 
 namespace nanwatch {
 namespace {
@@ -18,7 +18,7 @@ using Kind = Destination::Kind;
 
 constexpr WallTime kNow{2h};
 
-std::string told(RunNews& news, const TestRun& run) {
+std::string told(AlertPlanner& news, const TestRun& run) {
   std::string names;
   for (const Notice& notice : news.observe(run.status(), kNow)) {
     names += (names.empty() ? "" : " ") + std::string(name_of(notice.update));
@@ -35,12 +35,12 @@ Json body_of(const TestRun& run, Kind kind, Update update = Update::kOpened) {
 }
 
 TEST_CASE("an incident is told once, then its spread, its scan and its recovery") {
-  RunNews news("", true);
+  AlertPlanner news("", true);
   TestRun run;
   CHECK(told(news, run).empty());
   CHECK(told(news, run.diverge()) == "opened");
   CHECK(told(news, run.bad_line()).empty());
-  run.verdict.spread.kind = SpreadKind::kStaggered;
+  run.verdict.latest().spread.kind = SpreadKind::kStaggered;
   CHECK(told(news, run) == "spread");
   run.verdict.resume.state = ResumeAdvice::State::kDone;
   CHECK(told(news, run) == "scanned");
@@ -50,19 +50,20 @@ TEST_CASE("an incident is told once, then its spread, its scan and its recovery"
 }
 
 TEST_CASE("a spread that keeps changing is told at most twice") {
-  RunNews news("", true);
+  AlertPlanner news("", true);
   TestRun run;
   REQUIRE(told(news, run.diverge()) == "opened");
   int updates = 0;
   for (int turn = 0; turn < 10; ++turn) {
-    run.verdict.spread.kind = turn % 2 == 0 ? SpreadKind::kIsolated : SpreadKind::kStaggered;
+    run.verdict.latest().spread.kind =
+        turn % 2 == 0 ? SpreadKind::kIsolated : SpreadKind::kStaggered;
     updates += told(news, run).empty() ? 0 : 1;
   }
   CHECK(updates == 2);
 }
 
 TEST_CASE("an incident that keeps coming back is told twice more, and then when it is confirmed") {
-  RunNews news("", true);
+  AlertPlanner news("", true);
   TestRun run;
   std::string all = told(news, run.diverge());
   for (int turn = 0; turn < 10; ++turn) {
@@ -75,12 +76,12 @@ TEST_CASE("an incident that keeps coming back is told twice more, and then when 
 }
 
 TEST_CASE("a NaN that came and went between two reads is still told") {
-  RunNews news("", true);
+  AlertPlanner news("", true);
   CHECK(told(news, TestRun().diverge().recover()) == "recovered");
 }
 
 TEST_CASE("a rule without the action alert tells nothing") {
-  RunNews news("", true);
+  AlertPlanner news("", true);
   TestRun run;
   run.diverge().incidents[0].alerts = false;
   CHECK(told(news, run).empty());
@@ -88,7 +89,7 @@ TEST_CASE("a rule without the action alert tells nothing") {
 }
 
 TEST_CASE("trouble in old logs is told only if it goes on") {
-  RunNews news("", true);
+  AlertPlanner news("", true);
   TestRun run;
   run.fresh = false;
   CHECK(told(news, run.diverge()).empty());
@@ -99,11 +100,11 @@ TEST_CASE("trouble in old logs is told only if it goes on") {
 }
 
 TEST_CASE("a restart repeats nothing, and tells what it missed") {
-  RunNews before("", true);
+  AlertPlanner before("", true);
   TestRun run;
   SUBCASE("already told") {
     REQUIRE(told(before, run.diverge()) == "opened");
-    RunNews after(before.memory(), true);
+    AlertPlanner after(before.memory(), true);
     CHECK(told(after, run).empty());
     run.incidents[0].state = Incident::State::kSuperseded;
     CHECK(told(after, run) == "superseded");
@@ -111,21 +112,21 @@ TEST_CASE("a restart repeats nothing, and tells what it missed") {
   SUBCASE("missed") {
     REQUIRE(told(before, run).empty());
     run.diverge().fresh = false;
-    RunNews after(before.memory(), true);
+    AlertPlanner after(before.memory(), true);
     CHECK(told(after, run) == "opened");
-    RunNews bound_to_a_new_launch(before.memory(), false);
+    AlertPlanner bound_to_a_new_launch(before.memory(), false);
     CHECK(told(bound_to_a_new_launch, run).empty());
   }
   SUBCASE("old at first sight") {
     run.diverge().fresh = false;
     REQUIRE(told(before, run).empty());
-    RunNews after(before.memory(), true);
+    AlertPlanner after(before.memory(), true);
     CHECK(told(after, run).empty());
   }
 }
 
 TEST_CASE("Alertmanager is reminded of open incidents, and briefly of closed ones") {
-  RunNews news("", true);
+  AlertPlanner news("", true);
   TestRun run;
   told(news, run.diverge());
   CHECK(news.standing(run.status(), kNow + 100h).size() == 1);
@@ -149,7 +150,7 @@ TEST_CASE("an Alertmanager alert keeps its labels, and ends only when its incide
 TEST_CASE("log text cannot mention, link, format or overflow in Slack") {
   TestRun run;
   run.diverge().incidents[0].summary = "<!channel> <http://x|y> a&b \x1b[2J \xff";
-  run.verdict.onset->values = std::string(5000, '&');
+  run.verdict.latest().onset->values = std::string(5000, '&');
   const Json body = body_of(run, Kind::kSlack);
   CHECK(body["text"].get<std::string>().starts_with(
       "exp: &lt;!channel&gt; &lt;http://x|y&gt; a&amp;b \\x1b[2J "));
@@ -189,24 +190,24 @@ TEST_CASE("an outbox keeps what is undelivered for the next one, in order") {
   const TempDir dir;
   const Destination hook =
       hook_destination({"sh", "-c", R"(test -e "$0/up" && cat >>"$0/got")", dir.path()});
-  TestLedger ledger;
+  MemoryStore key_values;
   Health health;
   {
-    Outbox first(hook, ledger, {.first_wait = 1h, .longest_wait = 1h});
+    Outbox first(hook, key_values, {.first_wait = 1h, .longest_wait = 1h});
     for (const char* body : {"1", "2", "3"}) first.send(body);
     REQUIRE(eventually([&] { return first.report(health = {}), health.alerts_failed == 1; }));
     CHECK(health.alerts_pending == 3);
   }
   dir.write("up", "");
-  const Outbox second(hook, ledger, {});
+  const Outbox second(hook, key_values, {});
   REQUIRE(eventually([&] { return second.pending() == 0; }));
   CHECK(read_small_file(dir.path("got"), 100) == "1\n2\n3\n");
-  CHECK(ledger.read("").empty());
+  CHECK(key_values.read("").empty());
 }
 
 TEST_CASE("a hook that always fails is given up on") {
-  TestLedger ledger;
-  Outbox outbox(hook_destination({"false"}), ledger, {.first_wait = 1ms, .hook_tries = 3});
+  MemoryStore key_values;
+  Outbox outbox(hook_destination({"false"}), key_values, {.first_wait = 1ms, .hook_tries = 3});
   outbox.send("1");
   REQUIRE(eventually([&] { return outbox.pending() == 0; }));
   Health health;
@@ -216,21 +217,22 @@ TEST_CASE("a hook that always fails is given up on") {
 }
 
 TEST_CASE("an outbox is bounded, and a hung destination does not hold up its end") {
-  TestLedger ledger;
-  Outbox outbox(hook_destination({"sleep", "1000"}), ledger, {.timeout = 1h, .most_waiting = 3});
+  MemoryStore key_values;
+  Outbox outbox(hook_destination({"sleep", "1000"}), key_values,
+                {.timeout = 1h, .most_waiting = 3});
   for (const char* body : {"1", "2", "3", "4", "5"}) outbox.send(body);
   std::string kept;
-  for (const auto& [key, body] : ledger.read("")) kept += body;
+  for (const auto& [key, body] : key_values.read("")) kept += body;
   CHECK(kept == "145");
 }
 
 TEST_CASE("alerts for a destination that is no longer given are kept for a week") {
-  TestLedger ledger;
-  ledger.put("alerts/outbox/slack-0/000000000001000", "{}");
-  review_leftovers(ledger, {}, WallTime(std::chrono::days(6)));
-  CHECK(ledger.read("").size() == 1);
-  review_leftovers(ledger, {}, WallTime(std::chrono::days(8)));
-  CHECK(ledger.read("").empty());
+  MemoryStore key_values;
+  key_values.put("alerts/outbox/slack-0/000000000001000", "{}");
+  review_leftovers(key_values, {}, WallTime(std::chrono::days(6)));
+  CHECK(key_values.read("").size() == 1);
+  review_leftovers(key_values, {}, WallTime(std::chrono::days(8)));
+  CHECK(key_values.read("").empty());
 }
 
 TEST_CASE("a command gets its input, need not read it, and is ended at the limit") {

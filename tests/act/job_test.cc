@@ -4,13 +4,13 @@
 
 #include <set>
 
-#include "util/process.h"
 #include "act/runs.h"
 #include "job/slurm.h"
 #include "job/spool.h"
 #include "job/stopper.h"
 #include "support/temp_dir.h"
 #include "util/files.h"
+#include "util/process.h"
 
 namespace nanwatch {
 namespace {
@@ -30,7 +30,7 @@ TEST_CASE("only a confirmed divergence under a rule that may stop is a reason to
   CHECK_FALSE(would_stop(liveness, run));
   CHECK_FALSE(would_stop(liveness, run.diverge()));
   CHECK(would_stop(liveness, run.confirm()));
-  run.verdict.may_stop = false;
+  run.verdict.latest().may_stop = false;
   CHECK_FALSE(would_stop(liveness, run));
   CHECK_FALSE(would_stop(liveness, run.recover()));
 }
@@ -53,17 +53,17 @@ TEST_CASE("a requeue needs a checkpoint, a new place of death and a restart to s
   verdict.resume.resume_from = "exp/checkpoint-40.pt";
   CHECK(reason_not_to_requeue(verdict, 2, 3).empty());
   CHECK(reason_not_to_requeue(verdict, 3, 3) == "it has had 3 restarts and --max-requeues is 3");
-  verdict.repeat = {.attempt = 1, .same_host = true};
+  verdict.latest().repeat = {.attempt = 1, .same_host = true};
   CHECK(reason_not_to_requeue(verdict, 1, 3).empty());
-  verdict.repeat->same_step = true;
+  verdict.latest().repeat->same_step = true;
   CHECK(reason_not_to_requeue(verdict, 1, 3) == "attempt 1 died at the same step");
 }
 
 TEST_CASE("a job is stopped after its scan, unless it recovers first") {
   const pid_t job = spawn({.argv = {"sleep", "1000"}});
   REQUIRE(job > 0);
-  TestLedger ledger;
-  Alerts alerts({}, ledger);
+  MemoryStore key_values;
+  Alerts alerts({}, key_values);
   Stopper stopper({.run = "exp", .process = ProcessId::find(job)}, alerts);
   TestRun other;
   other.verdict.run = "another";
@@ -71,7 +71,7 @@ TEST_CASE("a job is stopped after its scan, unless it recovers first") {
   CHECK_FALSE(stopper.busy());
 
   TestRun run;
-  run.verdict.wants_scan = true;
+  run.verdict.latest().wants_scan = true;
   run.verdict.resume.state = Scan::kScanning;
   stopper.update(run.diverge().confirm().status());
   CHECK(stopper.busy());

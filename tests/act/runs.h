@@ -9,7 +9,7 @@
 
 namespace nanwatch {
 
-class TestLedger : public Ledger {
+class MemoryStore : public KeyValueStore {
  public:
   std::map<std::string, std::string> read(std::string_view prefix) const override {
     const std::lock_guard lock(mutex_);
@@ -39,17 +39,17 @@ struct TestRun {
 
   TestRun() {
     verdict.run = "exp";
-    verdict.status = Status::kHealthy;
-    verdict.workers.resize(2);
+    verdict.latest().status = Status::kHealthy;
+    verdict.latest().workers.resize(2);
   }
 
   TestRun& diverge() {
-    verdict.status = Status::kDiverged;
-    verdict.onset.emplace();
-    verdict.onset->file = "train.log";
-    verdict.onset->line = 12;
-    verdict.onset->position.step = 73;
-    verdict.onset->values = "simple_loss=nan";
+    verdict.latest().status = Status::kDiverged;
+    verdict.latest().onset.emplace();
+    verdict.latest().onset->file = "train.log";
+    verdict.latest().onset->line = 12;
+    verdict.latest().onset->position.step = 73;
+    verdict.latest().onset->values = "simple_loss=nan";
     incidents.push_back({.id = "i" + std::to_string(incidents.size() + 1),
                          .rule = "nan_onset",
                          .summary = "diverged at step 73",
@@ -58,18 +58,18 @@ struct TestRun {
   }
 
   TestRun& bad_line() {
-    ++verdict.workers[0].nonfinite_records;
+    ++verdict.latest().workers[0].nonfinite_records;
     return *this;
   }
 
   TestRun& confirm() {
-    verdict.confirmed = verdict.may_stop = true;
+    verdict.latest().confirmed = verdict.latest().may_stop = true;
     return *this;
   }
 
   TestRun& recover() {
-    verdict.status = Status::kRecovered;
-    verdict.confirmed = verdict.may_stop = false;
+    verdict.latest().status = Status::kRecovered;
+    verdict.latest().confirmed = verdict.latest().may_stop = false;
     incidents.back().state = Incident::State::kRecovered;
     return *this;
   }

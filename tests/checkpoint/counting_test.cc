@@ -5,10 +5,10 @@
 #include <random>
 
 #include "checkpoint/count/cpu_counter.h"
-#include "checkpoint/formats/dtype.h"
 #include "checkpoint/count/gpu_batch.h"
 #include "checkpoint/count/gpu_choice.h"
 #include "checkpoint/count/read_throttle.h"
+#include "checkpoint/formats/dtype.h"
 
 namespace nanwatch {
 namespace {

@@ -9,9 +9,9 @@
 #include <random>
 
 #include "checkpoint/formats/pickle.h"
-#include "checkpoint/scanner.h"
-#include "checkpoint/scan_cache.h"
 #include "checkpoint/formats/zip_range.h"
+#include "checkpoint/scan_cache.h"
+#include "checkpoint/scanner.h"
 #include "support/temp_dir.h"
 
 namespace nanwatch {
@@ -186,12 +186,12 @@ TEST_CASE("the search for a usable checkpoint reads no more than it must") {
   }
   ScanEngine engine({});
   std::vector<std::int64_t> read;
-  Survey survey(find_checkpoints({dir.path()}, NamedFiles::kAreCheckpoints),
-                [&](const Checkpoint& checkpoint) {
-                  read.push_back(*checkpoint.mark.step);
-                  return scan_checkpoint(checkpoint, engine, nullptr);
-                });
-  CHECK(survey.newest_usable() == 2);
+  ScanCache scans(find_checkpoints({dir.path()}, NamedFiles::kAreCheckpoints),
+                  [&](const Checkpoint& checkpoint) {
+                    read.push_back(*checkpoint.mark.step);
+                    return scan_checkpoint(checkpoint, engine, nullptr);
+                  });
+  CHECK(scans.newest_usable() == 2);
   CHECK(read == std::vector<std::int64_t>{5, 4, 3});
 }
 
@@ -201,11 +201,11 @@ TEST_CASE("a team's answer is a lone scan's, whatever becomes of its tasks") {
       {dir.write("a.safetensors", safetensors({{NAN}, {2, 3}, {INFINITY}, {4}, {NAN, 5}, {6}}))});
   ScanEngine engine({});
   const std::vector<Counts> alone = engine.count(plan, plan.jobs);
-  const auto join = [&](std::size_t task, Team::Timing timing) {
-    return std::make_unique<Team>(TaskLaunch{.task = task, .tasks = 3, .id = "1"}, dir.path(),
-                                  timing);
+  const auto join = [&](std::size_t task, DistributedScan::Timing timing) {
+    return std::make_unique<DistributedScan>(TaskLaunch{.task = task, .tasks = 3, .id = "1"},
+                                             dir.path(), timing);
   };
-  const auto serve = [&](std::size_t task, Team::Timing timing) {
+  const auto serve = [&](std::size_t task, DistributedScan::Timing timing) {
     return std::async(std::launch::async, [team = join(task, timing)] {
       ScanEngine own({});
       team->serve(own);
@@ -226,7 +226,8 @@ TEST_CASE("a team's answer is a lone scan's, whatever becomes of its tasks") {
     CHECK(leader->shares_received() == 1);
   }
   SUBCASE("they come and fall silent") {
-    const std::unique_ptr<Team> dead[] = {join(1, {.heartbeat = 1h}), join(2, {.heartbeat = 1h})};
+    const std::unique_ptr<DistributedScan> dead[] = {join(1, {.heartbeat = 1h}),
+                                                     join(2, {.heartbeat = 1h})};
     const auto leader = join(0, {.silence = 20ms});
     CHECK(leader->count(plan, engine, {}) == alone);
     CHECK(leader->shares_received() == 0);

@@ -113,7 +113,7 @@ struct Watch {
     stop();
     FileSystem sound;
     const Verdict expected = read_to_end(spec, dir.path("expected.db"), sound);
-    CHECK(expected.status == Status::kDiverged);
+    CHECK(expected.latest().status == Status::kDiverged);
     CHECK(verdict_json_text(read_stored(spec, settings.database), 1) ==
           verdict_json_text(expected, 1));
     CHECK(rows_of(settings.database) == rows_of(dir.path("expected.db")));
@@ -121,7 +121,8 @@ struct Watch {
 
   TempDir dir;
   std::shared_ptr<FaultyFiles> files = std::make_shared<FaultyFiles>();
-  RunSpec spec{.name = "exp", .paths = {dir.path("exp")}, .toolkit = default_toolkit()};
+  RunSpec spec{
+      .name = "exp", .paths = {dir.path("exp")}, .parsers_and_rules = default_parsers_and_rules()};
   DaemonSettings settings{.database = dir.path("a.db"),
                           .poll_interval = 20ms,
                           .network_calls_per_second = 1e6,
@@ -154,7 +155,7 @@ TEST_CASE_FIXTURE(Watch, "a file that hangs is reported, and holds up no other")
   until([&] { return health().stuck_files == std::vector{dir.path("exp/log-1")}; });
   for (const int rank : {0, 1}) log(rank, 100, 200);
   until([&] { return verdict().total_records == 300; });
-  CHECK(verdict().status == Status::kDiverged);
+  CHECK(verdict().latest().status == Status::kDiverged);
   const Routes routes{.status = [&] { return daemon->status(); }};
   const auto served = std::get<http::Response>(routes({.target = "/healthz"}));
   CHECK(served.status == 503);
@@ -176,7 +177,7 @@ struct FarBehind : Watch {
     for (const int rank : {0, 1}) log(rank, 20, 40);
     until([&] { return !health().storage_problem.empty(); });
     for (const int rank : {0, 1}) log(rank, 40, 400);
-    until([&] { return verdict().confirmed && health().unstored_records == 760; });
+    until([&] { return verdict().latest().confirmed && health().unstored_records == 760; });
   }
 
   // Rows are dropped on a turn of the loop, and each failure shows that more have passed.
@@ -236,7 +237,7 @@ TEST_CASE_FIXTURE(Watch, "the reported delay counts the logs of every run") {
   settings.network_calls_per_second = 100;
   for (int rank = 0; rank < 4; ++rank) log(rank, 0, 1);
   start();
-  daemon->post([&] { daemon->add_run({"twin", spec.paths, false, spec.toolkit}); });
+  daemon->post([&] { daemon->add_run({"twin", spec.paths, false, spec.parsers_and_rules}); });
   until([&] { return health().poll_delay == 400ms; });
 }
 
@@ -260,7 +261,8 @@ TEST_CASE_FIXTURE(Watch, "retention drops an idle run's series and keeps its ver
   sqlite::Connection(settings.database, sqlite::Connection::Mode::kWrite)
       .execute("UPDATE runs SET updated = updated - 3 * 86400000");
 
-  const RunSpec old = std::exchange(spec, {"new", {dir.path("new.log")}, false, spec.toolkit});
+  const RunSpec old =
+      std::exchange(spec, {"new", {dir.path("new.log")}, false, spec.parsers_and_rules});
   dir.write("new.log", Icefall{}.records(0, 5));
   settings.retention = 48h;
   start();
@@ -269,7 +271,7 @@ TEST_CASE_FIXTURE(Watch, "retention drops an idle run's series and keeps its ver
   };
   until([&] { return stored("SELECT group_concat(DISTINCT run) FROM series") == "new"; });
   stop();
-  CHECK(read_stored(old, settings.database).onset->position.step == 149);
+  CHECK(read_stored(old, settings.database).latest().onset->position.step == 149);
   CHECK(stored("SELECT count(*) FROM ledger WHERE key = 'incidents/exp'") == "1");
 }
 

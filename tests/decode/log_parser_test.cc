@@ -33,7 +33,7 @@ TEST_CASE("every built-in parser has samples, and they pass") {
 
 TEST_CASE("caches change nothing, whatever log they were filled by") {
   ParseScratch used(built_in_catalog());
-  const Origin file;
+  const LinePrefix file;
   for (const std::string& log : doubled_samples()) {
     CAPTURE(log);
     ParserState state;
@@ -160,7 +160,7 @@ TEST_CASE("the fallback stands down once a trainer is known, and only training l
 TEST_CASE("unrecognised lines are counted, and the likeliest is kept as an example") {
   Parsing log;
   log.read_all("starting\nthe loss is fine\nbye\n");
-  CHECK(log.state.intake.unrecognised_lines == 3);
+  CHECK(log.state.input.unrecognised_lines == 3);
   CHECK(log.transcript.unrecognised == std::vector<std::int64_t>{1, 2, 3});
   CHECK(log.state.example.text == "the loss is fine");
 }
@@ -168,7 +168,7 @@ TEST_CASE("unrecognised lines are counted, and the likeliest is kept as an examp
 TEST_CASE("a rank past the limit is dropped and counted") {
   Parsing log;
   CHECK(log.read_all("[1,1048576]<stdout>:iter 1: loss 2\n") == Texts{"1 train step=1 | loss=2"});
-  CHECK(log.state.intake.over_limit_lines == 1);
+  CHECK(log.state.input.over_limit_lines == 1);
 }
 
 TEST_CASE("a NaN is still seen after a log has used up every metric name") {
@@ -179,7 +179,7 @@ TEST_CASE("a NaN is still seen after a log has used up every metric name") {
   }
   Parsing log("", catalog);
   CHECK(log.read_all(text + "iter 2: loss nan, new 1\n").back() == "4097 train step=2 | loss=nan");
-  CHECK(log.state.intake.over_limit_lines == 1);
+  CHECK(log.state.input.over_limit_lines == 1);
 }
 
 }  // namespace

@@ -42,7 +42,7 @@ class Transcript : public EntrySink {
 // One log being read.
 struct Parsing {
   explicit Parsing(std::string_view path = "", const Catalog& catalog = built_in_catalog())
-      : scratch(catalog), file(Origin::of_file(catalog, path)) {}
+      : scratch(catalog), file(LinePrefix::of_file(catalog, path)) {}
 
   [[nodiscard]] LogParser parser() { return {scratch, file, state, transcript}; }
 
@@ -53,7 +53,7 @@ struct Parsing {
   }
 
   ParseScratch scratch;
-  Origin file;
+  LinePrefix file;
   ParserState state;
   Transcript transcript;
 };
@@ -62,7 +62,7 @@ inline std::vector<std::string> entries_of(std::string_view log) { return Parsin
 
 // Reads `log` a few bytes at a time with no cache kept, so that every line takes the slow path.
 inline std::vector<std::string> entries_without_caches(std::string_view log, std::size_t chunk,
-                                                       const Origin& file = {}) {
+                                                       const LinePrefix& file = {}) {
   ParserState state;
   Transcript transcript;
   for (std::size_t at = 0; at < log.size(); at += chunk) {

@@ -5,10 +5,10 @@
 
 #include <cmath>
 
-#include "model/time.h"
 #include "decode/text/line_splitter.h"
 #include "decode/text/numbers.h"
 #include "decode/text/pairs.h"
+#include "model/time.h"
 
 namespace nanwatch {
 namespace {
@@ -16,14 +16,14 @@ namespace {
 using namespace std::string_view_literals;
 using Texts = std::vector<std::string>;
 
-Texts lines_of(const std::vector<std::string_view>& reads, Intake& intake) {
+Texts lines_of(const std::vector<std::string_view>& reads, InputCounts& input) {
   Texts lines;
   const auto keep = [&](const Line& line) {
     lines.push_back(fmt::format("{}:{}{}", line.number, line.text, line.whole ? "" : "..."));
   };
   LineSplitter splitter;
-  for (const std::string_view bytes : reads) splitter.feed(bytes, intake, keep);
-  splitter.finish(intake, keep);
+  for (const std::string_view bytes : reads) splitter.feed(bytes, input, keep);
+  splitter.finish(input, keep);
   return lines;
 }
 
@@ -43,10 +43,10 @@ TEST_CASE("a read may end anywhere without changing the lines") {
     for (std::size_t second = first; second <= log.size(); ++second) {
       CAPTURE(first);
       CAPTURE(second);
-      Intake intake;
+      InputCounts input;
       CHECK(lines_of({log.substr(0, first), log.substr(first, second - first), log.substr(second)},
-                     intake) == expected);
-      CHECK(intake.nul_bytes == 3);
+                     input) == expected);
+      CHECK(input.nul_bytes == 3);
     }
   }
 }
@@ -55,12 +55,12 @@ TEST_CASE("a line past the limit is cut and counted once, and the next is whole"
   const std::string fits(kMaxLineBytes, 'a');
   const std::string log = fits + '\n' + fits + "bbb\nnext\n";
   for (const std::size_t cut : {std::size_t{0}, kMaxLineBytes, 2 * kMaxLineBytes + 2}) {
-    Intake intake;
+    InputCounts input;
     const std::string_view bytes = log;
-    const bool same = lines_of({bytes.substr(0, cut), bytes.substr(cut)}, intake) ==
+    const bool same = lines_of({bytes.substr(0, cut), bytes.substr(cut)}, input) ==
                       Texts{"1:" + fits, "2:" + fits + "...", "3:next"};
     CHECK(same);
-    CHECK(intake.cut_lines == 1);
+    CHECK(input.cut_lines == 1);
   }
 }
 

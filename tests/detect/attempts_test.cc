@@ -12,11 +12,11 @@ TEST_CASE("a start line, a counter going back and a truncation each begin an att
   truncated.feed("a.log", first).truncate("a.log").feed("a.log", again.records(40, 45));
   for (const Verdict& verdict : {verdict_of(first + again.started() + again.records(40, 45)),
                                  verdict_of(first + again.records(10, 15)), truncated.finish()}) {
-    CHECK(verdict.number == 2);
+    CHECK(verdict.latest().number == 2);
     CHECK(verdict.total_records == 35);
     CHECK(gist(verdict) == "healthy");
-    REQUIRE(verdict.earlier_attempts.size() == 1);
-    CHECK(gist(verdict.earlier_attempts[0]) == "diverged at 20 after 19, by value");
+    REQUIRE(verdict.earlier().size() == 1);
+    CHECK(gist(verdict.earlier()[0]) == "diverged at 20 after 19, by value");
   }
 }
 
@@ -24,7 +24,7 @@ TEST_CASE("a gap or a rotation does not") {
   const Icefall job;
   const Verdict verdict = verdict_on(
       {{"a.log", job.records(900, 960, 0)}, {"a.log.1", job.started() + job.records(0, 30, 28)}});
-  CHECK(verdict.number == 1);
+  CHECK(verdict.latest().number == 1);
   CHECK(gist(verdict) == "diverged at 28 after 27, by value, confirmed, may stop");
 }
 
@@ -38,7 +38,7 @@ TEST_CASE("a record in a console and in its rank's file counts once") {
   files.emplace_back("exp/log-0", Icefall{0}.records(0, 30, 25));
   files.emplace_back("exp/log-1", Icefall{1}.records(0, 22));
   const Verdict verdict = verdict_on(files);
-  CHECK(verdict.number == 1);
+  CHECK(verdict.latest().number == 1);
   CHECK(verdict.total_records == 60);
   CHECK(spread_of(verdict) == "staggered from [0] to [0, 1]");
 }
@@ -47,13 +47,13 @@ TEST_CASE("a relaunch within a second of another log's last record is no copy of
   const Icefall again{.start = 31};
   const Verdict verdict = verdict_on({{"slurm-1.out", Icefall{}.records(15, 30, 20)},
                                       {"slurm-2.out", again.started() + again.records(0, 40)}});
-  CHECK(verdict.number == 2);
+  CHECK(verdict.latest().number == 2);
   CHECK(verdict.total_records == 55);
 }
 
 TEST_CASE("a launch that has logged nothing is no attempt, and is never stopped") {
   const Verdict verdict = verdict_of(Icefall{}.records(0, 90, 20) + Icefall{}.started(500));
-  CHECK(verdict.number == 1);
+  CHECK(verdict.latest().number == 1);
   CHECK(gist(verdict) == "diverged at 20 after 19, by value, confirmed");
 }
 
@@ -65,13 +65,13 @@ TEST_CASE("dying again at the same step, or on the same host, is pointed out") {
                "(message='found NaN in local forward loss')\n",
                host, step);
   };
-  const auto same_step = verdict_of(death(9, "gpu1") + death(9, "gpu2")).repeat;
+  const auto same_step = verdict_of(death(9, "gpu1") + death(9, "gpu2")).latest().repeat;
   REQUIRE(same_step);
   CHECK((same_step->same_step && !same_step->same_host));
-  const auto same_host = verdict_of(death(9, "gpu1") + death(14, "gpu1")).repeat;
+  const auto same_host = verdict_of(death(9, "gpu1") + death(14, "gpu1")).latest().repeat;
   REQUIRE(same_host);
   CHECK((!same_host->same_step && same_host->same_host));
-  CHECK(!verdict_of(death(9, "gpu1") + death(14, "gpu2")).repeat);
+  CHECK(!verdict_of(death(9, "gpu1") + death(14, "gpu2")).latest().repeat);
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ TEST_CASE("a loss that was always 0 is a masked NaN once validation is NaN") {
       verdict_of(zeros + "{'eval_loss': nan, 'eval_runtime': 1.0, 'epoch': 0.8}\n" +
                  "{'loss': 0.0, 'learning_rate': 1e-05, 'epoch': 0.9}\n");
   CHECK(gist(verdict) == "diverged at ? after ?, by zero_loss");
-  CHECK(verdict.onset->line == 1);
+  CHECK(verdict.latest().onset->line == 1);
 }
 
 TEST_CASE("a loss that is not yet set hides no NaN in later epochs, and stops no job") {
@@ -87,7 +87,7 @@ TEST_CASE("a rank that loses its peer during a timeout is no suspect") {
   for (const int rank : {1, 3}) {
     log += fmt::format("[rank{}]: RuntimeError: Timed out waiting 9ms for recv operation\n", rank);
   }
-  CHECK(verdict_of(log).suspect_ranks == std::vector<Rank>{2});
+  CHECK(verdict_of(log).latest().suspect_ranks == std::vector<Rank>{2});
 }
 
 TEST_CASE("a heading gives its epoch to steps that start again") {
@@ -98,9 +98,9 @@ TEST_CASE("a heading gives its epoch to steps that start again") {
                          (line - 1) % 3 * 100, line < 6 ? usual_loss(line) : NAN);
     }));
   };
-  CHECK(epochs(true).number == 1);
-  CHECK(epochs(true).onset->position == Position{2, 200});
-  CHECK(!epochs(false).repeat);
+  CHECK(epochs(true).latest().number == 1);
+  CHECK(epochs(true).latest().onset->position == Position{2, 200});
+  CHECK(!epochs(false).latest().repeat);
 }
 
 TEST_CASE("a home-made loop's step can be in the bar beside its loss") {
@@ -110,7 +110,7 @@ TEST_CASE("a home-made loop's step can be in the bar beside its loss") {
                        step < 5 ? usual_loss(step) : NAN);
   }));
   CHECK(gist(verdict) == "diverged at 50 after 40, by value");
-  CHECK(verdict.onset->step_from_progress_bar);
+  CHECK(verdict.latest().onset->step_from_progress_bar);
   CHECK(verdict_of("loss: 0.5\nloss: nan\n").total_records == 0);
 }
 

@@ -24,14 +24,14 @@ void train(Replay& replay, const std::vector<int>& until, int interval = 10) {
 TEST_CASE("a job is stalled when it is quiet for much longer than usual") {
   Replay quick;
   train(quick, {100, 100});
-  CHECK(quick.so_far(at(100 + 599)).ending == Ending::kRunning);
-  CHECK(quick.so_far(at(100 + 601)).ending == Ending::kStalled);
-  CHECK(quick.so_far(at(100 + 601)).suspect_ranks.empty());
+  CHECK(quick.so_far(at(100 + 599)).latest().ending == Ending::kRunning);
+  CHECK(quick.so_far(at(100 + 601)).latest().ending == Ending::kStalled);
+  CHECK(quick.so_far(at(100 + 601)).latest().suspect_ranks.empty());
 
   Replay slow;
   train(slow, {3000, 3000}, 300);
-  CHECK(slow.so_far(at(3000 + 2900)).ending == Ending::kRunning);
-  CHECK(slow.so_far(at(3000 + 3100)).ending == Ending::kStalled);
+  CHECK(slow.so_far(at(3000 + 2900)).latest().ending == Ending::kRunning);
+  CHECK(slow.so_far(at(3000 + 3100)).latest().ending == Ending::kStalled);
 }
 
 TEST_CASE("validation and saves may take longer, and a finished job never stalls") {
@@ -39,10 +39,10 @@ TEST_CASE("validation and saves may take longer, and a finished job never stalls
     Replay replay;
     train(replay, {100, 100});
     replay.feed("a.log", Icefall{}.line(100, text), {at(100), true});
-    CHECK(replay.so_far(at(3000)).ending == Ending::kRunning);
-    CHECK(replay.so_far(at(4000)).ending == Ending::kStalled);
+    CHECK(replay.so_far(at(3000)).latest().ending == Ending::kRunning);
+    CHECK(replay.so_far(at(4000)).latest().ending == Ending::kStalled);
     replay.feed("a.log", Icefall{}.line(100, "Done!"), {at(100), true});
-    CHECK(replay.so_far(at(90000)).ending == Ending::kFinished);
+    CHECK(replay.so_far(at(90000)).latest().ending == Ending::kFinished);
   }
 }
 
@@ -51,8 +51,8 @@ TEST_CASE("the rank that fell behind is the suspect") {
     Replay replay;
     train(replay, {others_until, others_until, 100, others_until});
     const Verdict verdict = replay.so_far(at(901));
-    CHECK(verdict.ending == Ending::kStalled);
-    CHECK(verdict.suspect_ranks == std::vector<Rank>{2});
+    CHECK(verdict.latest().ending == Ending::kStalled);
+    CHECK(verdict.latest().suspect_ranks == std::vector<Rank>{2});
   }
 }
 

@@ -18,7 +18,8 @@ Files four_ranks(std::array<int, 4> bad_from, int interval = 1) {
 constexpr int kNever = INT32_MAX;
 
 TEST_CASE("a log with nothing recognised is never healthy") {
-  CHECK(verdict_of("hello\nINFO the information is nan-free\n").status == Status::kUnknown);
+  CHECK(verdict_of("hello\nINFO the information is nan-free\n").latest().status ==
+        Status::kUnknown);
 }
 
 TEST_CASE("a NaN is confirmed only once it has lasted") {
@@ -62,8 +63,8 @@ TEST_CASE("a fatal message confirms at once, and names the rank and host") {
                  "(message='found NaN in local forward loss calculation')\n");
   CHECK(gist(verdict) == "diverged at 31 after 30, by message, confirmed, may stop");
   CHECK(spread_of(verdict) == "unknown from [6] to [6]");
-  CHECK(verdict.onset->host == "gpu04");
-  CHECK(verdict.ending == Ending::kCrashed);
+  CHECK(verdict.latest().onset->host == "gpu04");
+  CHECK(verdict.latest().ending == Ending::kCrashed);
 }
 
 TEST_CASE("warnings, tensors and the dump of the bad batch are in the answer") {
@@ -73,7 +74,9 @@ TEST_CASE("warnings, tensors and the dump of the bad batch are in the answer") {
       job.line(40, "Saving batch to exp/batch-77.pt") +
       "ValueError: The sum of encoder.layers.3.output is not finite: tensor([nan])\n");
   CHECK(gist(verdict) == "diverged at ? after 39, by message, confirmed, may stop");
-  const auto any = [&](auto holds) { return std::ranges::any_of(verdict.findings, holds); };
+  const auto any = [&](auto holds) {
+    return std::ranges::any_of(verdict.latest().findings, holds);
+  };
   CHECK(any([](const Finding& f) { return f.tensor == "encoder.layers.3.output"; }));
   CHECK(any([](const Finding& f) { return f.path == "exp/batch-77.pt"; }));
   CHECK(any([](const Finding& f) {
@@ -97,18 +100,18 @@ TEST_CASE("a decaying mean gives the unlogged batch at which the NaN began") {
                              batch, batch < truth ? logs::usual_loss(batch) : NAN, sum / frames));
     }
     const Verdict verdict = verdict_of(log);
-    CHECK(verdict.onset->position.step == 1050);
-    CHECK(verdict.onset->estimated_step == truth);
-    CHECK(verdict.since_onset == std::chrono::seconds(50));
+    CHECK(verdict.latest().onset->position.step == 1050);
+    CHECK(verdict.latest().onset->estimated_step == truth);
+    CHECK(verdict.latest().since_onset == std::chrono::seconds(50));
   }
 }
 
 TEST_CASE("a closing line finishes a run, whatever its status") {
   const Icefall job;
   const Verdict verdict = verdict_of(job.records(0, 9, 5) + job.line(9, "Done!"));
-  CHECK(verdict.status == Status::kDiverged);
-  CHECK(verdict.ending == Ending::kFinished);
-  CHECK(verdict_of(job.records(0, 9)).ending == Ending::kUnknown);
+  CHECK(verdict.latest().status == Status::kDiverged);
+  CHECK(verdict.latest().ending == Ending::kFinished);
+  CHECK(verdict_of(job.records(0, 9)).latest().ending == Ending::kUnknown);
 }
 
 }  // namespace

@@ -75,9 +75,10 @@ TEST_CASE("the verdict on a made-up job is right, however its bytes arrive") {
     Random random(seed);
     const Job job(random);
     const Verdict verdict = verdict_on(job.files);
-    CHECK(verdict.number == job.attempts);
+    CHECK(verdict.latest().number == job.attempts);
     CHECK(verdict.total_records == job.records);
-    CHECK((verdict.onset ? *verdict.onset->position.step : INT32_MAX - 1) == job.onset);
+    CHECK((verdict.latest().onset ? *verdict.latest().onset->position.step : INT32_MAX - 1) ==
+          job.onset);
     CHECK(answer_when_disturbed(job.files, random) == verdict_json_text(verdict, 1));
   }
 }

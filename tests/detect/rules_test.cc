@@ -35,7 +35,7 @@ TEST_CASE("a heuristic diverges a run but does not stop it, unless the user says
         "diverged at 102 after 101, by frozen_loss, confirmed");
   CHECK(gist(lasting([](Line& line) { *line.loss *= 40; })) ==
         "diverged at 101 after 100, by explosion, confirmed");
-  CHECK(lasting(zero, "[zero_loss]\nactions = ['stop']").may_stop);
+  CHECK(lasting(zero, "[zero_loss]\nactions = ['stop']").latest().may_stop);
 
   std::string home_made;
   for (int step = 1; step < 200; ++step) {
@@ -76,7 +76,7 @@ TEST_CASE("a spike is a warning, and joins a later incident as a precursor") {
     line.loss = line.step == 101 ? 9 : line.step == 102 ? *line.loss : NAN;
   }));
   CHECK(alarms_of(dead) == "critical nan_onset, warning loss_spike before");
-  CHECK(dead.safe_until->step == 100);
+  CHECK(dead.latest().safe_until->step == 100);
 }
 
 TEST_CASE("the way back from one very low value is no spike") {
@@ -106,7 +106,7 @@ TEST_CASE("early in a run, only a large jump is a spike") {
 TEST_CASE("an explosion that runs into a NaN is its precursor") {
   const Verdict verdict = lasting([](Line& line) { *line.loss *= line.step < 200 ? 40 : NAN; });
   CHECK(gist(verdict) == "diverged at 200 after 199, by value, confirmed, may stop");
-  CHECK(verdict.safe_until->step == 100);
+  CHECK(verdict.latest().safe_until->step == 100);
 }
 
 TEST_CASE("a NaN in validation alone is a warning") {
@@ -125,7 +125,7 @@ TEST_CASE("one rank far from its peers is a warning") {
   }
   const Verdict verdict = verdict_of(log);
   CHECK(alarms_of(verdict) == "warning rank_outlier");
-  CHECK(verdict.findings[0].where->rank == 5);
+  CHECK(verdict.latest().findings[0].where->rank == 5);
 }
 
 TEST_CASE("a rule file changes severities and adds rules") {
@@ -152,8 +152,8 @@ TEST_CASE("a wrong rule file names the line and the fix") {
   };
   for (const auto& [text, message] : mistakes) {
     const char* rules = text;
-    CHECK_THROWS_WITH(toolkit_with(rules), doctest::Contains(message));
-    CHECK_THROWS_WITH(toolkit_with(rules), doctest::Contains("\n  fix: "));
+    CHECK_THROWS_WITH(parsers_and_rules_with(rules), doctest::Contains(message));
+    CHECK_THROWS_WITH(parsers_and_rules_with(rules), doctest::Contains("\n  fix: "));
   }
 }
 

@@ -11,10 +11,10 @@ namespace nanwatch {
 
 using Files = std::vector<std::pair<std::string, std::string>>;
 
-inline std::shared_ptr<const Toolkit> toolkit_with(std::string_view rules) {
+inline std::shared_ptr<const ParsersAndRules> parsers_and_rules_with(std::string_view rules) {
   const TempDir dir;
-  return std::make_shared<const Toolkit>(
-      Toolkit::Options{.rules_file = dir.write("rules.toml", rules)});
+  return std::make_shared<const ParsersAndRules>(
+      ParsersAndRules::Options{.rules_file = dir.write("rules.toml", rules)});
 }
 
 inline Verdict verdict_on(const Files& files) {
@@ -24,7 +24,7 @@ inline Verdict verdict_on(const Files& files) {
 }
 
 inline Verdict verdict_of(std::string_view log, std::string_view rules = {}) {
-  return Replay(rules.empty() ? default_toolkit() : toolkit_with(rules))
+  return Replay(rules.empty() ? default_parsers_and_rules() : parsers_and_rules_with(rules))
       .feed("a.log", log)
       .finish();
 }
@@ -57,5 +57,9 @@ inline std::string alarms_of(const Attempt& attempt) {
   }
   return fmt::to_string(fmt::join(alarms, ", "));
 }
+
+inline std::string gist(const Verdict& verdict) { return gist(verdict.latest()); }
+inline std::string spread_of(const Verdict& verdict) { return spread_of(verdict.latest()); }
+inline std::string alarms_of(const Verdict& verdict) { return alarms_of(verdict.latest()); }
 
 }  // namespace nanwatch

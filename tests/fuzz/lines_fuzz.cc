@@ -17,12 +17,12 @@ auto lines_of(std::string_view bytes, std::size_t chunk) {
     lines.emplace_back(line.text, line.number, line.returns, line.whole);
   };
   nanwatch::LineSplitter splitter;
-  nanwatch::Intake intake;
+  nanwatch::InputCounts input;
   for (std::size_t at = 0; at < bytes.size(); at += chunk) {
-    splitter.feed(bytes.substr(at, chunk), intake, keep);
+    splitter.feed(bytes.substr(at, chunk), input, keep);
   }
-  splitter.finish(intake, keep);
-  return std::tuple(lines, intake.lines, intake.nul_bytes, intake.cut_lines);
+  splitter.finish(input, keep);
+  return std::tuple(lines, input.lines, input.nul_bytes, input.cut_lines);
 }
 
 }  // namespace

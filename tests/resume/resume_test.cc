@@ -7,6 +7,7 @@
 
 #include "checkpoint/scanner.h"
 #include "render/resume_words.h"
+#include "resume/advice_json.h"
 #include "resume/advise.h"
 #include "resume/keep.h"
 #include "resume/live_scan.h"
@@ -113,7 +114,7 @@ struct Run {
     return dir.write(fmt::format("exp/step-{}.safetensors", step), weights(value));
   }
 
-  Survey::Scan scan() {
+  ScanCache::Scan scan() {
     return [this](const Checkpoint& checkpoint) {
       read.push_back(fs::path(checkpoint.path).stem());
       ScanResult result = scan_checkpoint(checkpoint, engine, nullptr);
@@ -123,8 +124,8 @@ struct Run {
   }
 
   ResumeAdvice advice() {
-    Survey survey(locate_checkpoints(history), scan());
-    return advise(survey, history, Inquiry::kNarrowOnset);
+    ScanCache scans(locate_checkpoints(history), scan());
+    return advise(scans, history, Inquiry::kNarrowOnset);
   }
 
   ResumeAdvice live_advice(const std::string& keep_folder = "") {
@@ -236,7 +237,7 @@ TEST_CASE_FIXTURE(Run, "a copy keeps its layout, and needs room") {
   CHECK_THROWS_WITH_AS(static_cast<void>(keep()), doctest::Contains("MB free"), Error);
 }
 
-struct MapLedger final : Ledger {
+struct MapStore final : KeyValueStore {
   std::map<std::string, std::string> entries;
   [[nodiscard]] std::map<std::string, std::string> read(std::string_view) const override {
     return entries;
@@ -247,19 +248,19 @@ struct MapLedger final : Ledger {
 
 RunStatus diverged_run(std::int64_t safe_step) {
   Verdict verdict;
-  verdict.status = Status::kDiverged;
-  verdict.wants_scan = true;
-  verdict.safe_until = at(safe_step);
+  verdict.latest().status = Status::kDiverged;
+  verdict.latest().wants_scan = true;
+  verdict.latest().safe_until = at(safe_step);
   return {.name = "run", .verdict = std::make_shared<Verdict>(verdict), .incidents = {{.id = "1"}}};
 }
 
 TEST_CASE("the daemon scans once for an incident, also across a restart") {
-  MapLedger ledger;
+  MapStore key_values;
   int scans = 0;
   std::vector<std::string> published;
   const auto react = [&](std::initializer_list<std::int64_t> safe_steps) {
     ScanReaction reaction(
-        ledger,
+        key_values,
         [&](const RunHistory& history, const std::stop_token&) {
           if (++scans == 3) throw Error("no allocation");
           return ResumeAdvice{ResumeAdvice::State::kDone,
@@ -281,12 +282,12 @@ TEST_CASE("the daemon scans once for an incident, also across a restart") {
 }
 
 TEST_CASE("a scan is called off when its run recovers") {
-  MapLedger ledger;
+  MapStore key_values;
   std::promise<void> started;
   const std::future<void> has_started = started.get_future();
   {
     ScanReaction reaction(
-        ledger,
+        key_values,
         [&](const RunHistory&, const std::stop_token& stop) {
           started.set_value();
           while (!stop.stop_requested()) std::this_thread::sleep_for(1ms);
@@ -300,7 +301,7 @@ TEST_CASE("a scan is called off when its run recovers") {
     reaction.update(run);
     CHECK_FALSE(reaction.busy());
   }
-  CHECK(ledger.entries.empty());
+  CHECK(key_values.entries.empty());
 }
 
 }  // namespace

@@ -48,12 +48,12 @@ class SeriesDatabase {
 inline Verdict healthy_verdict(Rank ranks) {
   Verdict verdict;
   verdict.run = "exp";
-  verdict.number = 1;
-  verdict.status = Status::kHealthy;
+  verdict.latest().number = 1;
+  verdict.latest().status = Status::kHealthy;
   verdict.loss_metric = "loss";
-  verdict.log_interval = 10;
+  verdict.latest().log_interval = 10;
   for (Rank rank = 0; rank < ranks; ++rank) {
-    verdict.workers.push_back(
+    verdict.latest().workers.push_back(
         {.rank = rank, .records = 21, .first = {.step = 0}, .last = {.step = 200}, .loss = 0.5});
   }
   return verdict;

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "render/rank_map.h"
 #include "render/verdict_json.h"
 #include "serve/fixtures.h"
-#include "render/rank_map.h"
 #include "serve/url.h"
 
 namespace nanwatch {
@@ -33,11 +33,11 @@ struct Site {
 // `origin` goes bad at step 100, and the others at `others`, if ever.
 Verdict diverged_verdict(Rank ranks, Rank origin, std::optional<std::int64_t> others) {
   Verdict verdict = healthy_verdict(ranks);
-  verdict.status = Status::kDiverged;
-  verdict.onset = Onset{{.position = {.step = 100}}};
-  verdict.last_finite = Citation{.position = {.step = 90}};
-  if (others != 100) verdict.spread.origin_ranks = {origin};
-  for (WorkerState& worker : verdict.workers) {
+  verdict.latest().status = Status::kDiverged;
+  verdict.latest().onset = Onset{{.position = {.step = 100}}};
+  verdict.latest().last_finite = Citation{.position = {.step = 90}};
+  if (others != 100) verdict.latest().spread.origin_ranks = {origin};
+  for (WorkerState& worker : verdict.latest().workers) {
     if (worker.rank != origin && !others) continue;
     worker.first_bad = Position{.step = worker.rank == origin ? 100 : others};
     worker.last_bad = worker.last;
@@ -48,8 +48,8 @@ Verdict diverged_verdict(Rank ranks, Rank origin, std::optional<std::int64_t> ot
 }
 
 // The steps, with "-" for a stretch, then a line for each row.
-std::string picture_of(const Attempt& attempt) {
-  const RankMap map = rank_map(attempt);
+std::string picture_of(const Verdict& verdict) {
+  const RankMap map = rank_map(verdict.latest());
   std::string picture;
   for (const auto& column : map.columns) {
     picture += column.until ? "- " : fmt::format("{} ", *column.from.step);
@@ -108,7 +108,7 @@ TEST_CASE("the latch holds after a recovery, and counters start at 0") {
   CHECK(site.has_sample("diverged_latched" + labels + " 0\n"));
   CHECK(site.has_sample("nonfinite_records_total" + labels + " 0\n"));
   CHECK(site.has_sample("recognised" + labels + " 0\n"));
-  verdict.status = Status::kRecovered;
+  verdict.latest().status = Status::kRecovered;
   site.status->runs = {run_of(verdict)};
   CHECK(site.has_sample("diverged_latched" + labels + " 1\n"));
   CHECK(site.has_sample("diverged" + labels + " 0\n"));
@@ -174,17 +174,17 @@ TEST_CASE("the rank map tells the kinds of spread apart at any size") {
         "0 - 90 100 - 200 \n...### ! rank 7\n...... ranks 0-6, 8-4095");
 
   Verdict stalled = healthy_verdict(100);
-  stalled.workers[9].last.step = 190;
-  stalled.suspect_ranks = {9};
+  stalled.latest().workers[9].last.step = 190;
+  stalled.latest().suspect_ranks = {9};
   CHECK(picture_of(stalled) == "0 - 190 200 \n...  ! rank 9\n.... ranks 0-8, 10-99");
 
   Verdict scattered = diverged_verdict(4096, 0, 110);
-  for (WorkerState& worker : scattered.workers) {
+  for (WorkerState& worker : scattered.latest().workers) {
     worker.first_bad->step = 100 + *worker.rank;
     worker.last_bad->step = worker.last.step = 9000;
   }
-  CHECK(rank_map(scattered).rows.size() == 10);
-  CHECK(rank_map(healthy_verdict(1)).rows.empty());
+  CHECK(rank_map(scattered.latest()).rows.size() == 10);
+  CHECK(rank_map(healthy_verdict(1).latest()).rows.empty());
 }
 
 }  // namespace

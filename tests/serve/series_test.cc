@@ -5,8 +5,8 @@
 #include <random>
 #include <set>
 
-#include "serve/fixtures.h"
 #include "series/text.h"
+#include "serve/fixtures.h"
 #include "util/error.h"
 
 namespace nanwatch {

@@ -166,7 +166,7 @@ TEST_CASE("the file_sd target names the port in use, and the daemon waits to be 
   REQUIRE(port != other_job.port);
 
   Verdict verdict = healthy_verdict(1);
-  verdict.status = Status::kDiverged;
+  verdict.latest().status = Status::kDiverged;
   service->update(run_of(verdict));
   CHECK(!service->busy());  // Nothing scrapes it.
   CHECK(status_of(answer_to(port, get("/metrics"))) == "200");

@@ -5,22 +5,23 @@
 #include <string>
 #include <string_view>
 
-#include "ingest/log_set.h"
 #include "decode/text/log_parser.h"
+#include "ingest/log_set.h"
 
 namespace nanwatch {
 
-inline std::shared_ptr<const Toolkit> default_toolkit() {
-  static const auto kToolkit = std::make_shared<const Toolkit>(Toolkit::Options{});
-  return kToolkit;
+inline std::shared_ptr<const ParsersAndRules> default_parsers_and_rules() {
+  static const auto kBuiltIn = std::make_shared<const ParsersAndRules>(ParsersAndRules::Options{});
+  return kBuiltIn;
 }
 
 // The pipeline from bytes to a verdict, without files: the caller chooses how the bytes arrive.
 class Replay {
  public:
-  explicit Replay(const std::shared_ptr<const Toolkit>& toolkit = default_toolkit())
-      : scratch_(toolkit->catalog()),
-        logs_(std::make_unique<LogSet>(toolkit, files_, LogSet::Keep::kSummaries,
+  explicit Replay(
+      const std::shared_ptr<const ParsersAndRules>& parsers_and_rules = default_parsers_and_rules())
+      : scratch_(parsers_and_rules->catalog()),
+        logs_(std::make_unique<LogSet>(parsers_and_rules, files_, LogSet::Keep::kSummaries,
                                        std::vector<LogState>())) {}
 
   Replay& feed(const std::string& path, std::string_view bytes, ReadTime time = {}) {
@@ -46,7 +47,8 @@ class Replay {
     for (const LogFile& log : logs_->logs()) {
       saved.push_back(decode_snapshot(encode_snapshot(log.state)));
     }
-    logs_ = std::make_unique<LogSet>(logs_->toolkit(), files_, LogSet::Keep::kSummaries, saved);
+    logs_ = std::make_unique<LogSet>(logs_->parsers_and_rules(), files_, LogSet::Keep::kSummaries,
+                                     saved);
     for (LogFile& log : logs_->logs()) by_path_[log.path()] = &log;
   }
 

@@ -9,8 +9,8 @@
 #include <set>
 
 #include "checkpoint/discover/grouping.h"
-#include "checkpoint/formats/layout.h"
 #include "checkpoint/discover/naming.h"
+#include "checkpoint/formats/layout.h"
 #include "util/error.h"
 
 namespace nanwatch {

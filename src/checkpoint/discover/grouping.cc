@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "checkpoint/formats/layout.h"
 #include "checkpoint/discover/naming.h"
+#include "checkpoint/formats/layout.h"
 #include "util/error.h"
 #include "util/log.h"
 

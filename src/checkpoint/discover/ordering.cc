@@ -6,8 +6,8 @@
 
 #include "checkpoint/discover/checkpoint.h"
 #include "checkpoint/discover/grouping.h"
-#include "checkpoint/formats/layout.h"
 #include "checkpoint/discover/naming.h"
+#include "checkpoint/formats/layout.h"
 
 namespace nanwatch {
 namespace {

@@ -50,7 +50,7 @@ bool post(const fs::path& path, std::string_view content) {
 
 }  // namespace
 
-Team::Team(const TaskLaunch& launch, const fs::path& parent, Timing timing)
+DistributedScan::DistributedScan(const TaskLaunch& launch, const fs::path& parent, Timing timing)
     : launch_(launch),
       folder_(fs::absolute(parent / (".nanwatch-scan-" + launch.id))),
       timing_(timing) {
@@ -71,7 +71,7 @@ Team::Team(const TaskLaunch& launch, const fs::path& parent, Timing timing)
   });
 }
 
-Team::~Team() {
+DistributedScan::~DistributedScan() {
   // The others would wait out the silence if the folder were gone before they had come.
   if (launch_.task == 0) gather();
   heart_ = {};
@@ -82,7 +82,7 @@ Team::~Team() {
 }
 
 // Renamed first, so that no heartbeat can land in it while it is emptied.
-void Team::remove_folder() const {
+void DistributedScan::remove_folder() const {
   const fs::path closed = folder_.string() + ".done";
   std::error_code ignored;
   fs::rename(folder_, closed, ignored);
@@ -90,7 +90,7 @@ void Team::remove_folder() const {
 }
 
 // Listed rather than looked up by name: NFS remembers for a while that a name did not exist.
-std::set<std::string> Team::listing() const {
+std::set<std::string> DistributedScan::listing() const {
   std::set<std::string> names;
   std::error_code error;
   for (fs::directory_iterator entry(folder_, error), end; !error && entry != end;
@@ -100,7 +100,7 @@ std::set<std::string> Team::listing() const {
   return names;
 }
 
-std::string Team::content(const std::string& name) const {
+std::string DistributedScan::content(const std::string& name) const {
   try {
     return read_small_file(folder_ / name, kMaxMessageBytes);
   } catch (const Error&) {
@@ -109,14 +109,14 @@ std::string Team::content(const std::string& name) const {
 }
 
 // Compares beats rather than times, because the clocks of nodes differ.
-bool Team::alive(std::size_t task) {
+bool DistributedScan::alive(std::size_t task) {
   Pulse& pulse = pulses_[task];
   const std::string beat = content(task_file(task));
   if (beat != pulse.beat) pulse = {beat};
   return Clock::now() - pulse.changed < timing_.silence;
 }
 
-void Team::gather() {
+void DistributedScan::gather() {
   const Clock::time_point deadline = Clock::now() + timing_.gathering;
   if (!members_.empty()) return;
   std::set<std::size_t> seen{0};
@@ -134,8 +134,8 @@ void Team::gather() {
   }
 }
 
-std::vector<Counts> Team::count(const ScanPlan& plan, ScanEngine& engine,
-                                const ScanEngine::Progress& progress) {
+std::vector<Counts> DistributedScan::count(const ScanPlan& plan, ScanEngine& engine,
+                                           const ScanEngine::Progress& progress) {
   gather();
   std::string request = fmt::format("{}", fmt::join(members_, " "));
   for (const std::string& entry : plan.entries) request += '\0' + fs::absolute(entry).string();
@@ -154,8 +154,8 @@ std::vector<Counts> Team::count(const ScanPlan& plan, ScanEngine& engine,
   return all;
 }
 
-std::optional<std::vector<Counts>> Team::await(std::size_t task, const ScanPlan& plan,
-                                               Share share) {
+std::optional<std::vector<Counts>> DistributedScan::await(std::size_t task, const ScanPlan& plan,
+                                                          Share share) {
   std::vector<Counts> counts(jobs_of(plan, share).size());
   const std::string name = fmt::format("result-{}-{}", request_, task);
   for (Backoff backoff;; backoff.sleep()) {
@@ -177,7 +177,7 @@ std::optional<std::vector<Counts>> Team::await(std::size_t task, const ScanPlan&
   return counts;
 }
 
-void Team::serve(ScanEngine& engine) {
+void DistributedScan::serve(ScanEngine& engine) {
   for (Backoff backoff;; backoff.sleep()) {
     const std::set<std::string> names = listing();
     if (!names.contains(task_file(launch_.task))) return;
@@ -189,7 +189,7 @@ void Team::serve(ScanEngine& engine) {
   }
 }
 
-void Team::answer(ScanEngine& engine) {
+void DistributedScan::answer(ScanEngine& engine) {
   std::istringstream request(content(fmt::format("request-{}", request_)));
   std::string field;
   std::getline(request, field, '\0');

@@ -22,7 +22,7 @@ namespace nanwatch {
 //
 // The leader counts any share whose task never came, died or failed. So the answer is that of a
 // lone scan, whatever happens to the others, and nobody waits for ever.
-class Team {
+class DistributedScan {
  public:
   struct Timing {
     std::chrono::milliseconds gathering{10'000};  // For the other tasks to start.
@@ -31,10 +31,10 @@ class Team {
   };
 
   // Makes a hidden folder in `parent`, and removes it when the leader ends. Throws when it cannot.
-  Team(const TaskLaunch& launch, const std::filesystem::path& parent, Timing timing);
-  Team(const Team&) = delete;
-  Team& operator=(const Team&) = delete;
-  ~Team();
+  DistributedScan(const TaskLaunch& launch, const std::filesystem::path& parent, Timing timing);
+  DistributedScan(const DistributedScan&) = delete;
+  DistributedScan& operator=(const DistributedScan&) = delete;
+  ~DistributedScan();
 
   // For the leader: as ScanEngine::count() for all the jobs of the plan.
   [[nodiscard]] std::vector<Counts> count(const ScanPlan& plan, ScanEngine& engine,

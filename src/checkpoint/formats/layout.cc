@@ -12,25 +12,25 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::string_view_literals;
 
-enum class Kind { kTorchZip, kTorchLegacy, kSafetensors, kBundleIndex, kUnknown };
+enum class FileFormat { kTorchZip, kTorchLegacy, kSafetensors, kBundleIndex, kUnknown };
 
 std::string head_of(ByteSource& file) {
   return file.text(0, std::min<std::uint64_t>(file.size(), 32));
 }
 
-Kind kind_of(ByteSource& file) {
+FileFormat format_of(ByteSource& file) {
   const std::string head = head_of(file);
-  if (head.starts_with("PK\x03\x04")) return Kind::kTorchZip;
+  if (head.starts_with("PK\x03\x04")) return FileFormat::kTorchZip;
   if (head.starts_with('\x80') &&
       head.find("\x8A\x0A\x6C\xFC\x9C\x46\xF9\x20\x6A\xA8\x50\x19") != std::string::npos) {
-    return Kind::kTorchLegacy;
+    return FileFormat::kTorchLegacy;
   }
   // The format has no signature, but no header's length fills the high bytes of its field.
-  if (head.size() > 8 && head.substr(5, 4) == "\0\0\0{"sv) return Kind::kSafetensors;
+  if (head.size() > 8 && head.substr(5, 4) == "\0\0\0{"sv) return FileFormat::kSafetensors;
   if (file.size() >= 48 && file.text(file.size() - 8, 8) == "\x57\xFB\x80\x8B\x24\x75\x47\xDB") {
-    return Kind::kBundleIndex;
+    return FileFormat::kBundleIndex;
   }
-  return Kind::kUnknown;
+  return FileFormat::kUnknown;
 }
 
 // What people pass by mistake, or are left with after a failed copy.
@@ -91,11 +91,12 @@ FileLayout read_bundle(ByteSource& file, const fs::path& path) {
 
 FileLayout read_single(ByteSource& file, const fs::path& path) {
   if (file.size() == 0) throw Error("empty: the save failed or is still being written");
-  const Kind kind = kind_of(file);
-  if (kind == Kind::kTorchZip) return read_torch_zip(file);
-  if (kind == Kind::kTorchLegacy) return read_torch_legacy(file);
-  if (kind == Kind::kSafetensors) return read_safetensors(file);
-  if (kind == Kind::kBundleIndex || path.extension() == ".index") return read_bundle(file, path);
+  const FileFormat kind = format_of(file);
+  if (kind == FileFormat::kTorchZip) return read_torch_zip(file);
+  if (kind == FileFormat::kTorchLegacy) return read_torch_legacy(file);
+  if (kind == FileFormat::kSafetensors) return read_safetensors(file);
+  if (kind == FileFormat::kBundleIndex || path.extension() == ".index")
+    return read_bundle(file, path);
   if (path.string().ends_with(".metadata")) return read_dcp_metadata(file);
   throw Error("{}", describe_unknown(head_of(file)));
 }
@@ -144,7 +145,7 @@ FileLayout read_layout(const std::string& path) {
 bool has_checkpoint_signature(const std::string& path) {
   try {
     FileSource file(path);
-    return kind_of(file) != Kind::kUnknown;
+    return format_of(file) != FileFormat::kUnknown;
   } catch (const Error&) {
     return false;
   }

@@ -40,7 +40,7 @@ Assembler::Assembler(const Catalog& catalog, RecordReader& reader, ParserState& 
 }
 
 void Assembler::add_record(const Found& found, RecordReader::Result& result, Beside beside) {
-  Stream& stream = stream_of(state_, found.origin);
+  Stream& stream = stream_of(state_, found.prefix);
   const RecordRule& rule = *found.entry.record;
   const Position position = result.record.position;
   stream.loose.text.clear();
@@ -55,7 +55,7 @@ void Assembler::add_record(const Found& found, RecordReader::Result& result, Bes
   const bool holds = result.record.cut || rule.redrawn || frame;
   if (!holds && !stream.held) return deliver(stream, found, result, std::nullopt);
 
-  HeldRecord next{.from_head = {std::string(found.text), found.line, found.origin},
+  HeldRecord next{.from_head = {std::string(found.text), found.line, found.prefix},
                   .format = found.entry.format->name,
                   .rule = static_cast<std::size_t>(&rule - found.entry.format->records.data()),
                   .position = position,
@@ -70,7 +70,7 @@ void Assembler::add_record(const Found& found, RecordReader::Result& result, Bes
 
 bool Assembler::add_message(const Found& found, const Match& match) {
   const MessageRule& rule = *found.entry.message;
-  Stream& stream = stream_of(state_, found.origin);
+  Stream& stream = stream_of(state_, found.prefix);
   stream.loose.text.clear();
   if (!rule.follows.empty() && stream.awaited.erase(rule.name) == 0) return false;
   for (const MessageRule& other : found.entry.format->messages) {
@@ -85,7 +85,7 @@ bool Assembler::add_message(const Found& found, const Match& match) {
   }
   if (rule.kind == MessageKind::kIdentity || rule.kind == MessageKind::kNode ||
       rule.kind == MessageKind::kSetting) {
-    learn_identity(state_, stream, rule, match, found.origin);
+    learn_identity(state_, stream, rule, match, found.prefix);
   }
   Message message;
   fill(message, stream, found);
@@ -102,8 +102,8 @@ bool Assembler::add_message(const Found& found, const Match& match) {
   return true;
 }
 
-bool Assembler::continue_record(Stream& stream, std::string_view text, const Origin& origin) {
-  if (!stream.held || !stream.held->cut || origin.starts_line) return false;
+bool Assembler::continue_record(Stream& stream, std::string_view text, const LinePrefix& prefix) {
+  if (!stream.held || !stream.held->cut || prefix.starts_line) return false;
   HeldRecord& held = *stream.held;
   const auto entry = rule_of(held);
   if (!entry || held.from_head.text.size() + text.size() > kMaxLineBytes) return false;
@@ -118,14 +118,14 @@ bool Assembler::continue_record(Stream& stream, std::string_view text, const Ori
   held.from_head.text += text;
   RecordReader::Result result;
   held.cut = !reread(held, result) || result.record.cut;
-  const bool belongs = !held.cut || continued_by || held.from_head.origin.tears;
+  const bool belongs = !held.cut || continued_by || held.from_head.prefix.tears;
   if (belongs) held.own_length = held.from_head.text.size();
   if (!held.cut || ++held.joins == kMostJoins) release(stream);
   return belongs;
 }
 
-bool Assembler::has_bar(const Origin& origin) {
-  return training_frame(stream_of(state_, origin)).has_value();
+bool Assembler::has_bar(const LinePrefix& prefix) {
+  return training_frame(stream_of(state_, prefix)).has_value();
 }
 
 void Assembler::release(Stream& stream) {
@@ -140,13 +140,13 @@ void Assembler::release(Stream& stream, std::optional<ProgressFrame> frame) {
   held.from_head.text.resize(held.own_length);
   RecordReader::Result result;
   if (!reread(held, result) || result.record.values.empty()) {
-    ++state_.intake.unrecognised_lines;
+    ++state_.input.unrecognised_lines;
     return sink_.on_unrecognised(held.from_head.line, held.from_head.text);
   }
   const Catalog::Entry entry = *rule_of(held);
   if (entry.record->redrawn) stream.drawn = held.position;
   if (!entry.record->step_from_bar || result.record.position.step) frame.reset();
-  deliver(stream, {entry, held.from_head.origin, held.from_head.line, held.from_head.text}, result,
+  deliver(stream, {entry, held.from_head.prefix, held.from_head.line, held.from_head.text}, result,
           frame);
 }
 
@@ -178,16 +178,16 @@ void Assembler::deliver(Stream& stream, const Found& found, RecordReader::Result
     stream.frame = stream.other_frame = std::nullopt;
   }
   if (result.rank || result.time || result.world) {
-    Origin origin = found.origin;
-    if (result.rank) origin.own_rank = origin.rank_from(result.rank);
-    if (result.world) origin.world = origin.rank_from(result.world);
-    if (result.time) origin.time = result.time;
-    fill(record, stream, {found.entry, origin, found.line, found.text});
-    record.speaker.host = found.origin.own_host.empty() ? found.origin.host : found.origin.own_host;
+    LinePrefix prefix = found.prefix;
+    if (result.rank) prefix.own_rank = prefix.rank_from(result.rank);
+    if (result.world) prefix.world = prefix.rank_from(result.world);
+    if (result.time) prefix.time = result.time;
+    fill(record, stream, {found.entry, prefix, found.line, found.text});
+    record.worker.host = found.prefix.own_host.empty() ? found.prefix.host : found.prefix.own_host;
   } else {
     fill(record, stream, found);
   }
-  if (result.over_limit) ++state_.intake.over_limit_lines;
+  if (result.over_limit) ++state_.input.over_limit_lines;
   // Validation lines are too alike among trainers to tell which one this is.
   if (record.layout->kind != RecordKind::kValidation) count(*record.format);
   sink_.on_record(record);
@@ -213,14 +213,14 @@ void Assembler::note_frame(Stream& stream, const Match& match) {
 
 void Assembler::fill(Entry& entry, Stream& stream, const Found& found) {
   entry.format = found.entry.format;
-  entry.speaker = speaker_of(state_, stream, found.origin);
-  entry.time = found.origin.time;
+  entry.worker = worker_of(state_, stream, found.prefix);
+  entry.time = found.prefix.time;
   if (entry.time && !has_year(*entry.time)) {
     entry.time = past_new_year(*entry.time, state_.yearless_time);
   }
   entry.line = found.line;
   entry.text = found.text;
-  if (found.origin.over_limit) ++state_.intake.over_limit_lines;
+  if (found.prefix.over_limit) ++state_.input.over_limit_lines;
 }
 
 void Assembler::count(const Format& format) {

@@ -14,7 +14,7 @@ class Assembler {
  public:
   struct Found {
     const Catalog::Entry& entry;
-    const Origin& origin;
+    const LinePrefix& prefix;
     std::int64_t line;
     std::string_view text;  // From the start of the match.
   };
@@ -27,10 +27,10 @@ class Assembler {
   // False when the message does not count where it stands.
   bool add_message(const Found& found, const Match& match);
   // Offers an otherwise unrecognised line to a record that was cut short; true when it is taken.
-  bool continue_record(Stream& stream, std::string_view text, const Origin& origin);
+  bool continue_record(Stream& stream, std::string_view text, const LinePrefix& prefix);
   void release(Stream& stream);
   // Whether a progress frame could give a record its step now.
-  [[nodiscard]] bool has_bar(const Origin& origin);
+  [[nodiscard]] bool has_bar(const LinePrefix& prefix);
 
   // The format with the most records so far, or null; and whether there are enough to rely on it.
   [[nodiscard]] const Format* usual_format() const { return usual_; }

@@ -23,10 +23,10 @@ Description describe_entry(const Entry& entry, std::string_view is) {
   auto& fields = description.fields;
   add(fields, "epoch", entry.position.epoch);
   add(fields, "step", entry.position.step);
-  add(fields, "rank", entry.speaker.rank);
-  add(fields, "world", entry.speaker.world);
-  add(fields, "worker", entry.speaker.rank ? "" : entry.speaker.label);
-  add(fields, "host", entry.speaker.host);
+  add(fields, "rank", entry.worker.rank);
+  add(fields, "world", entry.worker.world);
+  add(fields, "worker", entry.worker.rank ? "" : entry.worker.label);
+  add(fields, "host", entry.worker.host);
   add(fields, "time", entry.time ? time_text(*entry.time) : "");
   return description;
 }
@@ -53,7 +53,7 @@ void compare(const TomlTable& expected, const Description::Fields& got,
 std::vector<std::string> check_sample(const Catalog& catalog, const Format& format,
                                       const TomlTable& sample) {
   const std::string text = sample.required_text("text");
-  const Origin file = Origin::of_file(catalog, sample.text("file").value_or(""));
+  const LinePrefix file = LinePrefix::of_file(catalog, sample.text("file").value_or(""));
   const std::vector<TomlTable> expected = sample.tables("expect");
   sample.reject_unknown_keys();
 

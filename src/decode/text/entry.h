@@ -5,15 +5,15 @@
 #include <string>
 #include <string_view>
 
+#include "decode/text/format.h"
 #include "model/position.h"
 #include "model/time.h"
-#include "decode/text/format.h"
 
 // What a parser finds in a log. The views and spans last only for the call that delivers them.
 namespace nanwatch {
 
 // The process that printed a line, as far as the log tells.
-struct Speaker {
+struct Worker {
   std::optional<Rank> rank;
   bool rank_is_presumed = false;  // A launcher's number, which is a node if it starts torchrun.
   std::optional<Rank> world;
@@ -23,7 +23,7 @@ struct Speaker {
 
 struct Entry {
   const Format* format = nullptr;
-  Speaker speaker;
+  Worker worker;
   Position position;
   std::optional<LogTime> time;
   std::int64_t line = 0;

@@ -15,30 +15,30 @@ bool is_lookalike(const PrefixRule& rule, std::string_view text) {
 
 }  // namespace
 
-Origin Origin::of_file(const Catalog& catalog, std::string_view path) {
+LinePrefix LinePrefix::of_file(const Catalog& catalog, std::string_view path) {
   // A rotated or compressed file still belongs to its rank.
   static const Pattern kRotation(R"((?:\.\d{1,2})?(?:\.gz)?$)", TomlTable::parse("", ""), "");
   Match match;
   const std::string_view names[] = {
       path, kRotation.find(path, 0, match) ? path.substr(0, match.begin) : path};
-  Origin origin;
+  LinePrefix prefix;
   for (const std::string_view name : names) {
     for (const FileRule* rule : catalog.file_rules()) {
       if (!rule->pattern.find(name, 0, match)) continue;
-      origin.take(match, rule->own);
-      return origin;
+      prefix.take(match, rule->own);
+      return prefix;
     }
   }
-  return origin;
+  return prefix;
 }
 
-void Origin::take(const PrefixRule& rule, const Match& match) {
+void LinePrefix::take(const PrefixRule& rule, const Match& match) {
   take(match, rule.own);
   starts_line = starts_line || rule.own;
   tears = tears || rule.tears;
 }
 
-void Origin::take(const Match& match, bool own) {
+void LinePrefix::take(const Match& match, bool own) {
   const auto read_rank = [&](Group group, std::optional<Rank>& target) {
     const std::string_view text = match[group];
     if (!text.empty()) target = rank_from(counter_of(text).value_or(kMaxRank + 1));
@@ -57,7 +57,7 @@ void Origin::take(const Match& match, bool own) {
   }
 }
 
-std::optional<Rank> Origin::rank_from(std::optional<std::int64_t> number) {
+std::optional<Rank> LinePrefix::rank_from(std::optional<std::int64_t> number) {
   if (number && *number <= kMaxRank) return static_cast<Rank>(*number);
   over_limit = over_limit || number;
   return std::nullopt;

@@ -6,15 +6,15 @@
 #include <string_view>
 #include <vector>
 
+#include "decode/text/catalog.h"
 #include "model/position.h"
 #include "model/time.h"
-#include "decode/text/catalog.h"
 
 namespace nanwatch {
 
 // What a file's name and a line's prefixes say about who printed the line, and when. Inner
 // prefixes override outer ones.
-struct Origin {
+struct LinePrefix {
   std::optional<Rank> task;   // A launcher's number for the process that it started.
   std::optional<Rank> local;  // A rank within one node.
   std::string host;
@@ -30,7 +30,7 @@ struct Origin {
   bool tears = false;
   bool over_limit = false;  // It gave a rank above kMaxRank.
 
-  [[nodiscard]] static Origin of_file(const Catalog& catalog, std::string_view path);
+  [[nodiscard]] static LinePrefix of_file(const Catalog& catalog, std::string_view path);
   void take(const PrefixRule& rule, const Match& match);
   // Reads a rank, or notes that it is past the limit.
   [[nodiscard]] std::optional<Rank> rank_from(std::optional<std::int64_t> number);

@@ -6,7 +6,7 @@
 namespace nanwatch {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
+constexpr auto kNowhere = std::string_view::npos;
 constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
 // Finds one byte with memchr, and remembers the place until the reader has passed it.
@@ -31,9 +31,9 @@ class Finder {
 std::string_view without_escapes(std::string_view text, std::string& buffer) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::size_t escape = text.find('\x1b');
-  if (escape == kNone && text.find(kNoBreakSpace) == kNone) return text;
+  if (escape == kNowhere && text.find(kNoBreakSpace) == kNowhere) return text;
   buffer.clear();
-  for (; escape != kNone; escape = text.find('\x1b')) {
+  for (; escape != kNowhere; escape = text.find('\x1b')) {
     buffer += text.substr(0, escape);
     std::size_t end = escape + 1;
     if (end < text.size() && (text[end] == '[' || text[end] == '(')) {
@@ -44,7 +44,7 @@ std::string_view without_escapes(std::string_view text, std::string& buffer) {
     text.remove_prefix(std::min(end, text.size()));
   }
   buffer += text;
-  if (buffer.find(kNoBreakSpace) == kNone) return buffer;
+  if (buffer.find(kNoBreakSpace) == kNowhere) return buffer;
   // A log pasted from a web page or a chat has them for spaces.
   std::size_t kept = 0;
   for (std::size_t at = 0; at < buffer.size(); ++at) {
@@ -56,7 +56,7 @@ std::string_view without_escapes(std::string_view text, std::string& buffer) {
   return buffer;
 }
 
-void LineSplitter::feed(std::string_view bytes, Intake& intake, const Sink& sink) {
+void LineSplitter::feed(std::string_view bytes, InputCounts& input, const Sink& sink) {
   Finder newline(bytes, '\n');
   Finder carriage_return(bytes, '\r');
   Finder nul(bytes, '\0');
@@ -64,41 +64,42 @@ void LineSplitter::feed(std::string_view bytes, Intake& intake, const Sink& sink
   while (at < bytes.size()) {
     const std::size_t end = std::min({newline.from(at), carriage_return.from(at), nul.from(at)});
     const std::string_view text = bytes.substr(at, end - at);
-    if (end == kNone) return keep(text, intake);
+    if (end == kNowhere) return keep(text, input);
     if (bytes[end] == '\0') {
-      keep(text, intake);
+      keep(text, input);
       at = std::min(bytes.find_first_not_of('\0', end), bytes.size());
-      intake.nul_bytes += static_cast<std::int64_t>(at - end);
+      input.nul_bytes += static_cast<std::int64_t>(at - end);
       continue;
     }
     after_return = bytes[end] == '\r';
     if (partial.empty() && text.size() <= kMaxLineBytes) {
-      emit(text, true, intake, sink);
+      emit(text, true, input, sink);
     } else {
-      keep(text, intake);
-      emit(std::exchange(partial, {}), !std::exchange(over_limit, false), intake, sink);
+      keep(text, input);
+      emit(std::exchange(partial, {}), !std::exchange(over_limit, false), input, sink);
     }
     if (!after_return) ++newlines;
     at = end + 1;
   }
 }
 
-void LineSplitter::finish(Intake& intake, const Sink& sink) {
+void LineSplitter::finish(InputCounts& input, const Sink& sink) {
   over_limit = false;
-  emit(std::exchange(partial, {}), false, intake, sink);
+  emit(std::exchange(partial, {}), false, input, sink);
 }
 
-void LineSplitter::keep(std::string_view bytes, Intake& intake) {
+void LineSplitter::keep(std::string_view bytes, InputCounts& input) {
   const std::size_t room = kMaxLineBytes - partial.size();
-  if (bytes.size() > room && !std::exchange(over_limit, true)) ++intake.cut_lines;
+  if (bytes.size() > room && !std::exchange(over_limit, true)) ++input.cut_lines;
   partial += bytes.substr(0, room);
 }
 
-void LineSplitter::emit(std::string_view text, bool whole, Intake& intake, const Sink& sink) const {
+void LineSplitter::emit(std::string_view text, bool whole, InputCounts& input,
+                        const Sink& sink) const {
   std::string buffer;
   text = without_escapes(text, buffer);
   if (text.empty()) return;
-  ++intake.lines;
+  ++input.lines;
   sink({.text = text, .number = newlines + 1, .returns = after_return, .whole = whole});
 }
 

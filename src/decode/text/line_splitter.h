@@ -23,9 +23,9 @@ struct Line {
 struct LineSplitter {
   using Sink = std::function<void(const Line&)>;
 
-  void feed(std::string_view bytes, Intake& intake, const Sink& sink);
+  void feed(std::string_view bytes, InputCounts& input, const Sink& sink);
   // Hands over a last line that has no ending.
-  void finish(Intake& intake, const Sink& sink);
+  void finish(InputCounts& input, const Sink& sink);
 
   std::string partial;
   std::int64_t newlines = 0;
@@ -33,8 +33,8 @@ struct LineSplitter {
   bool over_limit = false;
 
  private:
-  void keep(std::string_view bytes, Intake& intake);
-  void emit(std::string_view text, bool whole, Intake& intake, const Sink& sink) const;
+  void keep(std::string_view bytes, InputCounts& input);
+  void emit(std::string_view text, bool whole, InputCounts& input, const Sink& sink) const;
 };
 
 // `text` without ANSI control sequences and byte-order marks, and with plain spaces for no-break

@@ -20,8 +20,8 @@ bool holds_whole_frame(const LineSplitter& lines) {
   return lines.after_return && trimmed(without_escapes(lines.partial, buffer)).ends_with(']');
 }
 
-HeldText& torn_of(ParserState& state, const Origin& origin) {
-  return stream_of(state, origin).torn[origin.on_stderr ? 1 : 0];
+HeldText& torn_of(ParserState& state, const LinePrefix& prefix) {
+  return stream_of(state, prefix).torn[prefix.on_stderr ? 1 : 0];
 }
 
 bool mentions_loss(std::string_view text) {
@@ -30,7 +30,8 @@ bool mentions_loss(std::string_view text) {
 
 }  // namespace
 
-LogParser::LogParser(ParseScratch& scratch, const Origin& file, ParserState& state, EntrySink& sink)
+LogParser::LogParser(ParseScratch& scratch, const LinePrefix& file, ParserState& state,
+                     EntrySink& sink)
     : scratch_(scratch),
       file_(file),
       state_(state),
@@ -38,8 +39,8 @@ LogParser::LogParser(ParseScratch& scratch, const Origin& file, ParserState& sta
       assembler_(scratch.catalog, scratch.reader, state, sink) {}
 
 void LogParser::feed(std::string_view bytes) {
-  state_.intake.bytes += std::ssize(bytes);
-  state_.lines.feed(bytes, state_.intake, [this](const Line& line) { take_line(line); });
+  state_.input.bytes += std::ssize(bytes);
+  state_.lines.feed(bytes, state_.input, [this](const Line& line) { take_line(line); });
 }
 
 void LogParser::settle() {
@@ -60,7 +61,7 @@ void LogParser::settle() {
 }
 
 void LogParser::finish() {
-  state_.lines.finish(state_.intake, [this](const Line& line) { take_line(line); });
+  state_.lines.finish(state_.input, [this](const Line& line) { take_line(line); });
   release_all();
 }
 
@@ -78,14 +79,14 @@ void LogParser::take_line(const Line& line) {
     torn_before_ = std::exchange(state_.torn_last, std::nullopt);
   }
   if (state_.redrawn_line.line != line.number) return take(line.text, file_, 0);
-  take(line.text, Origin(state_.redrawn_line.origin), 0);
+  take(line.text, LinePrefix(state_.redrawn_line.prefix), 0);
 }
 
-void LogParser::take(std::string_view text, const Origin& origin, int depth) {
-  if (take_as_before(text, origin)) return;
-  std::optional<Origin> before_tag;
+void LogParser::take(std::string_view text, const LinePrefix& prefix, int depth) {
+  if (take_as_before(text, prefix)) return;
+  std::optional<LinePrefix> before_tag;
   while (!text.empty()) {
-    const Origin& outer = before_tag ? *before_tag : origin;
+    const LinePrefix& outer = before_tag ? *before_tag : prefix;
     Peeled peeled(text, outer);
     if (peel(peeled, depth, true)) return;
     if (!guessed_right(peeled, text)) {
@@ -100,7 +101,7 @@ void LogParser::take(std::string_view text, const Origin& origin, int depth) {
 // The prefixes are guessed to be those of the last training line. A familiar record after them
 // proves the guess right; on any other line it has to be checked.
 bool LogParser::peel(Peeled& peeled, int depth, bool guessing) {
-  auto& [text, origin, tag, chain, guessed_at] = peeled;
+  auto& [text, prefix, tag, chain, guessed_at] = peeled;
   const std::string_view line = text;
   Match match;
   for (std::size_t layer = 0; layer < ParseScratch::kMostPrefixes; ++layer) {
@@ -108,7 +109,7 @@ bool LogParser::peel(Peeled& peeled, int depth, bool guessing) {
     const PrefixRule* rule = guessing ? scratch_.chain[layer] : nullptr;
     if (guessing && rule == nullptr && scratch_.entry != nullptr &&
         scratch_.entry->record->pattern.match_at(bare, 0, match) &&
-        take_familiar(*scratch_.entry, match, bare, origin)) {
+        take_familiar(*scratch_.entry, match, bare, prefix)) {
       scratch_.openings.offer(line, chain, *scratch_.entry);
       return true;
     }
@@ -122,12 +123,12 @@ bool LogParser::peel(Peeled& peeled, int depth, bool guessing) {
     chain[layer] = rule;
     text = bare.substr(match.end);
     const bool is_tag = !tag && (rule->splits || rule->tears) && depth < kMostNesting;
-    if (is_tag) tag.emplace(rule, origin, Origin{}, text);
-    origin.take(*rule, match);
-    if (is_tag) tag->after = origin;
-    if (line_.returns && !rule->own) state_.redrawn_line = {"", line_.number, origin};
+    if (is_tag) tag.emplace(rule, prefix, LinePrefix{}, text);
+    prefix.take(*rule, match);
+    if (is_tag) tag->after = prefix;
+    if (line_.returns && !rule->own) state_.redrawn_line = {"", line_.number, prefix};
     if ((rule->pattern.has(Group::kJson) || rule->pattern.has(Group::kPartial)) && depth == 0) {
-      unwrap(match, text, origin, depth + 1);
+      unwrap(match, text, prefix, depth + 1);
       return true;
     }
   }
@@ -143,18 +144,18 @@ bool LogParser::guessed_right(const Peeled& peeled, std::string_view line) {
 }
 
 std::string_view LogParser::take_peeled(const Peeled& peeled, int depth) {
-  const auto& [text, origin, tag, chain, guessed_at] = peeled;
+  const auto& [text, prefix, tag, chain, guessed_at] = peeled;
   if (tag && tag->rule->splits) {
     const std::size_t end = tag->text.size() - text.size() + find_prefix(*tag->rule, text);
     if (end < tag->text.size() || !torn_of(state_, tag->after).text.empty()) {
-      return take_tagged(*tag, end, origin, depth + 1);
+      return take_tagged(*tag, end, prefix, depth + 1);
     }
   }
   const std::string_view bare = without_indent(text);
-  if (search(bare, origin, chain)) {
+  if (search(bare, prefix, chain)) {
     recognised_ = true;
   } else if (!rejoining_) {
-    if (!take_remainder(text, origin, depth) && !take_fallback(bare, origin) && !bare.empty()) {
+    if (!take_remainder(text, prefix, depth) && !take_fallback(bare, prefix) && !bare.empty()) {
       give_up(bare);
       if (tag && tag->rule->tears && tag->text.size() <= kMaxLooseBytes) {
         stream_of(state_, tag->after).loose = {std::string(tag->text), line_.number, tag->after};
@@ -165,31 +166,31 @@ std::string_view LogParser::take_peeled(const Peeled& peeled, int depth) {
   return {};
 }
 
-bool LogParser::take_as_before(std::string_view text, const Origin& outer) {
+bool LogParser::take_as_before(std::string_view text, const LinePrefix& outer) {
   const Opening* opening = line_.returns ? nullptr : scratch_.openings.recall(text);
   if (opening == nullptr) return false;
-  Origin origin = outer;
-  for (const Opening::Prefix& prefix : opening->prefixes) origin.take(*prefix.rule, prefix.match);
-  return take_familiar(*opening->entry, opening->head, text.substr(opening->head_at), origin);
+  LinePrefix prefix = outer;
+  for (const auto& [rule, match] : opening->prefixes) prefix.take(*rule, match);
+  return take_familiar(*opening->entry, opening->head, text.substr(opening->head_at), prefix);
 }
 
 bool LogParser::take_familiar(const Catalog::Entry& entry, const Match& head, std::string_view text,
-                              const Origin& origin) {
+                              const LinePrefix& prefix) {
   if (entry.format != assembler_.usual_format() || !line_.whole) return false;
   RecordReader::Result result;
   if (!scratch_.reader.read_familiar(entry, head, text.substr(head.end), result) ||
       result.record.cut) {
     return false;
   }
-  if (state_.torn_texts > 0 && !torn_of(state_, origin).text.empty()) return false;
-  assembler_.add_record({entry, origin, line_.number, text}, result, Assembler::Beside::kNothing);
+  if (state_.torn_texts > 0 && !torn_of(state_, prefix).text.empty()) return false;
+  assembler_.add_record({entry, prefix, line_.number, text}, result, Assembler::Beside::kNothing);
   recognised_ = true;
   return true;
 }
 
 // The launcher tags each chunk that it reads, so a tag in mid-line means that the text before it
 // has no newline yet, and goes on after that rank's next tag.
-std::string_view LogParser::take_tagged(const Tag& tag, std::size_t end, const Origin& inner,
+std::string_view LogParser::take_tagged(const Tag& tag, std::size_t end, const LinePrefix& inner,
                                         int depth) {
   HeldText& torn = torn_of(state_, tag.after);
   if (inner.starts_line || torn.text.size() + end > kMaxLineBytes) release_torn(torn, depth);
@@ -199,7 +200,8 @@ std::string_view LogParser::take_tagged(const Tag& tag, std::size_t end, const O
 }
 
 // A container runtime wraps each line, or part of a long one, in a record of its own.
-void LogParser::unwrap(const Match& match, std::string_view rest, const Origin& origin, int depth) {
+void LogParser::unwrap(const Match& match, std::string_view rest, const LinePrefix& prefix,
+                       int depth) {
   bool partial = !match[Group::kPartial].empty() && !line_.returns;
   std::string decoded;
   if (match.pattern->has(Group::kJson)) {
@@ -207,16 +209,16 @@ void LogParser::unwrap(const Match& match, std::string_view rest, const Origin& 
     partial = !decoded.ends_with('\n');
     rest = std::string_view(decoded).substr(0, decoded.size() - (partial ? 0 : 1));
   }
-  HeldText& torn = torn_of(state_, origin);
+  HeldText& torn = torn_of(state_, prefix);
   if (torn.text.size() + rest.size() > kMaxLineBytes) release_torn(torn, depth);
-  hold(torn, rest, origin);
+  hold(torn, rest, prefix);
   if (!partial) release_torn(torn, depth);
 }
 
-void LogParser::hold(HeldText& held, std::string_view text, const Origin& origin) {
+void LogParser::hold(HeldText& held, std::string_view text, const LinePrefix& prefix) {
   if (text.empty()) return;
   if (held.text.empty()) {
-    held = {"", line_.number, origin};
+    held = {"", line_.number, prefix};
     ++state_.torn_texts;
   }
   held.text += text;
@@ -229,12 +231,12 @@ void LogParser::release_torn(HeldText& torn, int depth) {
   const std::int64_t line = std::exchange(line_.number, held.line);
   std::string buffer;
   for (const auto frame : std::views::split(without_escapes(held.text, buffer), '\r')) {
-    take({frame.begin(), frame.end()}, held.origin, std::max(depth, 1));
+    take({frame.begin(), frame.end()}, held.prefix, std::max(depth, 1));
   }
   line_.number = line;
 }
 
-bool LogParser::search(std::string_view text, Origin origin, const ParseScratch::Chain& chain) {
+bool LogParser::search(std::string_view text, LinePrefix prefix, const ParseScratch::Chain& chain) {
   bool recognised = false;
   auto beside = Assembler::Beside::kNothing;
   const auto hits =
@@ -244,17 +246,17 @@ bool LogParser::search(std::string_view text, Origin origin, const ParseScratch:
     const std::string_view own = text.substr(hit.match.begin, hit.until - hit.match.begin);
     RecordReader::Result result;
     if (entry.prefix != nullptr) {
-      origin.take(*entry.prefix, hit.match);
+      prefix.take(*entry.prefix, hit.match);
     } else if (entry.message != nullptr) {
       // What precedes a lone message is part of it, such as the name of an exception.
       const std::string_view shown = hits.size() == 1 ? text : own;
       recognised =
-          assembler_.add_message({entry, origin, line_.number, shown}, hit.match) || recognised;
+          assembler_.add_message({entry, prefix, line_.number, shown}, hit.match) || recognised;
       if (entry.message->kind == MessageKind::kProgress) beside = Assembler::Beside::kProgressFrame;
     } else if (scratch_.reader.read(entry, hit.match, own.substr(hit.match.end - hit.match.begin),
                                     result)) {
       result.record.may_be_cut = !line_.whole && hit.until == text.size();
-      assembler_.add_record({entry, origin, line_.number, own}, result, beside);
+      assembler_.add_record({entry, prefix, line_.number, own}, result, beside);
       recognised = true;
       if (entry.record->kind == RecordKind::kTrain) {
         scratch_.chain = chain;
@@ -266,35 +268,35 @@ bool LogParser::search(std::string_view text, Origin origin, const ParseScratch:
 }
 
 // `text` means nothing alone, but may be the rest of the line before it.
-bool LogParser::take_remainder(std::string_view text, const Origin& origin, int depth) {
-  if (origin.starts_line) return false;
-  const bool untagged = !origin.task && torn_before_;
-  Stream& stream = stream_of(state_, untagged ? *torn_before_ : origin);
-  if (assembler_.continue_record(stream, text, origin)) return true;
+bool LogParser::take_remainder(std::string_view text, const LinePrefix& prefix, int depth) {
+  if (prefix.starts_line) return false;
+  const bool untagged = !prefix.task && torn_before_;
+  Stream& stream = stream_of(state_, untagged ? *torn_before_ : prefix);
+  if (assembler_.continue_record(stream, text, prefix)) return true;
   if (stream.loose.text.empty()) return false;
   const HeldText loose = std::exchange(stream.loose, {});
   const std::int64_t line = std::exchange(line_.number, loose.line);
   rejoining_ = true;
   recognised_ = false;
-  take(loose.text + std::string(text), loose.origin, std::max(depth, kMostNesting));
+  take(loose.text + std::string(text), loose.prefix, std::max(depth, kMostNesting));
   rejoining_ = false;
   line_.number = line;
-  if (recognised_) --state_.intake.unrecognised_lines;
+  if (recognised_) --state_.input.unrecognised_lines;
   return recognised_;
 }
 
-bool LogParser::take_fallback(std::string_view text, const Origin& origin) {
+bool LogParser::take_fallback(std::string_view text, const LinePrefix& prefix) {
   if (assembler_.format_is_settled()) return false;
   for (const Catalog::Entry& entry : scratch_.catalog.fallback_records()) {
     Match head;
     RecordReader::Result result;
-    if (entry.record->step_from_bar && !assembler_.has_bar(origin)) continue;
+    if (entry.record->step_from_bar && !assembler_.has_bar(prefix)) continue;
     if (!entry.record->pattern.found_in(text) || !entry.record->pattern.find(text, 0, head) ||
         !scratch_.reader.read(entry, head, text.substr(head.end), result)) {
       continue;
     }
     result.record.may_be_cut = !line_.whole;
-    assembler_.add_record({entry, origin, line_.number, text.substr(head.begin)}, result,
+    assembler_.add_record({entry, prefix, line_.number, text.substr(head.begin)}, result,
                           Assembler::Beside::kNothing);
     return true;
   }
@@ -302,7 +304,7 @@ bool LogParser::take_fallback(std::string_view text, const Origin& origin) {
 }
 
 void LogParser::give_up(std::string_view text) {
-  ++state_.intake.unrecognised_lines;
+  ++state_.input.unrecognised_lines;
   sink_.on_unrecognised(line_.number, text);
   HeldText& example = state_.example;
   if (assembler_.usual_format() == nullptr &&

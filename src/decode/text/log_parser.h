@@ -32,8 +32,8 @@ struct ParseScratch {
 // for a read and dropped after it.
 class LogParser {
  public:
-  // `file` is what the log's name says: Origin::of_file.
-  LogParser(ParseScratch& scratch, const Origin& file, ParserState& state, EntrySink& sink);
+  // `file` is what the log's name says: LinePrefix::of_file.
+  LogParser(ParseScratch& scratch, const LinePrefix& file, ParserState& state, EntrySink& sink);
 
   void feed(std::string_view bytes);
   // The log has gone quiet: stop waiting for what might have followed. Half a line is still held.
@@ -45,18 +45,18 @@ class LogParser {
   // The outermost prefix of a line that may also have cut it.
   struct Tag {
     const PrefixRule* rule = nullptr;
-    Origin before;
-    Origin after;
+    LinePrefix before;
+    LinePrefix after;
     std::string_view text;  // All that follows it.
   };
 
   // A line, as its prefixes come off.
   struct Peeled {
     // NOLINTNEXTLINE(modernize-pass-by-value): this runs for every line, and a move is not free.
-    Peeled(std::string_view line, const Origin& outer) : text(line), origin(outer) {}
+    Peeled(std::string_view line, const LinePrefix& outer) : text(line), prefix(outer) {}
 
     std::string_view text;
-    Origin origin;
+    LinePrefix prefix;
     std::optional<Tag> tag;
     ParseScratch::Chain chain{};
     // How much of the line was left at each prefix that was guessed and could hide another; else 0.
@@ -64,32 +64,32 @@ class LogParser {
   };
 
   void take_line(const Line& line);
-  void take(std::string_view text, const Origin& origin, int depth);
+  void take(std::string_view text, const LinePrefix& prefix, int depth);
   // True when that has already dealt with the whole line.
   bool peel(Peeled& peeled, int depth, bool guessing);
   bool guessed_right(const Peeled& peeled, std::string_view line);
   // Returns what is left of the line, from the next tag on.
   std::string_view take_peeled(const Peeled& peeled, int depth);
-  bool take_as_before(std::string_view text, const Origin& outer);
+  bool take_as_before(std::string_view text, const LinePrefix& outer);
   bool take_familiar(const Catalog::Entry& entry, const Match& head, std::string_view text,
-                     const Origin& origin);
-  std::string_view take_tagged(const Tag& tag, std::size_t end, const Origin& inner, int depth);
-  void unwrap(const Match& match, std::string_view rest, const Origin& origin, int depth);
+                     const LinePrefix& prefix);
+  std::string_view take_tagged(const Tag& tag, std::size_t end, const LinePrefix& inner, int depth);
+  void unwrap(const Match& match, std::string_view rest, const LinePrefix& prefix, int depth);
   void release_torn(HeldText& torn, int depth);
-  void hold(HeldText& held, std::string_view text, const Origin& origin);
-  bool search(std::string_view text, Origin origin, const ParseScratch::Chain& chain);
-  bool take_remainder(std::string_view text, const Origin& origin, int depth);
-  bool take_fallback(std::string_view text, const Origin& origin);
+  void hold(HeldText& held, std::string_view text, const LinePrefix& prefix);
+  bool search(std::string_view text, LinePrefix prefix, const ParseScratch::Chain& chain);
+  bool take_remainder(std::string_view text, const LinePrefix& prefix, int depth);
+  bool take_fallback(std::string_view text, const LinePrefix& prefix);
   void give_up(std::string_view text);
   void release_all();
 
   ParseScratch& scratch_;
-  const Origin& file_;
+  const LinePrefix& file_;
   ParserState& state_;
   EntrySink& sink_;
   Assembler assembler_;
   Line line_;
-  std::optional<Origin> torn_before_;
+  std::optional<LinePrefix> torn_before_;
   bool rejoining_ = false;
   bool recognised_ = false;
 };

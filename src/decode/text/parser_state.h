@@ -7,9 +7,9 @@
 #include <set>
 #include <string>
 
-#include "model/input_counts.h"
-#include "decode/text/line_splitter.h"
 #include "decode/text/line_prefix.h"
+#include "decode/text/line_splitter.h"
+#include "model/input_counts.h"
 
 // All that the parser carries from one read of a file to the next. It is plain data, and is saved
 // with the offset, so a restart in the middle of a line changes nothing.
@@ -19,7 +19,7 @@ namespace nanwatch {
 struct HeldText {
   std::string text;
   std::int64_t line = 0;
-  Origin origin;
+  LinePrefix prefix;
 };
 
 // A record that a later line may complete, give a step to, or redraw.
@@ -69,13 +69,13 @@ struct StreamKey {
 
 struct ParserState {
   LineSplitter lines;
-  Intake intake;
+  InputCounts input;
   std::map<std::string, std::int64_t> records_by_format;
   std::map<StreamKey, Stream> streams;
-  std::int64_t torn_texts = 0;      // How many of the streams' `torn` are in use.
-  HeldText redrawn_line;            // The origin of text that follows a carriage return.
-  std::optional<Origin> torn_last;  // That of the line before, if its launcher may have cut it.
-  bool tasks_are_nodes = false;     // Each launcher task holds several ranks.
+  std::int64_t torn_texts = 0;          // How many of the streams' `torn` are in use.
+  HeldText redrawn_line;                // The prefix of text that follows a carriage return.
+  std::optional<LinePrefix> torn_last;  // That of the line before, if its launcher may have cut it.
+  bool tasks_are_nodes = false;         // Each launcher task holds several ranks.
   std::optional<LogTime> yearless_time;  // The latest, to notice New Year.
   HeldText example;                      // The unrecognised line most like a training line.
 };

@@ -7,15 +7,15 @@
 namespace nanwatch {
 namespace {
 
-std::string label_of(const Origin& origin) {
+std::string label_of(const LinePrefix& prefix) {
   std::vector<std::string> parts;
-  if (origin.task) {
-    parts.push_back(fmt::format("node {}", *origin.task));
-  } else if (!origin.host.empty()) {
-    parts.push_back(origin.host);
+  if (prefix.task) {
+    parts.push_back(fmt::format("node {}", *prefix.task));
+  } else if (!prefix.host.empty()) {
+    parts.push_back(prefix.host);
   }
-  if (!origin.worker.empty()) parts.push_back(origin.worker);
-  if (origin.local) parts.push_back(fmt::format("local rank {}", *origin.local));
+  if (!prefix.worker.empty()) parts.push_back(prefix.worker);
+  if (prefix.local) parts.push_back(fmt::format("local rank {}", *prefix.local));
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
@@ -26,50 +26,50 @@ void tie(Stream& stream, Rank rank) {
 
 }  // namespace
 
-Stream& stream_of(ParserState& state, const Origin& origin) {
-  StreamKey key{origin.task.value_or(-1), origin.local.value_or(-1),
-                origin.task ? std::string() : origin.host, origin.worker};
+Stream& stream_of(ParserState& state, const LinePrefix& prefix) {
+  StreamKey key{prefix.task.value_or(-1), prefix.local.value_or(-1),
+                prefix.task ? std::string() : prefix.host, prefix.worker};
   if (const auto known = state.streams.find(key); known != state.streams.end()) {
     return known->second;
   }
   if (state.streams.size() >= kMaxStreams) {
-    ++state.intake.over_limit_lines;
+    ++state.input.over_limit_lines;
     return state.streams[{}];
   }
   Stream& stream = state.streams[std::move(key)];
-  stream.label = label_of(origin);
+  stream.label = label_of(prefix);
   return stream;
 }
 
-Speaker speaker_of(ParserState& state, Stream& stream, const Origin& origin) {
-  if (origin.task && (origin.local || origin.own_rank.value_or(*origin.task) != *origin.task)) {
+Worker worker_of(ParserState& state, Stream& stream, const LinePrefix& prefix) {
+  if (prefix.task && (prefix.local || prefix.own_rank.value_or(*prefix.task) != *prefix.task)) {
     state.tasks_are_nodes = true;
   }
   // Only a stream that is one process takes a rank from a line of it. In a shared console, one
   // rank's traceback says nothing about the lines around it.
-  if (origin.own_rank && (origin.local || !origin.worker.empty())) tie(stream, *origin.own_rank);
+  if (prefix.own_rank && (prefix.local || !prefix.worker.empty())) tie(stream, *prefix.own_rank);
 
-  Speaker speaker{.rank = origin.own_rank,
-                  .world = origin.world ? origin.world : stream.world,
-                  .label = stream.label,
-                  .host = origin.own_host};
-  if (speaker.host.empty()) speaker.host = origin.host;
-  if (speaker.host.empty() && !stream.mixed) speaker.host = stream.host;
-  if (!speaker.rank && !stream.mixed) speaker.rank = stream.tied_rank;
-  if (!speaker.rank && origin.task && !state.tasks_are_nodes) {
-    speaker.rank = origin.task;
-    speaker.rank_is_presumed = true;
+  Worker worker{.rank = prefix.own_rank,
+                .world = prefix.world ? prefix.world : stream.world,
+                .label = stream.label,
+                .host = prefix.own_host};
+  if (worker.host.empty()) worker.host = prefix.host;
+  if (worker.host.empty() && !stream.mixed) worker.host = stream.host;
+  if (!worker.rank && !stream.mixed) worker.rank = stream.tied_rank;
+  if (!worker.rank && prefix.task && !state.tasks_are_nodes) {
+    worker.rank = prefix.task;
+    worker.rank_is_presumed = true;
   }
-  return speaker;
+  return worker;
 }
 
 void learn_identity(ParserState& state, Stream& stream, const MessageRule& rule, const Match& match,
-                    const Origin& origin) {
+                    const LinePrefix& prefix) {
   if (rule.kind == MessageKind::kNode) {
-    state.tasks_are_nodes = state.tasks_are_nodes || origin.task;
+    state.tasks_are_nodes = state.tasks_are_nodes || prefix.task;
     return;
   }
-  Origin named;
+  LinePrefix named;
   const auto rank = named.rank_from(counter_of(match[Group::kRank]));
   const auto world = named.rank_from(counter_of(match[Group::kWorld]));
   const auto describe = [&](Stream& target) {
@@ -78,7 +78,7 @@ void learn_identity(ParserState& state, Stream& stream, const MessageRule& rule,
     if (!match[Group::kHost].empty()) target.host = match[Group::kHost];
   };
   if (match[Group::kWorker].empty()) {
-    if (rank && origin.task && rank != origin.task) state.tasks_are_nodes = true;
+    if (rank && prefix.task && rank != prefix.task) state.tasks_are_nodes = true;
     describe(stream);
     return;
   }
