@@ -222,6 +222,8 @@ Judgement judge(std::span<const LogView> logs, const ParsersAndRules& parsers_an
         });
     if (began_anew) attempt.repeat = find_repeat(attempt, verdict.attempts);
     for (const WorkerState& worker : attempt.workers) {
+      if (!attempt.first.known() || is_before(worker.first, attempt.first))
+        attempt.first = worker.first;
       if (!attempt.furthest.known() || is_before(attempt.furthest, worker.last))
         attempt.furthest = worker.last;
     }

@@ -152,6 +152,7 @@ struct Attempt {
   std::optional<Repeat> repeat;
   std::optional<std::int64_t> log_interval;  // Steps between records.
 
+  Position first;     // The earliest of any worker's records.
   Position furthest;  // Of any worker's records.
   // The last good record before the onset and any precursor that leads straight into it. A
   // checkpoint saved later may be doomed. Empty when no record qualifies.
