@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "checkpoint/weight_jump.h"
+
 namespace nanwatch {
 namespace {
 
@@ -10,7 +12,7 @@ namespace {
 std::set<std::string> weight_names(const ScanResult& result) {
   std::set<std::string> names;
   for (const TensorResult& tensor : result.tensors) {
-    if (tensor.part != Part::kModel && tensor.part != Part::kAveraged) continue;
+    if (tensor.part != StatePart::kModel && tensor.part != StatePart::kAveraged) continue;
     const std::string name = tensor.name.substr(tensor.name.find_last_of(":/") + 1);
     names.insert(name.starts_with("module.") ? name.substr(7) : name);
   }

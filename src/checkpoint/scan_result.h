@@ -8,6 +8,7 @@
 #include "checkpoint/discover/naming.h"
 #include "checkpoint/formats/dtype.h"
 #include "checkpoint/formats/view.h"
+#include "util/enum_names.h"
 
 namespace nanwatch {
 
@@ -15,7 +16,7 @@ struct TensorResult {
   std::string name;  // Unique. Starts with "FILE:" in a checkpoint of several files.
   const Dtype* dtype;
   Shape shape;
-  Part part;
+  StatePart part;
   Counts counts;
 
   [[nodiscard]] std::optional<double> max_abs() const { return dtype->max_abs(counts); }
@@ -25,7 +26,7 @@ struct TensorResult {
 };
 
 // Weights that are finite, but far larger than in an earlier checkpoint.
-struct Jump {
+struct WeightJump {
   std::string since;   // That checkpoint's path.
   std::string tensor;  // The one that grew most.
   double from = 0;
@@ -38,14 +39,14 @@ struct Jump {
 };
 
 enum class ScanStatus { kClean, kNonfinite, kUnreadable };
-[[nodiscard]] std::string_view name_of(ScanStatus status);
+BOOST_DESCRIBE_ENUM(ScanStatus, kClean, kNonfinite, kUnreadable)
 
 struct ScanResult {
   Checkpoint checkpoint;
   std::string failure;  // Why some or all of it could not be read.
   std::vector<TensorResult> tensors;
   std::vector<std::string> notes;
-  std::optional<Jump> jump;
+  std::optional<WeightJump> jump;
   std::string passed_over;  // Why it was not offered, though usable by itself.
 
   [[nodiscard]] ScanStatus status() const;
@@ -56,18 +57,14 @@ struct ScanResult {
 };
 
 // How one part of a checkpoint has fared.
-struct Damage {
-  Part part;
+struct PartDamage {
+  StatePart part;
   std::size_t tensors = 0;
   std::vector<const TensorResult*> damaged;  // Worst first.
 
   [[nodiscard]] std::string text() const;  // "3 of 8 tensors hold NaN"
 };
 // For the parts that have tensors. The result points into `result`.
-[[nodiscard]] std::vector<Damage> damage_by_part(const ScanResult& result);
-
-// False when no earlier checkpoint could show a widespread jump, so that none need be read.
-[[nodiscard]] bool may_have_jumped(const ScanResult& result);
-[[nodiscard]] std::optional<Jump> jump_between(const ScanResult& earlier, const ScanResult& later);
+[[nodiscard]] std::vector<PartDamage> damage_by_part(const ScanResult& result);
 
 }  // namespace nanwatch

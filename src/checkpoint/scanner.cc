@@ -51,8 +51,8 @@ std::vector<TensorResult> tensor_results(const ScanPlan& plan, const std::vector
 
 }  // namespace
 
-ScanResult scan_checkpoint(const Checkpoint& checkpoint, ScanEngine& engine, DistributedScan* team,
-                           const ScanEngine::Progress& progress) {
+ScanResult scan_checkpoint(const Checkpoint& checkpoint, ScanEngine& engine,
+                           DistributedScan* distributed, const ScanEngine::Progress& progress) {
   ScanResult result{.checkpoint = checkpoint, .failure = checkpoint.defect};
   const std::vector<std::string> labels = labels_of(checkpoint);
   const ScanPlan plan = make_plan(checkpoint.entries);
@@ -66,14 +66,15 @@ ScanResult scan_checkpoint(const Checkpoint& checkpoint, ScanEngine& engine, Dis
     fail(labelled(labels[entry], text));
   }
   try {
-    result.tensors = tensor_results(plan,
-                                    team != nullptr ? team->count(plan, engine, progress)
-                                                    : engine.count(plan, plan.jobs, progress),
-                                    labels);
+    result.tensors =
+        tensor_results(plan,
+                       distributed != nullptr ? distributed->count(plan, engine, progress)
+                                              : engine.count(plan, plan.jobs, progress),
+                       labels);
   } catch (const Error& problem) {
     fail(problem.what());
   }
-  if (stamps_of(plan.files) != plan.stamps) {
+  if (versions_of(plan.files) != plan.versions) {
     result.failure = "still being written, or deleted: it changed while it was read";
     result.tensors.clear();
   }

@@ -6,10 +6,10 @@
 
 namespace nanwatch {
 
-// Counts the tensors of one checkpoint, alone or as the leader of a team. Damage to its files goes
-// into the result; only a GpuError is thrown. Leaves `jump` to the ScanCache.
+// Counts the tensors of one checkpoint, alone or as the leader of a distributed scan. Damage to its
+// files goes into the result; only a GpuError is thrown. Leaves `jump` to the ScanCache.
 [[nodiscard]] ScanResult scan_checkpoint(const Checkpoint& checkpoint, ScanEngine& engine,
-                                         DistributedScan* team,
+                                         DistributedScan* distributed,
                                          const ScanEngine::Progress& progress = {});
 
 }  // namespace nanwatch

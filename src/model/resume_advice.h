@@ -6,12 +6,14 @@
 #include <vector>
 
 #include "model/position.h"
+#include "util/enum_names.h"
 
 namespace nanwatch {
 
 // What scanning a diverged run's checkpoints adds to its verdict.
 struct ResumeAdvice {
   enum class State { kNotScanned, kScanning, kDone };
+  BOOST_DESCRIBE_NESTED_ENUM(State, kNotScanned, kScanning, kDone)
 
   struct Tensor {
     std::string name;
@@ -31,7 +33,7 @@ struct ResumeAdvice {
   };
 
   // A checkpoint saved after the last good record and before the first bad one.
-  struct Witness {
+  struct WindowCheckpoint {
     std::string path;
     Position position;  // In the log's own numbers; empty when they cannot be told.
   };
@@ -42,8 +44,8 @@ struct ResumeAdvice {
   int scanned = 0;                   // Those that had to be looked at.
   int unusable = 0;                  // Those of them that cannot be resumed from.
   std::vector<Scanned> checkpoints;  // The scanned ones, oldest first.
-  std::optional<Witness> last_sound;
-  std::optional<Witness> first_damaged;
+  std::optional<WindowCheckpoint> last_sound;
+  std::optional<WindowCheckpoint> first_damaged;
   std::optional<std::string> kept_from;  // The original, when `resume_from` is a copy.
   std::string problem;                   // What failed, or what weakens the advice.
 };

@@ -3,12 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "checkpoint/discover/naming.h"
+#include "render/chart_marks.h"
 #include "render/rank_map.h"
 #include "render/verdict_json.h"
 #include "render/verdict_words.h"
@@ -55,76 +54,19 @@ Json map_json(const Attempt& attempt) {
   return json;
 }
 
-// A save line may give a relative path, or leave out the extension.
-std::string save_kind(const SaveLine& save, const ResumeAdvice& scan) {
-  const std::filesystem::path name = std::filesystem::path(save.path).filename();
-  const auto same = [&](const ResumeAdvice::Scanned& checkpoint) {
-    const std::filesystem::path path = checkpoint.path;
-    return path.filename() == name || path.stem() == name;
-  };
-  const auto scanned = std::ranges::find_if(scan.checkpoints, same);
-  if (std::ranges::count_if(scan.checkpoints, same) != 1) return "checkpoint";
-  return scanned->objection.empty() ? "checkpoint usable" : "checkpoint unusable";
-}
-
-// The step in a checkpoint's name may be of another count than the log's, so it is believed only
-// where it lies between the records around the save line.
-std::optional<Position> exact_place(const SaveLine& save, const Attempt& attempt) {
-  const std::optional<std::int64_t> step =
-      save.named.step ? save.named.step
-                      : spelled_mark(std::filesystem::path(save.path).filename().string()).step;
-  if (!step || !save.after.step || *step < *save.after.step) return std::nullopt;
-  const bool bounded = save.before.step && save.before.epoch == save.after.epoch;
-  const std::int64_t reach =
-      bounded ? *save.before.step - *save.after.step : attempt.log_interval.value_or(0);
-  if (*step - *save.after.step > reach) return std::nullopt;
-  return Position{save.after.epoch, step};
-}
-
-Json marks_json(const Attempt& attempt, std::string_view step_word, const ResumeAdvice& scan) {
-  Json marks = Json::array();
-  const auto add = [&](std::string_view kind, std::string_view near, const Position& at,
-                       const std::string& text) {
-    if (!at.known()) return;
-    marks.push_back({{"kind", kind},
-                     {"at", position_json(at)},
-                     {"text", fmt::format("{}{}: {}", near, position_text(at, step_word), text)}});
-  };
-  std::map<std::string_view, const SaveLine*> last_save;  // The one that the scan saw.
-  for (const SaveLine& save : attempt.saves) last_save[save.path] = &save;
-  for (const SaveLine& save : attempt.saves) {
-    const std::string kind = last_save[save.path] == &save ? save_kind(save, scan) : "checkpoint";
-    const std::string text = "saved " + (save.path.empty() ? "a checkpoint" : save.path);
-    if (const auto exact = exact_place(save, attempt)) {
-      add(kind, "", *exact, text);
-    } else if (save.after.known()) {
-      add(kind, "after ", save.after, text);
-    } else {
-      add(kind, "before ", save.before, text);
-    }
-  }
-  for (const Finding& finding : attempt.findings) {
-    if (!finding.precursor) continue;
-    if (finding.where && finding.where->position.known()) {
-      add("precursor", "", finding.where->position, finding.summary);
-    } else {
-      add("precursor", "after ", finding.after, finding.summary);
-    }
-  }
-  return marks;
-}
+enum class CitedAs { kPrecursor, kOnset, kOther };
+BOOST_DESCRIBE_ENUM(CitedAs, kPrecursor, kOnset, kOther)
 
 // Each cited line once: what came before the onset, the onset, then the rest.
 Json evidence_json(const Attempt& attempt) {
-  enum Kind { kPrecursor, kOnset, kOther };
-  constexpr std::array kNames = {"precursor", "onset", "other"};
+  using enum CitedAs;
   std::set<std::string> sources;
-  std::map<std::tuple<Kind, std::string, std::int64_t>, Json> lines;
-  const auto add = [&](const Citation& line, Kind kind, const std::string& why) {
+  std::map<std::tuple<CitedAs, std::string, std::int64_t>, Json> lines;
+  const auto add = [&](const Citation& line, CitedAs kind, const std::string& why) {
     const std::string source = fmt::format("{}:{}", line.file, line.line);
     if (line.text.empty() || !sources.insert(source).second) return;
     lines[{kind, line.file, line.line}] = {
-        {"source", source}, {"kind", kNames.at(kind)}, {"why", why}, {"text", line.text}};
+        {"source", source}, {"kind", name_of(kind)}, {"why", why}, {"text", line.text}};
   };
   if (attempt.onset) add(*attempt.onset, kOnset, "the onset");
   for (const Finding& finding : attempt.findings) {
@@ -160,7 +102,7 @@ Json attempt_json(const Attempt& attempt, std::string_view step_word, const Resu
           {"telling_rank", json_or_null(telling_rank(attempt))},
           {"onset", onset ? known_position(onset->position) : Json()},
           {"last_finite", good_precedes ? known_position(good->position) : Json()},
-          {"marks", marks_json(attempt, step_word, scan)},
+          {"marks", chart_marks_json(attempt, step_word, scan)},
           {"map", map_json(attempt)},
           {"evidence", evidence_json(attempt)}};
 }

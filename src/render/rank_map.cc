@@ -12,8 +12,13 @@ namespace {
 
 constexpr std::size_t kMostSingleRows = 16;
 
-void add_earliest_and_last(const std::set<Position>& positions, std::size_t count,
-                           std::set<Position>& marks) {
+struct BySortKey {
+  bool operator()(const Position& a, const Position& b) const { return sort_key(a) < sort_key(b); }
+};
+using SortedPositions = std::set<Position, BySortKey>;
+
+void add_earliest_and_last(const SortedPositions& positions, std::size_t count,
+                           SortedPositions& marks) {
   if (positions.empty()) return;
   marks.insert(positions.begin(),
                std::ranges::next(positions.begin(), static_cast<int>(count), positions.end()));
@@ -21,18 +26,18 @@ void add_earliest_and_last(const std::set<Position>& positions, std::size_t coun
 }
 
 // Positions that were really logged, and few enough to label.
-std::set<Position> landmarks(const Attempt& attempt) {
-  std::set<Position> starts;
-  std::set<Position> onsets;
-  std::set<Position> recoveries;
-  std::set<Position> ends;
+SortedPositions landmarks(const Attempt& attempt) {
+  SortedPositions starts;
+  SortedPositions onsets;
+  SortedPositions recoveries;
+  SortedPositions ends;
   for (const WorkerState& worker : attempt.workers) {
     if (worker.first.known()) starts.insert(worker.first);
     if (worker.last.known()) ends.insert(worker.last);
     if (worker.first_bad) onsets.insert(*worker.first_bad);
     if (worker.last_bad) recoveries.insert(*worker.last_bad);
   }
-  std::set<Position> marks;
+  SortedPositions marks;
   if (!starts.empty()) marks.insert(*starts.begin());
   if (attempt.last_finite) marks.insert(attempt.last_finite->position);
   add_earliest_and_last(onsets, 8, marks);
@@ -52,8 +57,8 @@ bool has_records_between(const Attempt& attempt, const Position& from, const Pos
 }
 
 bool overlaps(const RankMap::Column& column, const Position& first, const Position& last) {
-  if (column.until) return first < *column.until && last > column.from;
-  return first <= column.from && column.from <= last;
+  if (column.until) return is_before(first, *column.until) && is_before(column.from, last);
+  return is_at_or_before(first, column.from) && is_at_or_before(column.from, last);
 }
 
 void count_in(const WorkerState& worker, const RankMap& map, RankMap::Row& row) {

@@ -51,8 +51,8 @@ std::string narrowed_text(const Verdict& verdict) {
 std::string last_save_in_time(const Verdict& verdict) {
   std::string path;
   for (const SaveLine& save : verdict.latest().saves) {
-    const bool in_time = verdict.latest().safe_until && save.before.known() &&
-                         save.before <= *verdict.latest().safe_until;
+    const bool in_time =
+        verdict.latest().safe_until && is_at_or_before(save.before, *verdict.latest().safe_until);
     if (in_time) path = save.path;
   }
   return path;

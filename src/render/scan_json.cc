@@ -21,7 +21,7 @@ Json tensors_json(const ScanResult& result) {
   return tensors;
 }
 
-Json jump_json(const Jump& jump) {
+Json jump_json(const WeightJump& jump) {
   return {{"since", jump.since}, {"tensor", jump.tensor}, {"from", jump.from},
           {"to", jump.to},       {"grown", jump.grown},   {"compared", jump.compared}};
 }

@@ -33,7 +33,7 @@ std::string headline(const ScanResult& result, const Palette& palette) {
   if (!result.tensors.empty()) facts.push_back(tensors_text(result.tensors.size()));
   std::optional<double> largest;
   for (const TensorResult& tensor : result.tensors) {
-    if (tensor.part == Part::kModel) largest = std::max(largest, tensor.max_abs());
+    if (tensor.part == StatePart::kModel) largest = std::max(largest, tensor.max_abs());
   }
   if (largest && !result.damaged()) facts.push_back(fmt::format("largest weight {:.3g}", *largest));
   const std::string detail = fmt::format("  {}", fmt::join(facts, ", "));
@@ -57,7 +57,7 @@ std::string scan_row(std::string_view label, std::string_view text) {
   return fmt::format("  {:<16}{}\n", label, text);
 }
 
-std::string damage_text(const Damage& damage, std::size_t listed) {
+std::string damage_text(const PartDamage& damage, std::size_t listed) {
   if (damage.damaged.empty()) {
     return scan_row(name_of(damage.part), fmt::format("sound ({})", tensors_text(damage.tensors)));
   }
@@ -86,7 +86,7 @@ std::string scan_result_text(const ScanResult& result, const Palette& palette, s
     text += scan_row("warning", printable(result.jump->text()));
   }
   if (result.damaged()) {
-    for (const Damage& damage : damage_by_part(result)) text += damage_text(damage, listed);
+    for (const PartDamage& damage : damage_by_part(result)) text += damage_text(damage, listed);
   }
 
   std::vector<const TensorResult*> harmless;

@@ -1,29 +1,25 @@
 #include "resume/advice_json.h"
 
-#include <algorithm>
-#include <array>
 #include <nlohmann/json.hpp>
 
 namespace nanwatch {
 namespace {
-
-constexpr std::array<std::string_view, 3> kStates = {"not_scanned", "scanning", "done"};
 
 template <typename T>
 std::optional<T> optional_from(const Json& json) {
   return json.is_null() ? std::nullopt : std::optional(json.get<T>());
 }
 
-Json witness_json(const std::optional<ResumeAdvice::Witness>& witness) {
-  if (!witness) return nullptr;
-  Json json = position_json(witness->position);
-  json["path"] = witness->path;
+Json window_checkpoint_json(const std::optional<ResumeAdvice::WindowCheckpoint>& checkpoint) {
+  if (!checkpoint) return nullptr;
+  Json json = position_json(checkpoint->position);
+  json["path"] = checkpoint->path;
   return json;
 }
 
-std::optional<ResumeAdvice::Witness> witness_from(const Json& json) {
+std::optional<ResumeAdvice::WindowCheckpoint> window_checkpoint_from(const Json& json) {
   if (json.is_null()) return std::nullopt;
-  return ResumeAdvice::Witness{json.at("path"), position_from(json)};
+  return ResumeAdvice::WindowCheckpoint{json.at("path"), position_from(json)};
 }
 
 }  // namespace
@@ -48,28 +44,27 @@ void add_resume_json(const ResumeAdvice& advice, Json& verdict) {
   verdict["checkpoints"] = std::move(checkpoints);
   verdict["resume_from"] = json_or_null(advice.resume_from);
   const bool done = advice.state == ResumeAdvice::State::kDone;
-  verdict["scan"] = {{"state", kStates.at(static_cast<int>(advice.state))},
+  verdict["scan"] = {{"state", name_of(advice.state)},
                      {"found", done ? Json(advice.found) : Json()},
-                     {"last_sound", witness_json(advice.last_sound)},
-                     {"first_damaged", witness_json(advice.first_damaged)},
+                     {"last_sound", window_checkpoint_json(advice.last_sound)},
+                     {"first_damaged", window_checkpoint_json(advice.first_damaged)},
                      {"kept_from", json_or_null(advice.kept_from)},
                      {"problem", advice.problem.empty() ? Json() : Json(advice.problem)}};
   if (const auto onset = verdict.find("onset"); onset != verdict.end() && onset->is_object()) {
-    (*onset)["at_or_before"] = witness_json(advice.first_damaged);
+    (*onset)["at_or_before"] = window_checkpoint_json(advice.first_damaged);
   }
 }
 
 ResumeAdvice resume_advice_from(const Json& verdict) {
   const Json& scan = verdict.at("scan");
-  const auto state = std::ranges::find(kStates, scan.at("state").get<std::string>());
-  ResumeAdvice advice{
-      .state = static_cast<ResumeAdvice::State>((state - kStates.begin()) % std::ssize(kStates)),
-      .resume_from = optional_from<std::string>(verdict.at("resume_from")),
-      .found = optional_from<int>(scan.at("found")).value_or(0),
-      .last_sound = witness_from(scan.at("last_sound")),
-      .first_damaged = witness_from(scan.at("first_damaged")),
-      .kept_from = optional_from<std::string>(scan.at("kept_from")),
-      .problem = optional_from<std::string>(scan.at("problem")).value_or("")};
+  const auto state = enum_named<ResumeAdvice::State>(scan.at("state").get<std::string>());
+  ResumeAdvice advice{.state = state.value_or(ResumeAdvice::State::kNotScanned),
+                      .resume_from = optional_from<std::string>(verdict.at("resume_from")),
+                      .found = optional_from<int>(scan.at("found")).value_or(0),
+                      .last_sound = window_checkpoint_from(scan.at("last_sound")),
+                      .first_damaged = window_checkpoint_from(scan.at("first_damaged")),
+                      .kept_from = optional_from<std::string>(scan.at("kept_from")),
+                      .problem = optional_from<std::string>(scan.at("problem")).value_or("")};
   for (const Json& checkpoint : verdict.at("checkpoints")) {
     advice.checkpoints.push_back({checkpoint.at("path"), checkpoint.at("status"),
                                   optional_from<std::string>(checkpoint.at("reason")).value_or(""),

@@ -8,14 +8,14 @@
 namespace nanwatch {
 namespace {
 
-using When = SavePlace::When;
+using When = SaveTiming::When;
 
 bool harmed(const ScanResult& result) {
   return result.damaged() || (result.jump && result.jump->widespread());
 }
 
 std::vector<std::size_t> saved(When when, const ScanCache& scans,
-                               const std::vector<SavePlace>& placements) {
+                               const std::vector<SaveTiming>& placements) {
   std::vector<std::size_t> indices;
   for (std::size_t i = 0; i < placements.size(); ++i) {
     if (placements[i].when == when && !scans.checkpoints()[i].crash_dump) indices.push_back(i);
@@ -24,17 +24,18 @@ std::vector<std::size_t> saved(When when, const ScanCache& scans,
 }
 
 // Damage stays once it is in the weights, so the window can be bisected.
-void narrow(ScanCache& scans, const std::vector<SavePlace>& placements, ResumeAdvice& advice) {
+void narrow(ScanCache& scans, const std::vector<SaveTiming>& placements, ResumeAdvice& advice) {
   std::vector<std::size_t> open = saved(When::kInWindow, scans, placements);
   while (!open.empty()) {
     const auto middle = open.begin() + (std::ssize(open) - 1) / 2;
     const ScanResult& result = scans.result(*middle);
-    const ResumeAdvice::Witness witness{result.checkpoint.path, placements[*middle].position};
+    const ResumeAdvice::WindowCheckpoint checkpoint{result.checkpoint.path,
+                                                    placements[*middle].position};
     if (harmed(result)) {
-      advice.first_damaged = witness;
+      advice.first_damaged = checkpoint;
       open.erase(middle, open.end());
     } else if (result.usable()) {
-      advice.last_sound = witness;
+      advice.last_sound = checkpoint;
       open.erase(open.begin(), middle + 1);
     } else {
       open.erase(middle);
@@ -48,10 +49,10 @@ void narrow(ScanCache& scans, const std::vector<SavePlace>& placements, ResumeAd
 // The parts share the places, so that a ruined model does not hide a ruined optimizer.
 void list_worst(const ScanResult& result, ResumeAdvice::Scanned& scanned) {
   constexpr std::size_t kListed = 5;
-  std::vector<Damage> parts = damage_by_part(result);
-  std::erase_if(parts, [](const Damage& part) { return part.damaged.empty(); });
+  std::vector<PartDamage> parts = damage_by_part(result);
+  std::erase_if(parts, [](const PartDamage& part) { return part.damaged.empty(); });
   std::size_t parts_left = parts.size();
-  for (const Damage& part : parts) {
+  for (const PartDamage& part : parts) {
     scanned.damaged_tensors += std::ssize(part.damaged);
     const std::size_t room = kListed - --parts_left - scanned.worst_tensors.size();
     for (const TensorResult* tensor :
@@ -63,7 +64,7 @@ void list_worst(const ScanResult& result, ResumeAdvice::Scanned& scanned) {
   }
 }
 
-void list_scanned(const ScanCache& scans, const std::vector<SavePlace>& placements,
+void list_scanned(const ScanCache& scans, const std::vector<SaveTiming>& placements,
                   ResumeAdvice& advice) {
   for (std::size_t i = 0; i < placements.size(); ++i) {
     const std::optional<ScanResult>& result = scans.scanned(i);
@@ -87,7 +88,7 @@ void list_scanned(const ScanCache& scans, const std::vector<SavePlace>& placemen
 }  // namespace
 
 ResumeAdvice advise(ScanCache& scans, const RunHistory& history, Inquiry inquiry) {
-  const std::vector<SavePlace> placements = place_checkpoints(scans.checkpoints(), history);
+  const std::vector<SaveTiming> placements = place_checkpoints(scans.checkpoints(), history);
   ResumeAdvice advice{.state = ResumeAdvice::State::kDone,
                       .found = static_cast<int>(placements.size())};
   const std::optional<std::size_t> newest =

@@ -63,11 +63,12 @@ void check_room(const fs::path& folder, std::uint64_t bytes) {
 
 }  // namespace
 
-std::optional<std::string> keep_checkpoint(const Checkpoint& checkpoint, const Stamps& stamps,
+std::optional<std::string> keep_checkpoint(const Checkpoint& checkpoint,
+                                           const FileVersions& versions,
                                            const fs::path& keep_folder, const std::string& run,
                                            ReadThrottle& throttle) {
   const std::string version =
-      fmt::format("{} {}", whole(checkpoint.path).string(), fmt::join(stamps, " "));
+      fmt::format("{} {}", whole(checkpoint.path).string(), fmt::join(versions, " "));
   std::string name =
       fmt::format("{}-{:016x}", run.substr(0, 100), std::hash<std::string>()(version));
   std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '-');
@@ -90,10 +91,10 @@ std::optional<std::string> keep_checkpoint(const Checkpoint& checkpoint, const S
     failure = std::current_exception();
   }
   // A file that was deleted once it was open has been copied whole. One that changed has not.
-  const Stamps now = stamps_of(checkpoint.files);
+  const FileVersions now = versions_of(checkpoint.files);
   bool intact = true;
   for (std::size_t i = 0; i < now.size(); ++i) {
-    intact &= now[i] == stamps[i] || (!failure && now[i].empty());
+    intact &= now[i] == versions[i] || (!failure && now[i].empty());
   }
   if (failure || !intact) {
     fs::remove_all(draft);

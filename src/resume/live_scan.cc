@@ -56,8 +56,8 @@ class LiveAdviser {
   }
 
  private:
-  struct Seen {
-    Stamps stamps;  // From before the scan.
+  struct CachedScan {
+    FileVersions versions;  // From before the scan.
     ScanResult result;
   };
   struct Copy {
@@ -77,26 +77,26 @@ class LiveAdviser {
   }
 
   ScanResult scan(const Checkpoint& checkpoint) {
-    Seen& seen = seen_[checkpoint.path];
-    Stamps stamps = stamps_of(checkpoint.files);
-    if (stamps != seen.stamps || stamps.empty()) {
-      seen = {std::move(stamps), settings_.scan(checkpoint)};
+    CachedScan& cached = scanned_[checkpoint.path];
+    FileVersions versions = versions_of(checkpoint.files);
+    if (versions != cached.versions || versions.empty()) {
+      cached = {std::move(versions), settings_.scan(checkpoint)};
     }
-    seen.result.checkpoint = checkpoint;
-    return seen.result;
+    cached.result.checkpoint = checkpoint;
+    return cached.result;
   }
 
   // False when the checkpoint changed before it could be copied.
   bool keep(const ResumeAdvice& advice) {
     if (settings_.keep_folder.empty() || !advice.resume_from || advice.kept_from) return true;
-    const Seen& seen = seen_.at(*advice.resume_from);
-    if (copy_ && !is_later(seen.result.checkpoint.mark, copy_->original.mark)) return true;
+    const CachedScan& cached = scanned_.at(*advice.resume_from);
+    if (copy_ && !is_later(cached.result.checkpoint.mark, copy_->original.mark)) return true;
     try {
       const std::optional<std::string> path =
-          keep_checkpoint(seen.result.checkpoint, seen.stamps, settings_.keep_folder, history_.run,
-                          settings_.throttle);
+          keep_checkpoint(cached.result.checkpoint, cached.versions, settings_.keep_folder,
+                          history_.run, settings_.throttle);
       keep_problem_ = path ? "" : "no copy was kept: the checkpoint kept changing";
-      if (path) copy_ = {seen.result.checkpoint, *path};
+      if (path) copy_ = {cached.result.checkpoint, *path};
       return path.has_value();
     } catch (const std::exception& problem) {
       copy_.reset();
@@ -116,12 +116,12 @@ class LiveAdviser {
   }
 
   bool changes_and_rests(const Checkpoint& checkpoint) {
-    const Stamps& scanned = seen_.at(checkpoint.path).stamps;
-    if (stamps_of(checkpoint.files) == scanned && is_old(checkpoint)) return false;
-    Stamps last = scanned;
+    const FileVersions& scanned = scanned_.at(checkpoint.path).versions;
+    if (versions_of(checkpoint.files) == scanned && is_old(checkpoint)) return false;
+    FileVersions last = scanned;
     for (Clock::time_point changed = Clock::now(); Clock::now() < deadline_;) {
       std::this_thread::sleep_for(settings_.settle / 50);
-      Stamps now = stamps_of(present_files(checkpoint));
+      FileVersions now = versions_of(present_files(checkpoint));
       if (now != last) changed = Clock::now();
       last = std::move(now);
       // After a change a short rest is enough to look again, which costs little if it is too soon.
@@ -150,7 +150,8 @@ class LiveAdviser {
   RunHistory history_;
   const LiveScan& settings_;
   Clock::time_point deadline_;
-  std::map<std::string, Seen> seen_;  // By path, so that looking again rereads only what changed.
+  std::map<std::string, CachedScan>
+      scanned_;  // By path, so that looking again rereads only what changed.
   std::optional<Copy> copy_;
   std::string keep_problem_;
 };

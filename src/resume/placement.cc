@@ -10,7 +10,7 @@
 namespace nanwatch {
 namespace {
 
-using When = SavePlace::When;
+using When = SaveTiming::When;
 
 // What is known about the moment of one save.
 struct Moment {
@@ -112,7 +112,7 @@ std::size_t likely_author(const Moment& moment, const RunHistory& history) {
   return moment.attempt;
 }
 
-SavePlace place(const Checkpoint& checkpoint, const RunHistory& history) {
+SaveTiming place(const Checkpoint& checkpoint, const RunHistory& history) {
   const Moment moment = moment_of(checkpoint, history);
   const std::size_t latest = history.attempts.size() - 1;
   std::size_t judge = likely_author(moment, history);
@@ -153,14 +153,14 @@ SavePlace place(const Checkpoint& checkpoint, const RunHistory& history) {
 
 }  // namespace
 
-std::vector<SavePlace> place_checkpoints(const std::vector<Checkpoint>& checkpoints,
-                                         const RunHistory& history) {
-  std::vector<SavePlace> placements(checkpoints.size(), {When::kSafe});
+std::vector<SaveTiming> place_checkpoints(const std::vector<Checkpoint>& checkpoints,
+                                          const RunHistory& history) {
+  std::vector<SaveTiming> placements(checkpoints.size(), {When::kSafe});
   if (history.attempts.empty()) return placements;
   std::set<std::string> vouched;  // Folders in which a later save is safe.
   for (std::size_t i = checkpoints.size(); i-- > 0;) {
     const Checkpoint& checkpoint = checkpoints[i];
-    SavePlace& placement = placements[i] = place(checkpoint, history);
+    SaveTiming& placement = placements[i] = place(checkpoint, history);
     if (checkpoint.crash_dump || !checkpoint.mark.step) continue;
     if (placement.when == When::kSafe) {
       vouched.insert(checkpoint.folder());

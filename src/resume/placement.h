@@ -9,7 +9,7 @@
 namespace nanwatch {
 
 // When a checkpoint was saved, relative to the trouble in the logs.
-struct SavePlace {
+struct SaveTiming {
   enum class When {
     kSafe,       // No later than a good record, or in an attempt that did not diverge.
     kUnvouched,  // Not known to be late, in logs that have no good record at all.
@@ -24,7 +24,7 @@ struct SavePlace {
 };
 
 // One for each checkpoint, which come oldest first. Does no I/O.
-[[nodiscard]] std::vector<SavePlace> place_checkpoints(const std::vector<Checkpoint>& checkpoints,
-                                                       const RunHistory& history);
+[[nodiscard]] std::vector<SaveTiming> place_checkpoints(const std::vector<Checkpoint>& checkpoints,
+                                                        const RunHistory& history);
 
 }  // namespace nanwatch

@@ -4,7 +4,7 @@
 
 namespace nanwatch {
 
-void SeriesAxis::Extent::add(const Place& place) {
+void SeriesAxis::EpochRanges::add(const AxisPosition& place) {
   if (current == nullptr || current->first != place.epoch) {
     current = &*epochs.try_emplace(epochs.end(), place.epoch, Epoch{place.step, place.step});
   }
@@ -12,15 +12,15 @@ void SeriesAxis::Extent::add(const Place& place) {
   current->second.last_step = std::max(current->second.last_step, place.step);
 }
 
-SeriesAxis::Located SeriesAxis::locate(const StoredRow& row) {
+SeriesAxis::LocatedRow SeriesAxis::locate(const StoredRow& row) {
   if (row.rank != rank_) {
     rank_ = row.rank;
     last_.reset();
     has_trained_ = false;
   }
   const Position& own = row.position;
-  const Place before = last_ ? last_->place : Place{};
-  Located found{{own.epoch.value_or(before.epoch), own.step.value_or(0)}, own};
+  const AxisPosition before = last_ ? last_->place : AxisPosition{};
+  LocatedRow found{{own.epoch.value_or(before.epoch), own.step.value_or(0)}, own};
   if (!row.training && has_trained_) {
     // Validation has no step, or may count its own batches from 0.
     return own.step && found.place > before ? found : *last_;
@@ -57,7 +57,7 @@ SeriesAxis::Kind SeriesAxis::finish() {
   return previous->offset == 0 ? Kind::kStep : Kind::kTotalSteps;
 }
 
-double SeriesAxis::x(const Place& place) const {
+double SeriesAxis::x(const AxisPosition& place) const {
   const auto& epochs = training_.epochs;
   const auto first_x = [](const Epoch& epoch) {
     return epoch.offset + static_cast<double>(epoch.first_step);

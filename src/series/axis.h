@@ -9,11 +9,11 @@
 namespace nanwatch {
 
 // A position with nothing missing. Without a step, records are counted within their epoch.
-struct Place {
+struct AxisPosition {
   double epoch = 0;
   std::int64_t step = 0;
   // NOLINTNEXTLINE(modernize-use-nullptr): the generated comparison is against literal 0.
-  friend auto operator<=>(const Place&, const Place&) = default;
+  friend auto operator<=>(const AxisPosition&, const AxisPosition&) = default;
 };
 
 // Lays the epochs of one attempt end to end.
@@ -24,17 +24,17 @@ class SeriesAxis {
     kTotalSteps,  // The step restarts, and x counts on through the epochs.
     kRecord       // The log prints no step.
   };
-  struct Located {
-    Place place;
+  struct LocatedRow {
+    AxisPosition place;
     Position position;  // The row's own, or for validation the training position it follows.
   };
 
   // Takes each row in the order of SeriesReader::scan.
-  Located locate(const StoredRow& row);
+  LocatedRow locate(const StoredRow& row);
 
   // Call once, after the last row and before x().
   Kind finish();
-  [[nodiscard]] double x(const Place& place) const;
+  [[nodiscard]] double x(const AxisPosition& place) const;
 
  private:
   struct Epoch {
@@ -42,20 +42,20 @@ class SeriesAxis {
     std::int64_t last_step = 0;
     double offset = 0;
   };
-  struct Extent {
-    void add(const Place& place);
+  struct EpochRanges {
+    void add(const AxisPosition& place);
 
     std::map<double, Epoch> epochs;
     std::pair<const double, Epoch>* current = nullptr;
   };
 
-  Extent training_;
-  Extent validation_;  // Stands in when there is no training record.
+  EpochRanges training_;
+  EpochRanges validation_;  // Stands in when there is no training record.
   bool has_steps_ = false;
 
   // The worker whose rows are arriving.
   std::optional<Rank> rank_;
-  std::optional<Located> last_;
+  std::optional<LocatedRow> last_;
   bool has_trained_ = false;
 };
 

@@ -35,7 +35,7 @@ class Downsampler {
   explicit Downsampler(std::int64_t limit) : limit_(limit) {}
 
   void add(const CurvePoint& point) {
-    const Place cell = cell_of(point.place);
+    const AxisPosition cell = cell_of(point.place);
     if (current_ != nullptr && current_->first == cell) {
       merge(current_->second, point);
       return;
@@ -63,12 +63,12 @@ class Downsampler {
  private:
   static constexpr int kWholeEpochs = 63;
 
-  [[nodiscard]] Place cell_of(const Place& place) const {
+  [[nodiscard]] AxisPosition cell_of(const AxisPosition& place) const {
     if (epoch_width_ == 0) return {place.epoch, place.step >> step_shift_};
     return {std::floor(place.epoch / epoch_width_), 0};
   }
 
-  void put(const Place& cell, const CurvePoint& point) {
+  void put(const AxisPosition& cell, const CurvePoint& point) {
     const std::size_t before = cells_.size();
     current_ = &*cells_.try_emplace(cells_.end(), cell, point);
     if (cells_.size() == before) merge(current_->second, point);
@@ -81,7 +81,7 @@ class Downsampler {
     } else {
       epoch_width_ = epoch_width_ == 0 ? 0x1p-20 : epoch_width_ * 2;
     }
-    std::map<Place, CurvePoint> finer;
+    std::map<AxisPosition, CurvePoint> finer;
     finer.swap(cells_);
     for (const auto& [cell, point] : finer) put(cell_of(point.place), point);
   }
@@ -89,18 +89,18 @@ class Downsampler {
   std::int64_t limit_;
   int step_shift_ = 0;
   double epoch_width_ = 0;
-  std::map<Place, CurvePoint> cells_;
-  std::pair<const Place, CurvePoint>* current_ = nullptr;
+  std::map<AxisPosition, CurvePoint> cells_;
+  std::pair<const AxisPosition, CurvePoint>* current_ = nullptr;
 };
 
 // One request in one phase.
-struct Job {
+struct PendingCurve {
   std::size_t request = 0;
   std::size_t metric = 0;
   Downsampler cells;
 };
 
-CurvePoint point_of(const SeriesAxis::Located& at, std::optional<Rank> rank, double value) {
+CurvePoint point_of(const SeriesAxis::LocatedRow& at, std::optional<Rank> rank, double value) {
   CurvePoint point{.place = at.place, .position = at.position, .rank = rank, .value = value};
   if (std::isfinite(value)) {
     point.finite = 1;
@@ -120,7 +120,7 @@ double CurvePoint::mean() const {
 
 std::vector<Curve> read_curves(SeriesReader& reader, const std::vector<CurveRequest>& requests) {
   const std::vector<StoredMetric>& catalogue = reader.catalogue();
-  std::vector<Job> jobs;
+  std::vector<PendingCurve> jobs;
   std::vector<std::size_t> wanted;
   std::vector<std::vector<std::size_t>> jobs_of_metric(catalogue.size());
   for (std::size_t metric = 0; metric < catalogue.size(); ++metric) {
@@ -136,7 +136,7 @@ std::vector<Curve> read_curves(SeriesReader& reader, const std::vector<CurveRequ
 
   SeriesAxis axis;
   reader.scan(wanted, SeriesReader::Times::kSkip, [&](const StoredRow& row) {
-    const SeriesAxis::Located at = axis.locate(row);
+    const SeriesAxis::LocatedRow at = axis.locate(row);
     for (const auto& [metric, value] : row.values) {
       for (const std::size_t job : jobs_of_metric[metric]) {
         const CurveRequest& request = requests[jobs[job].request];
@@ -154,7 +154,7 @@ std::vector<Curve> read_curves(SeriesReader& reader, const std::vector<CurveRequ
   }
   const std::vector<std::size_t> held = reader.metrics();
   std::vector<bool> has_training(requests.size());
-  for (const Job& job : jobs) {
+  for (const PendingCurve& job : jobs) {
     if (has_training[job.request] || !std::ranges::binary_search(held, job.metric)) continue;
     Curve& curve = curves[job.request];
     curve.phase = catalogue[job.metric].phase;

@@ -27,7 +27,7 @@ struct CurveRequest {
 struct CurvePoint {
   // Of the stretch's most telling value: the first that is not finite, or else the greatest.
   double x = 0;
-  Place place;
+  AxisPosition place;
   Position position;
   std::optional<Rank> rank;
   double value = 0;

@@ -26,16 +26,21 @@ Position position_at(const sqlite::Statement& row, int column) {
   return position;
 }
 
+// A missing part comes first, as in the view `series`, whose rows these must equal.
+bool is_repeated(const Position& row, const Position& repeats_until) {
+  return repeats_until.known() && sort_key(row) <= sort_key(repeats_until);
+}
+
 bool present(sqlite3_value* value) { return sqlite3_value_type(value) != SQLITE_NULL; }
 
 }  // namespace
 
 // Receives rows as the arguments of an aggregate function, which spares SQLite leaving and
 // re-entering its virtual machine for each.
-class SeriesReader::Scan {
+class SeriesReader::RowScan {
  public:
-  Scan(SeriesReader& reader, const std::vector<std::size_t>& wanted, Times times,
-       const std::function<void(const StoredRow&)>& visit)
+  RowScan(SeriesReader& reader, const std::vector<std::size_t>& wanted, Times times,
+          const std::function<void(const StoredRow&)>& visit)
       : reader_(reader), times_(times), visit_(visit) {
     const std::set<std::size_t> metrics(wanted.begin(), wanted.end());
     std::map<int, int> argument_of_column;
@@ -54,7 +59,7 @@ class SeriesReader::Scan {
 
   void run() {
     sqlite3_create_function(reader_.database_.handle(), "visit", -1, SQLITE_UTF8, this, nullptr,
-                            &Scan::step, [](sqlite3_context*) {});
+                            &RowScan::step, [](sqlite3_context*) {});
     sqlite::Statement batch = reader_.database_.prepare(
         fmt::format("SELECT visit(layout, epoch, step{}{}) FROM records WHERE key BETWEEN ? AND ?",
                     times_ == Times::kRead ? ", time" : "", columns_));
@@ -78,7 +83,7 @@ class SeriesReader::Scan {
   };
 
   static void step(sqlite3_context* context, int /*count*/, sqlite3_value** arguments) {
-    Scan& scan = *static_cast<Scan*>(sqlite3_user_data(context));
+    RowScan& scan = *static_cast<RowScan*>(sqlite3_user_data(context));
     try {
       if (!scan.failure_) scan.take(arguments);
     } catch (...) {
@@ -90,7 +95,7 @@ class SeriesReader::Scan {
     Position& position = row_.position = {};
     if (present(arguments[kEpoch])) position.epoch = sqlite3_value_double(arguments[kEpoch]);
     if (present(arguments[kStep])) position.step = sqlite3_value_int64(arguments[kStep]);
-    if (repeats_until_.known() && position <= repeats_until_) return;
+    if (is_repeated(position, repeats_until_)) return;
 
     const std::int64_t layout = sqlite3_value_int64(arguments[kLayout]);
     if (plan_ == nullptr || layout != layout_) {
@@ -157,13 +162,13 @@ void SeriesReader::load_segments(const SeriesSelection& selection) {
                                                       .first = position_at(rows, 4),
                                                       .first_key = rows.integer(6),
                                                       .last_key = rows.integer(7)});
-    segment.first = std::max(segment.first, segment.repeats_until);
+    if (is_repeated(segment.first, segment.repeats_until)) segment.first = segment.repeats_until;
     if (!rows.is_null(1)) segment.rank = static_cast<Rank>(rows.integer(1));
   }
   // A rotated file may have been found after its successor, so ids do not give the order.
   std::ranges::sort(segments_, [](const Segment& a, const Segment& b) {
-    return std::tie(a.attempt, a.rank, a.first, a.first_key) <
-           std::tie(b.attempt, b.rank, b.first, b.first_key);
+    return std::tuple(a.attempt, a.rank, sort_key(a.first), a.first_key) <
+           std::tuple(b.attempt, b.rank, sort_key(b.first), b.first_key);
   });
 }
 
@@ -184,7 +189,7 @@ void SeriesReader::load_layouts() {
 
 void SeriesReader::scan(const std::vector<std::size_t>& wanted, Times times,
                         const std::function<void(const StoredRow&)>& visit) {
-  Scan(*this, wanted, times, visit).run();
+  RowScan(*this, wanted, times, visit).run();
   scanned_ = true;
 }
 

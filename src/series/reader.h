@@ -89,7 +89,7 @@ class SeriesReader {
     bool training = false;
     bool seen = false;
   };
-  class Scan;
+  class RowScan;
 
   void load_segments(const SeriesSelection& selection);
   void load_layouts();

@@ -142,17 +142,17 @@ TEST_CASE("names give a checkpoint's place") {
 }
 
 TEST_CASE("names give a tensor's part") {
-  CHECK(part_of("a.pt", "optimizer_g/state/0/delta") == Part::kOptimizer);
-  CHECK(part_of("a.pt", "G_optimizer/state/0/sum") == Part::kOptimizer);
-  CHECK(part_of(".metadata", "app/optim/state/fc.weight/step") == Part::kOptimizer);
-  CHECK(part_of("adagrad.pt", "state/0/sum") == Part::kOptimizer);
-  CHECK(part_of("model.ckpt-1.index", "dense/kernel/Adam_1") == Part::kOptimizer);
-  CHECK(part_of("zero_pp_rank_0_optim_states.pt", "flat/0") == Part::kOptimizer);
-  CHECK(part_of("model_optim_rng.pt", "model/embedding") == Part::kModel);
-  CHECK(part_of("a.pt", "model/schema.weight") == Part::kModel);
-  CHECK(part_of("a.pt", "model_avg/w") == Part::kAveraged);
-  CHECK(part_of("500_gpt_ema.pth", "w") == Part::kAveraged);
-  CHECK(part_of("scheduler.pt", "lr") == Part::kOther);
+  CHECK(part_of("a.pt", "optimizer_g/state/0/delta") == StatePart::kOptimizer);
+  CHECK(part_of("a.pt", "G_optimizer/state/0/sum") == StatePart::kOptimizer);
+  CHECK(part_of(".metadata", "app/optim/state/fc.weight/step") == StatePart::kOptimizer);
+  CHECK(part_of("adagrad.pt", "state/0/sum") == StatePart::kOptimizer);
+  CHECK(part_of("model.ckpt-1.index", "dense/kernel/Adam_1") == StatePart::kOptimizer);
+  CHECK(part_of("zero_pp_rank_0_optim_states.pt", "flat/0") == StatePart::kOptimizer);
+  CHECK(part_of("model_optim_rng.pt", "model/embedding") == StatePart::kModel);
+  CHECK(part_of("a.pt", "model/schema.weight") == StatePart::kModel);
+  CHECK(part_of("a.pt", "model_avg/w") == StatePart::kAveraged);
+  CHECK(part_of("500_gpt_ema.pth", "w") == StatePart::kAveraged);
+  CHECK(part_of("scheduler.pt", "lr") == StatePart::kOther);
 }
 
 TEST_CASE("a tensor cut into jobs is counted once, on any number of threads") {
@@ -195,7 +195,7 @@ TEST_CASE("the search for a usable checkpoint reads no more than it must") {
   CHECK(read == std::vector<std::int64_t>{5, 4, 3});
 }
 
-TEST_CASE("a team's answer is a lone scan's, whatever becomes of its tasks") {
+TEST_CASE("a distributed scan answers as a lone one does, whatever becomes of its tasks") {
   const TempDir dir;
   const ScanPlan plan = make_plan(
       {dir.write("a.safetensors", safetensors({{NAN}, {2, 3}, {INFINITY}, {4}, {NAN, 5}, {6}}))});
@@ -206,9 +206,9 @@ TEST_CASE("a team's answer is a lone scan's, whatever becomes of its tasks") {
                                              dir.path(), timing);
   };
   const auto serve = [&](std::size_t task, DistributedScan::Timing timing) {
-    return std::async(std::launch::async, [team = join(task, timing)] {
+    return std::async(std::launch::async, [distributed = join(task, timing)] {
       ScanEngine own({});
-      team->serve(own);
+      distributed->serve(own);
     });
   };
 

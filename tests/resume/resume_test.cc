@@ -23,7 +23,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::literals;
-using When = SavePlace::When;
+using When = SaveTiming::When;
 
 Position at(std::int64_t step) { return {.step = step}; }
 
@@ -228,7 +228,8 @@ TEST_CASE_FIXTURE(Run, "a copy keeps its layout, and needs room") {
   const Checkpoint twins{.path = dir.write("exp/state/1.state", "s"),
                          .files = {dir.write("exp/models/1.pth", "m"), twins.path}};
   const auto keep = [&] {
-    return keep_checkpoint(twins, stamps_of(twins.files), dir.path("keep"), "r", engine.throttle());
+    return keep_checkpoint(twins, versions_of(twins.files), dir.path("keep"), "r",
+                           engine.throttle());
   };
   const fs::path kept = *keep();
   CHECK(read_small_file(kept.parent_path() / "../models/1.pth", 9) == "m");

@@ -40,9 +40,9 @@ TensorPiece unpack(ByteSource& file, const ScanPlan::Source& source) {
 }
 
 // One thread's reading.
-class Reader {
+class JobReader {
  public:
-  Reader(Counter& counter, ReadThrottle& throttle) : counter_(counter), throttle_(throttle) {}
+  JobReader(Counter& counter, ReadThrottle& throttle) : counter_(counter), throttle_(throttle) {}
 
   // Returns how often each counted element appears in its tensor.
   std::uint64_t count(const ScanPlan::Source& source, const ScanPlan::Job& job, Counts& counts) {
@@ -148,7 +148,7 @@ std::vector<Counts> ScanEngine::run(const ScanPlan& plan, std::span<const ScanPl
   std::atomic<std::size_t> next = 0;
   std::atomic<std::uint64_t> done = 0;
   const auto work = [&](std::size_t thread) {
-    Reader reader(*counters_[thread], throttle_);
+    JobReader reader(*counters_[thread], throttle_);
     for (std::size_t i = next++; i < jobs.size(); i = next++) {
       try {
         repeats[i] = reader.count(plan.sources[jobs[i].source], jobs[i], counts[i]);

@@ -14,16 +14,16 @@ namespace {
 constexpr std::uint64_t kJobBytes = std::uint64_t{16} << 20;
 
 // Equal for tied tensors. Empty for a strided or expanded view, which is too rare to look up.
-using Identity = std::tuple<std::string, std::uint64_t, std::uint64_t, std::uint64_t, const Dtype*>;
-std::optional<Identity> identity_of(const TensorPiece& piece, const Dtype* dtype) {
+using ViewKey = std::tuple<std::string, std::uint64_t, std::uint64_t, std::uint64_t, const Dtype*>;
+std::optional<ViewKey> view_key(const TensorPiece& piece, const Dtype* dtype) {
   if (!piece.view.axes.empty() || piece.view.repeat != 1) return std::nullopt;
-  return Identity{piece.file, piece.storage.offset, piece.view.offset, piece.view.run, dtype};
+  return ViewKey{piece.file, piece.storage.offset, piece.view.offset, piece.view.run, dtype};
 }
 
 // A small file can describe more overlapping views than could be read in a lifetime.
 void check_work(const FileLayout& layout) {
   std::set<std::pair<std::string, std::uint64_t>> storages;
-  std::set<Identity> seen;
+  std::set<ViewKey> seen;
   std::uint64_t stored = 0;
   std::uint64_t viewed = 0;
   for (const TensorLayout& tensor : layout.tensors) {
@@ -32,8 +32,8 @@ void check_work(const FileLayout& layout) {
       if (storages.emplace(piece.file, piece.storage.offset).second) {
         stored = checked_add(stored, piece.storage.size);
       }
-      const std::optional<Identity> identity = identity_of(piece, tensor.dtype);
-      if (identity && !seen.insert(*identity).second) continue;
+      const std::optional<ViewKey> key = view_key(piece, tensor.dtype);
+      if (key && !seen.insert(*key).second) continue;
       // Inflating starts at the beginning of the storage, wherever the view does.
       const std::uint64_t reached = piece.storage.deflated ? piece.view.end() : 0;
       viewed = checked_add(viewed, std::max(piece.view.elements(), reached) * width);
@@ -49,9 +49,9 @@ void check_work(const FileLayout& layout) {
   }
 }
 
-class Planner {
+class PlanBuilder {
  public:
-  explicit Planner(const std::vector<std::string>& entries) {
+  explicit PlanBuilder(const std::vector<std::string>& entries) {
     plan_.entries = entries;
     for (std::size_t entry = 0; entry < entries.size(); ++entry) {
       add_file(entries[entry]);
@@ -73,7 +73,7 @@ class Planner {
   void add_file(const std::string& file) {
     if (!files_.insert(file).second) return;
     plan_.files.push_back(file);
-    plan_.stamps.push_back(stamps_of({file})[0]);
+    plan_.versions.push_back(versions_of({file})[0]);
   }
 
   void add_layout(std::size_t entry, FileLayout layout) {
@@ -90,8 +90,8 @@ class Planner {
 
   std::size_t add_source(TensorPiece piece, const Dtype* dtype) {
     const std::size_t source = plan_.sources.size();
-    if (std::optional<Identity> identity = identity_of(piece, dtype)) {
-      const auto [known, is_new] = sources_.try_emplace(std::move(*identity), source);
+    if (std::optional<ViewKey> key = view_key(piece, dtype)) {
+      const auto [known, is_new] = sources_.try_emplace(std::move(*key), source);
       if (!is_new) return known->second;
     }
     add_file(piece.file);
@@ -106,14 +106,14 @@ class Planner {
 
   ScanPlan plan_;
   std::set<std::string> files_;
-  std::map<Identity, std::size_t> sources_;
+  std::map<ViewKey, std::size_t> sources_;
 };
 
 }  // namespace
 
-ScanPlan make_plan(const std::vector<std::string>& entries) { return Planner(entries).take(); }
+ScanPlan make_plan(const std::vector<std::string>& entries) { return PlanBuilder(entries).take(); }
 
-std::span<const ScanPlan::Job> jobs_of(const ScanPlan& plan, Share share) {
+std::span<const ScanPlan::Job> jobs_of(const ScanPlan& plan, TaskShare share) {
   std::uint64_t total = 0;
   for (const ScanPlan::Job& job : plan.jobs) total += job.bytes;
   const std::uint64_t each = total / share.count + 1;

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
-#include "checkpoint/discover/checkpoint.h"
+#include "checkpoint/formats/file_versions.h"
 #include "checkpoint/formats/layout.h"
 
 namespace nanwatch {
@@ -39,7 +40,7 @@ struct ScanPlan {
     std::uint64_t bytes;
   };
 
-  struct Remark {
+  struct EntryNote {
     std::size_t entry;
     std::string text;
   };
@@ -48,19 +49,19 @@ struct ScanPlan {
   std::vector<Tensor> tensors;
   std::vector<Source> sources;
   std::vector<Job> jobs;  // In the order of `sources`.
-  std::vector<Remark> notes;
-  std::vector<Remark> failures;  // Entries that cannot be read. The others are planned anyway.
+  std::vector<EntryNote> notes;
+  std::vector<EntryNote> failures;  // Entries that cannot be read. The others are planned anyway.
   std::vector<std::string> files;
-  Stamps stamps;  // Of `files`, each from before it was read.
+  FileVersions versions;  // Of `files`, each from before it was read.
 };
 
 [[nodiscard]] ScanPlan make_plan(const std::vector<std::string>& entries);
 
 // One of `count` runs of jobs with about as many bytes each.
-struct Share {
+struct TaskShare {
   std::size_t index = 0;
   std::size_t count = 1;
 };
-[[nodiscard]] std::span<const ScanPlan::Job> jobs_of(const ScanPlan& plan, Share share);
+[[nodiscard]] std::span<const ScanPlan::Job> jobs_of(const ScanPlan& plan, TaskShare share);
 
 }  // namespace nanwatch

@@ -1,8 +1,6 @@
 #include "checkpoint/discover/checkpoint.h"
 
-#include <fcntl.h>
 #include <glob.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <map>
@@ -35,9 +33,9 @@ std::vector<std::string> matches_of(const std::string& path) {
   return matches;
 }
 
-class Finder {
+class CheckpointFinder {
  public:
-  explicit Finder(NamedFiles named_files) : named_files_(named_files) {}
+  explicit CheckpointFinder(NamedFiles named_files) : named_files_(named_files) {}
 
   void add(fs::path path) {
     if (!path.has_filename() && path.has_relative_path()) path = path.parent_path();
@@ -110,7 +108,7 @@ std::string Checkpoint::folder() const {
 
 std::vector<Checkpoint> find_checkpoints(const std::vector<std::string>& paths,
                                          NamedFiles named_files) {
-  Finder finder(named_files);
+  CheckpointFinder finder(named_files);
   for (const std::string& path : paths) {
     const std::vector<std::string> matches = matches_of(path);
     if (matches.empty() && named_files == NamedFiles::kAreCheckpoints) {
@@ -132,19 +130,6 @@ bool names_checkpoint(const std::string& path) {
     std::error_code ignored;
     return fs::is_regular_file(match, ignored) && has_checkpoint_signature(match);
   });
-}
-
-Stamps stamps_of(const std::vector<std::string>& files) {
-  Stamps stamps(files.size());
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    // Opened, because NFS refreshes a file's attributes only then.
-    const Fd fd(::open(files[i].c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    struct stat status{};
-    if (!fd || ::fstat(fd.get(), &status) != 0) continue;
-    stamps[i] =
-        fmt::format("{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-  }
-  return stamps;
 }
 
 }  // namespace nanwatch

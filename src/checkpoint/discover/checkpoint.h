@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "checkpoint/discover/progress_mark.h"
+#include "checkpoint/formats/progress_mark.h"
 
 namespace nanwatch {
 
@@ -40,10 +40,5 @@ enum class NamedFiles {
 // Sorts by the step or epoch in the file or its name, and sets `mark` and `lacks`. Copying changes
 // modification times, so they only break ties.
 void put_in_order(std::vector<Checkpoint>& checkpoints);
-
-// The size and modification time of each file, to tell whether it has changed since. Empty for one
-// that cannot be opened.
-using Stamps = std::vector<std::string>;
-[[nodiscard]] Stamps stamps_of(const std::vector<std::string>& files);
 
 }  // namespace nanwatch

@@ -16,13 +16,13 @@ namespace fs = std::filesystem;
 
 constexpr int kMaxDepth = 8;
 
-struct Listing {
+struct FolderListing {
   std::vector<fs::path> files;
   std::vector<fs::path> folders;
 };
 
-Listing list(const fs::path& folder) {
-  Listing listing;
+FolderListing list(const fs::path& folder) {
+  FolderListing listing;
   std::error_code error;
   for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end;
        !error && entry != end; entry.increment(error)) {
@@ -118,7 +118,7 @@ void complete(Checkpoint& group, const std::string& key) {
 // An optimizer's file goes with the only weights of its step, whatever the two are called.
 void attach_optimizers(std::map<std::string, Checkpoint>& groups) {
   const auto is_optimizer = [](const Checkpoint& group) {
-    return part_of(name_of(group.path), "") == Part::kOptimizer;
+    return part_of(name_of(group.path), "") == StatePart::kOptimizer;
   };
   std::multimap<ProgressMark, Checkpoint*> weights;
   for (auto& [key, group] : groups) {
@@ -221,7 +221,7 @@ std::vector<Checkpoint> walk(const fs::path& folder, int depth, std::vector<fs::
   if (name.ends_with(".orbax")) {
     return {{.path = folder, .defect = "an Orbax checkpoint, which nanwatch does not read"}};
   }
-  const Listing listing = list(folder);
+  const FolderListing listing = list(folder);
   const bool step_folder = is_step_folder(name);
   std::vector<fs::path> inside;
   if (step_folder || seen != nullptr) inside = listing.files;

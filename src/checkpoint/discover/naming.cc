@@ -6,9 +6,9 @@ namespace nanwatch {
 namespace {
 
 // Compiled at first use, and matched against bytes: names need not be UTF-8.
-class Pattern {
+class NamePattern {
  public:
-  explicit Pattern(const char* text) : re_(std::string("(?is)") + text, RE2::Latin1) {}
+  explicit NamePattern(const char* text) : re_(std::string("(?is)") + text, RE2::Latin1) {}
 
   template <typename... Captures>
   [[nodiscard]] bool in(std::string_view text, Captures*... captures) const {
@@ -33,11 +33,11 @@ class Pattern {
 }  // namespace
 
 FileRole file_role(std::string_view name) {
-  static const Pattern entry(
+  static const NamePattern entry(
       R"(\.(pt|pth|ckpt|safetensors|pth?\.tar|(safetensors|bin)\.index\.json)$)"
       R"(|^(__\d+)?\.metadata$|^(pytorch_model|adapter_model|optimizer)[^.]*\.bin$|^\d+\.state$)");
-  static const Pattern if_signed(R"(\.(bin|state|index)$)");
-  static const Pattern data(R"(\.(data-\d{5}-of-\d{5}|distcp)$)");
+  static const NamePattern if_signed(R"(\.(bin|state|index)$)");
+  static const NamePattern data(R"(\.(data-\d{5}-of-\d{5}|distcp)$)");
   if (entry.in(name)) return FileRole::kEntry;
   if (if_signed.in(name)) return FileRole::kIfSigned;
   if (data.in(name)) return FileRole::kData;
@@ -46,18 +46,18 @@ FileRole file_role(std::string_view name) {
 
 std::string group_key(std::string_view name) {
   if (name.ends_with(".distcp") || name.ends_with(".metadata")) return "";
-  static const Pattern bundle(R"(\.(index|meta|data-\d{5}-of-\d{5})$)");
+  static const NamePattern bundle(R"(\.(index|meta|data-\d{5}-of-\d{5})$)");
   if (bundle.in(name)) return bundle.replaced(name, "");
-  static const Pattern marks(R"(\.index\.json$|-\d+-of-\d+|(^|[-_.])(rank|shard)[-_=]?\d+)");
-  static const Pattern before_extension(R"((?:\.opt|_ema|^(consolidated)\.\d+)(\.\w+)$)");
-  static const Pattern numbered_optimizer(R"(^optim(?:izer)?([-_.]\d))");
+  static const NamePattern marks(R"(\.index\.json$|-\d+-of-\d+|(^|[-_.])(rank|shard)[-_=]?\d+)");
+  static const NamePattern before_extension(R"((?:\.opt|_ema|^(consolidated)\.\d+)(\.\w+)$)");
+  static const NamePattern numbered_optimizer(R"(^optim(?:izer)?([-_.]\d))");
   return numbered_optimizer.replaced(before_extension.replaced(marks.replaced(name, ""), R"(\1\2)"),
                                      R"(model\1)");
 }
 
 std::optional<ShardNumber> shard_number(std::string_view name) {
-  static const Pattern counted(R"(-(\d{1,6})-of-(\d{1,6})\b)");
-  static const Pattern ranked(R"((?:(?:^|[-_.])rank[-_=]?|^consolidated\.)(\d{1,6}))");
+  static const NamePattern counted(R"(-(\d{1,6})-of-(\d{1,6})\b)");
+  static const NamePattern ranked(R"((?:(?:^|[-_.])rank[-_=]?|^consolidated\.)(\d{1,6}))");
   int index = 0;
   int count = 0;
   if (counted.in(name, &index, &count)) return ShardNumber{index, count};
@@ -66,12 +66,13 @@ std::optional<ShardNumber> shard_number(std::string_view name) {
 }
 
 ProgressMark spelled_mark(std::string_view name) {
-  static const Pattern epoch(R"((?:^|[^a-z])ep(?:och)?[-_=]?(\d+))");
-  static const Pattern epoch_after(R"(^(\d+)epoch)");
-  static const Pattern padded_epoch(R"([a-z_]\.(\d{3,})(?:\.|$))");
-  static const Pattern step(R"((?:^|[^a-z]|global)(?:step|iter|iteration|update)s?[-_=]?(\d+))");
-  static const Pattern numbered(R"((?:checkpoint|ckpt)[-_]?(?:\d+_)?(\d+))");
-  static const Pattern leading(R"(^(\d+)[_.])");
+  static const NamePattern epoch(R"((?:^|[^a-z])ep(?:och)?[-_=]?(\d+))");
+  static const NamePattern epoch_after(R"(^(\d+)epoch)");
+  static const NamePattern padded_epoch(R"([a-z_]\.(\d{3,})(?:\.|$))");
+  static const NamePattern step(
+      R"((?:^|[^a-z]|global)(?:step|iter|iteration|update)s?[-_=]?(\d+))");
+  static const NamePattern numbered(R"((?:checkpoint|ckpt)[-_]?(?:\d+_)?(\d+))");
+  static const NamePattern leading(R"(^(\d+)[_.])");
   ProgressMark mark{epoch.number_in(name), step.number_in(name)};
   mark.fill_from({epoch_after.number_in(name), numbered.number_in(name)});
   mark.fill_from({padded_epoch.number_in(name), leading.number_in(name)});
@@ -79,85 +80,87 @@ ProgressMark spelled_mark(std::string_view name) {
 }
 
 ProgressMark guessed_mark(std::string_view name) {
-  static const Pattern last(R"([a-z][-_.]?(\d+)(?:\.[a-z.]+)?$)");
-  static const Pattern not_a_step(R"((^|[-_.])(v|b?fp?|int|bs|seed|avg|top)[-_]?\d+(\.[a-z.]+)?$)");
+  static const NamePattern last(R"([a-z][-_.]?(\d+)(?:\.[a-z.]+)?$)");
+  static const NamePattern not_a_step(
+      R"((^|[-_.])(v|b?fp?|int|bs|seed|avg|top)[-_]?\d+(\.[a-z.]+)?$)");
   const ProgressMark mark = spelled_mark(name);
   if (mark.known() || is_crash_dump(name) || not_a_step.in(name)) return mark;
   return {.step = last.number_in(name)};
 }
 
 bool has_separate_number(std::string_view name) {
-  static const Pattern separate(R"([-_.]\d+(\.[a-z.]+)?$)");
+  static const NamePattern separate(R"([-_.]\d+(\.[a-z.]+)?$)");
   return separate.in(name);
 }
 
 bool is_crash_dump(std::string_view name) {
-  static const Pattern dump(
+  static const NamePattern dump(
       R"(^bad[-_]model|^batch-[0-9a-f]{8}-|(^|[-_.])(crash|broken)([-_.]|$))");
   return dump.in(name);
 }
 
 bool is_step_folder(std::string_view name) {
-  static const Pattern folder(
+  static const NamePattern folder(
       R"(^((checkpoint|ckpt|global_?step|step|iter|iteration|epoch)[-_=]?\d+[-_]?)+(\.\w+)?$)"
       R"(|\.ckpt$)");
   return folder.in(name);
 }
 
 bool is_staging_folder(std::string_view name) {
-  static const Pattern staging(R"(_temp(_[0-9a-f]+)?$|^tmp-checkpoint-)");
+  static const NamePattern staging(R"(_temp(_[0-9a-f]+)?$|^tmp-checkpoint-)");
   return staging.in(name);
 }
 
 bool is_fixed_name(std::string_view name) {
-  static const Pattern fixed(R"(^((pytorch_|adapter_)?model|optimizer|scheduler|scaler)"
-                             R"(|training_args|rng_state(_\d+)?)\.(pth?|bin|safetensors)$)");
+  static const NamePattern fixed(R"(^((pytorch_|adapter_)?model|optimizer|scheduler|scaler)"
+                                 R"(|training_args|rng_state(_\d+)?)\.(pth?|bin|safetensors)$)");
   return fixed.in(name);
 }
 
 std::string without_numbers(std::string_view name) {
-  static const Pattern number(R"(\d+)");
+  static const NamePattern number(R"(\d+)");
   return number.replaced(name, "#");
 }
 
-Part part_of(std::string_view file_name, std::string_view tensor) {
-  static const Pattern optimizer(
+StatePart part_of(std::string_view file_name, std::string_view tensor) {
+  static const NamePattern optimizer(
       R"(^opt/|(^|/)([a-z]+_)?optim[^/.]*/|^optimizer\.|(^|/)state/\d+/[^/]+$)"
       R"(|\.OPTIMIZER_SLOT|(^|/)beta[12]_power)"
       R"(|/(exp_avg[a-z_]*|momentum_buffer|(Adam|RMSProp|Momentum|Adagrad|NovoGrad)(_\d)?)$)");
-  static const Pattern averaged(
+  static const NamePattern averaged(
       R"((^|[/._])(ema|swa|model_avg|avg_model|averaged_model|ExponentialMovingAverage)([/._]|$))");
-  static const Pattern other(
+  static const NamePattern other(
       R"(^(callbacks|loops|sampler|amp|[a-z_]*(scheduler|scaler|rng_state|metric)s?[a-z_]*)[/.])"
       R"(|^(best_|training_args)|^[a-z_]*loss$|^(args|cfg|hyper_parameters|extra_state)/)");
-  static const Pattern model(R"(^(model|module|state_dict)\d*/)");
-  static const Pattern optimizer_file(R"(optim|\.opt\.|^opt_?\d+\.)");
-  if (optimizer.in(tensor)) return Part::kOptimizer;
-  if (averaged.in(tensor) || averaged.in(file_name)) return Part::kAveraged;
-  if (model.in(tensor)) return Part::kModel;
-  if (other.in(tensor) || (is_fixed_name(file_name) && other.in(file_name))) return Part::kOther;
-  return optimizer_file.in(file_name) ? Part::kOptimizer : Part::kModel;
+  static const NamePattern model(R"(^(model|module|state_dict)\d*/)");
+  static const NamePattern optimizer_file(R"(optim|\.opt\.|^opt_?\d+\.)");
+  if (optimizer.in(tensor)) return StatePart::kOptimizer;
+  if (averaged.in(tensor) || averaged.in(file_name)) return StatePart::kAveraged;
+  if (model.in(tensor)) return StatePart::kModel;
+  if (other.in(tensor) || (is_fixed_name(file_name) && other.in(file_name)))
+    return StatePart::kOther;
+  return optimizer_file.in(file_name) ? StatePart::kOptimizer : StatePart::kModel;
 }
 
-std::string_view name_of(Part part) {
+std::string_view name_of(StatePart part) {
   constexpr std::string_view kNames[] = {"model", "averaged model", "optimizer", "other state"};
   return kNames[static_cast<int>(part)];
 }
 
 bool is_mask(std::string_view tensor) {
-  static const Pattern mask(R"((mask|causal|alibi|attn_bias|attention_bias)[^/.]*$)");
+  static const NamePattern mask(R"((mask|causal|alibi|attn_bias|attention_bias)[^/.]*$)");
   return mask.in(tensor);
 }
 
 bool is_running_extreme(std::string_view tensor) {
-  static const Pattern extreme(
+  static const NamePattern extreme(
       R"((^|[/.])((min|max)_vals?|(best|lowest)[^/.]*|min_[a-z_]*loss|kth_value|current_score)$)"
       R"(|/best_k_models/)");
   return extreme.in(tensor);
 }
 
 bool is_statistic(std::string_view tensor) {
-  static const Pattern statistic(R"((running|moving)_|cluster_size|embed_avg|cmvn)");
+  static const NamePattern statistic(R"((running|moving)_|cluster_size|embed_avg|cmvn)");
   return statistic.in(tensor);
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "checkpoint/discover/progress_mark.h"
+#include "checkpoint/formats/progress_mark.h"
 
 // What trainers' naming habits say about files, folders and tensors. Nothing here reads a file, and
 // each function takes one name rather than a path.
@@ -48,9 +48,9 @@ struct ShardNumber {
 // "checkpoint-#.pt".
 [[nodiscard]] std::string without_numbers(std::string_view name);
 
-enum class Part { kModel, kAveraged, kOptimizer, kOther };
-[[nodiscard]] Part part_of(std::string_view file_name, std::string_view tensor);
-[[nodiscard]] std::string_view name_of(Part part);
+enum class StatePart { kModel, kAveraged, kOptimizer, kOther };
+[[nodiscard]] StatePart part_of(std::string_view file_name, std::string_view tensor);
+[[nodiscard]] std::string_view name_of(StatePart part);
 
 // Holds -inf by design.
 [[nodiscard]] bool is_mask(std::string_view tensor);

@@ -21,9 +21,9 @@ constexpr std::size_t kMaxMessageBytes = std::size_t{1} << 30;
 std::string task_file(std::size_t task) { return fmt::format("task-{}", task); }
 
 // Opens a result. Two tasks agree on it only if they saw the same files and cut the same share.
-std::string seal(const ScanPlan& plan, Share share) {
+std::string seal(const ScanPlan& plan, TaskShare share) {
   return fmt::format("{}/{} of {} jobs, {:x}\n", share.index, share.count, plan.jobs.size(),
-                     std::hash<std::string>()(fmt::to_string(fmt::join(plan.stamps, " "))));
+                     std::hash<std::string>()(fmt::to_string(fmt::join(plan.versions, " "))));
 }
 
 // Polls quickly at first, and then gently on the file server.
@@ -59,7 +59,7 @@ DistributedScan::DistributedScan(const TaskLaunch& launch, const fs::path& paren
   }
   const fs::path own = folder_ / task_file(launch.task);
   replace_file(own, "0");
-  heart_ = std::jthread([own, timing](const std::stop_token& stop) {
+  heartbeat_thread_ = std::jthread([own, timing](const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
     std::condition_variable_any sleeper;
@@ -74,7 +74,7 @@ DistributedScan::DistributedScan(const TaskLaunch& launch, const fs::path& paren
 DistributedScan::~DistributedScan() {
   // The others would wait out the silence if the folder were gone before they had come.
   if (launch_.task == 0) gather();
-  heart_ = {};
+  heartbeat_thread_ = {};
   if (launch_.task == 0) remove_folder();
   std::error_code ignored;
   fs::remove(folder_ / task_file(launch_.task), ignored);
@@ -110,10 +110,10 @@ std::string DistributedScan::content(const std::string& name) const {
 
 // Compares beats rather than times, because the clocks of nodes differ.
 bool DistributedScan::alive(std::size_t task) {
-  Pulse& pulse = pulses_[task];
+  Heartbeat& heartbeat = heartbeats_[task];
   const std::string beat = content(task_file(task));
-  if (beat != pulse.beat) pulse = {beat};
-  return Clock::now() - pulse.changed < timing_.silence;
+  if (beat != heartbeat.beat) heartbeat = {beat};
+  return Clock::now() - heartbeat.changed < timing_.silence;
 }
 
 void DistributedScan::gather() {
@@ -144,7 +144,7 @@ std::vector<Counts> DistributedScan::count(const ScanPlan& plan, ScanEngine& eng
   const std::vector<std::size_t> asked = members_;
   std::vector<Counts> all;
   for (std::size_t index = 0; index < asked.size(); ++index) {
-    const Share share{index, asked.size()};
+    const TaskShare share{index, asked.size()};
     std::optional<std::vector<Counts>> counts;
     if (index > 0) counts = await(asked[index], plan, share);
     if (counts) ++shares_received_;
@@ -155,7 +155,7 @@ std::vector<Counts> DistributedScan::count(const ScanPlan& plan, ScanEngine& eng
 }
 
 std::optional<std::vector<Counts>> DistributedScan::await(std::size_t task, const ScanPlan& plan,
-                                                          Share share) {
+                                                          TaskShare share) {
   std::vector<Counts> counts(jobs_of(plan, share).size());
   const std::string name = fmt::format("result-{}-{}", request_, task);
   for (Backoff backoff;; backoff.sleep()) {
@@ -203,7 +203,7 @@ void DistributedScan::answer(ScanEngine& engine) {
   const auto own = std::ranges::find(members, launch_.task);
   if (own != members.end()) {
     const ScanPlan plan = make_plan(entries);
-    const Share share{static_cast<std::size_t>(own - members.begin()), members.size()};
+    const TaskShare share{static_cast<std::size_t>(own - members.begin()), members.size()};
     try {
       const std::vector<Counts> counts = engine.count(plan, jobs_of(plan, share));
       result = seal(plan, share);

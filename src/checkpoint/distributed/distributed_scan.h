@@ -47,7 +47,7 @@ class DistributedScan {
 
  private:
   using Clock = std::chrono::steady_clock;
-  struct Pulse {
+  struct Heartbeat {
     std::string beat;
     Clock::time_point changed = Clock::now();
   };
@@ -58,17 +58,17 @@ class DistributedScan {
   [[nodiscard]] std::string content(const std::string& name) const;
   [[nodiscard]] bool alive(std::size_t task);
   [[nodiscard]] std::optional<std::vector<Counts>> await(std::size_t task, const ScanPlan& plan,
-                                                         Share share);
+                                                         TaskShare share);
   void answer(ScanEngine& engine);
 
   TaskLaunch launch_;
   std::filesystem::path folder_;
   Timing timing_;
   std::vector<std::size_t> members_;  // Empty until gathered; then the leader is first.
-  std::map<std::size_t, Pulse> pulses_;
+  std::map<std::size_t, Heartbeat> heartbeats_;
   std::size_t request_ = 0;
   std::size_t shares_received_ = 0;
-  std::jthread heart_;
+  std::jthread heartbeat_thread_;
 };
 
 }  // namespace nanwatch

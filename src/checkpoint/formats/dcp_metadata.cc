@@ -36,7 +36,7 @@ const Dtype* dtype_of(const PickleNode& tensor) {
 }
 
 // A tensor's chunks by their offsets within it, until the place of each has been found.
-struct Unplaced {
+struct PendingChunks {
   std::size_t tensor;
   std::map<Shape, std::uint64_t> elements;
 };
@@ -63,13 +63,13 @@ FileLayout read_dcp_metadata(ByteSource& file) {
   const std::unordered_map<std::string, std::string> names = nested_names(root);
 
   FileLayout layout;
-  std::unordered_map<std::string, Unplaced> unplaced;
+  std::unordered_map<std::string, PendingChunks> pending;
   std::uint64_t chunks = 0;
   for (const auto& [key, tensor] : entries_of(&root.at("state_dict_metadata"))) {
     if (tensor->find("chunks") == nullptr) continue;  // Pickled bytes, such as a step number.
     const Dtype* dtype = dtype_of(*tensor);
     if (dtype == nullptr) continue;
-    Unplaced& waiting = unplaced[key->text] = {.tensor = layout.tensors.size()};
+    PendingChunks& waiting = pending[key->text] = {.tensor = layout.tensors.size()};
     for (const PickleNode* chunk : tensor->at("chunks").items) {
       // Each takes several bytes to describe, unless one list is shared to waste our time.
       if (++chunks > file.size()) throw Error("corrupt: it lists more chunks than it has room for");
@@ -82,13 +82,13 @@ FileLayout read_dcp_metadata(ByteSource& file) {
   }
 
   for (const auto& [index, place] : entries_of(&root.at("storage_data"))) {
-    const auto waiting = unplaced.find(index->at("fqn").text);
-    if (waiting == unplaced.end()) continue;
+    const auto waiting = pending.find(index->at("fqn").text);
+    if (waiting == pending.end()) continue;
     const auto chunk = waiting->second.elements.extract(index->at("offset").counts());
     if (!chunk) continue;
     layout.tensors[waiting->second.tensor].pieces.push_back(piece_at(*place, chunk.mapped()));
   }
-  for (const auto& [name, waiting] : unplaced) {
+  for (const auto& [name, waiting] : pending) {
     if (!waiting.elements.empty()) throw Error("corrupt: a chunk of '{}' is in no file", name);
   }
   return layout;

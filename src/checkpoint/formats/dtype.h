@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "checkpoint/count/element.h"
+#include "checkpoint/formats/float_format.h"
 
 namespace nanwatch {
 

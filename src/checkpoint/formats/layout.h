@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "checkpoint/discover/progress_mark.h"
 #include "checkpoint/formats/byte_source.h"
 #include "checkpoint/formats/dtype.h"
+#include "checkpoint/formats/progress_mark.h"
 #include "checkpoint/formats/view.h"
 
 namespace nanwatch {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "checkpoint/formats/pickle_input.h"
 #include "util/error.h"
 
 namespace nanwatch {
@@ -9,72 +10,11 @@ namespace {
 
 using Kind = PickleNode::Kind;
 
-constexpr std::size_t kMaxText = 1024;
-
-// Buffered and forward-only, so that arrays embedded in a pickle are skipped rather than loaded.
-class Input {
- public:
-  Input(ByteSource& source, std::uint64_t offset)
-      : source_(source), start_(offset), buffer_offset_(offset) {}
-
-  [[nodiscard]] std::uint64_t position() const { return buffer_offset_ + used_; }
-
-  unsigned char byte() {
-    if (used_ == buffer_.size()) refill(position());
-    return buffer_[used_++];
-  }
-
-  std::uint64_t number(int bytes) {
-    std::uint64_t value = 0;
-    for (int i = 0; i < bytes; ++i) value |= std::uint64_t{byte()} << (8 * i);
-    return value;
-  }
-
-  std::string text(std::uint64_t length) {
-    std::string kept(std::min<std::uint64_t>(length, kMaxText), '\0');
-    for (char& letter : kept) letter = static_cast<char>(byte());
-    skip(length - kept.size());
-    return kept;
-  }
-
-  std::string line() {
-    std::string kept;
-    for (unsigned char letter = byte(); letter != '\n'; letter = byte()) {
-      if (kept.size() == kMaxText) throw Error("corrupt pickle: a name has no end");
-      kept += static_cast<char>(letter);
-    }
-    return kept;
-  }
-
-  void skip(std::uint64_t length) {
-    if (length <= buffer_.size() - used_) {
-      used_ += length;
-    } else {
-      refill(checked_add(position(), length));
-    }
-  }
-
- private:
-  void refill(std::uint64_t offset) {
-    if (offset >= source_.size()) throw Error("truncated or corrupt: the pickle has no end");
-    if (offset - start_ > kMaxPickleBytes) throw Error("the pickle is over the limit of 1 GiB");
-    buffer_ = source_.text(offset, std::min<std::uint64_t>(65536, source_.size() - offset));
-    buffer_offset_ = offset;
-    used_ = 0;
-  }
-
-  ByteSource& source_;
-  std::uint64_t start_;
-  std::uint64_t buffer_offset_;
-  std::string buffer_;
-  std::size_t used_ = 0;
-};
-
 }  // namespace
 
-class Pickle::Machine {
+class Pickle::Interpreter {
  public:
-  Machine(Pickle& pickle, Input& input) : pickle_(pickle), in_(input) {}
+  Interpreter(Pickle& pickle, PickleInput& input) : pickle_(pickle), in_(input) {}
 
   PickleNode* run() {
     // Opcodes that make no object still cost time and stack.
@@ -241,7 +181,7 @@ class Pickle::Machine {
 
   void push_global_from_stack() {
     const std::vector<const PickleNode*> parts = take(2);
-    push(Kind::kGlobal).text = (parts[0]->text + '.' + parts[1]->text).substr(0, kMaxText);
+    push(Kind::kGlobal).text = (parts[0]->text + '.' + parts[1]->text).substr(0, kMaxPickleText);
   }
 
   void push_call() {
@@ -277,15 +217,15 @@ class Pickle::Machine {
   }
 
   Pickle& pickle_;
-  Input& in_;
+  PickleInput& in_;
   std::vector<PickleNode*> stack_;
   std::vector<std::size_t> marks_;
   std::vector<PickleNode*> memo_;
 };
 
 Pickle::Pickle(ByteSource& source, std::uint64_t offset) {
-  Input input(source, offset);
-  root_ = Machine(*this, input).run();
+  PickleInput input(source, offset);
+  root_ = Interpreter(*this, input).run();
   end_ = input.position();
 }
 

@@ -64,7 +64,7 @@ class Pickle {
   [[nodiscard]] const std::vector<const PickleNode*>& persistent_ids() const { return ids_; }
 
  private:
-  class Machine;
+  class Interpreter;
 
   std::deque<PickleNode> nodes_;
   std::vector<const PickleNode*> ids_;

@@ -46,13 +46,13 @@ ProgressMark mark_in(const PickleNode& dict) {
                                        "num_updates", "iteration", "iter", "iter_num", "step"})};
 }
 
-class Walker {
+class TensorFinder {
  public:
-  explicit Walker(const std::map<std::string, Extent>& storages) : storages_(storages) {}
+  explicit TensorFinder(const std::map<std::string, Extent>& storages) : storages_(storages) {}
 
   FileLayout layout_of(const PickleNode& root) {
     walk(root);
-    for (const auto& [what, found] : remarks_) {
+    for (const auto& [what, found] : notes_) {
       layout_.notes.push_back(fmt::format("{}: {}, such as '{}'", what, found.first, found.second));
     }
     return std::move(layout_);
@@ -113,7 +113,7 @@ class Walker {
       --depth_;
       walk(arguments.at(3));
     } else if (function == "torch._utils._rebuild_meta_tensor_no_storage") {
-      remark("meta tensors, which have no data to check");
+      add_note("meta tensors, which have no data to check");
     } else {
       walk(arguments);
     }
@@ -128,16 +128,16 @@ class Walker {
       TensorView view = TensorView::of(arguments.at(1).count(), shape, arguments.at(3).counts());
       add(*id, *dtype, std::move(shape), std::move(view));
     } else if (names_dtype && arguments.at(6).text.starts_with("torch.float")) {
-      remark("tensors of a float type that was not checked");
+      add_note("tensors of a float type that was not checked");
     }
   }
 
   // Nothing says which of its elements are in use, so all of them are counted.
   void add_bare_storage(const PickleNode& node) {
     const std::optional<StorageId> id = storage_id(node);
-    if (id && id->untyped) remark("storages of unknown type, which were not checked");
+    if (id && id->untyped) add_note("storages of unknown type, which were not checked");
     if (!id || id->dtype == nullptr) return;
-    remark("storages outside any known kind of tensor, counted whole");
+    add_note("storages outside any known kind of tensor, counted whole");
     const Shape shape{id->bytes / id->element_bytes};
     add(*id, *id->dtype, shape, TensorView::of(0, shape, {1}));
   }
@@ -156,8 +156,8 @@ class Walker {
                                {TensorPiece{.storage = storage, .view = std::move(view)}}});
   }
 
-  void remark(std::string_view what) {
-    auto& [count, example] = remarks_[what];
+  void add_note(std::string_view what) {
+    auto& [count, example] = notes_[what];
     if (count++ == 0) example = name();
   }
 
@@ -170,7 +170,7 @@ class Walker {
   std::string path_;  // Each key follows a slash.
   std::size_t depth_ = 0;
   std::unordered_map<const PickleNode*, Visits> visits_;
-  std::map<std::string_view, std::pair<std::size_t, std::string>> remarks_;
+  std::map<std::string_view, std::pair<std::size_t, std::string>> notes_;
 };
 
 }  // namespace
@@ -201,7 +201,7 @@ const Dtype* torch_dtype(const PickleNode& global) {
 
 FileLayout torch_layout(const Pickle& pickle, const std::map<std::string, Extent>& storages) {
   const PickleNode& root = pickle.root();
-  FileLayout layout = Walker(storages).layout_of(root);
+  FileLayout layout = TensorFinder(storages).layout_of(root);
   layout.mark = mark_in(root);
   if (const PickleNode* meta = root.find("meta")) layout.mark.fill_from(mark_in(*meta));
   // Some trainers keep their step in the last entry of a history.

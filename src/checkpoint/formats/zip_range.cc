@@ -14,7 +14,7 @@ namespace nanwatch {
 namespace {
 
 // libarchive's view of a ByteSource.
-struct Cursor {
+struct ZipCursor {
   ByteSource& source;
   la_int64_t position = 0;
   std::array<char, 4096> block{};  // Headers lie far apart, so reading ahead gains nothing.
@@ -25,7 +25,7 @@ struct Cursor {
 };
 
 la_ssize_t read_block(archive* /*reader*/, void* data, const void** block) {
-  Cursor& cursor = *static_cast<Cursor*>(data);
+  ZipCursor& cursor = *static_cast<ZipCursor*>(data);
   const la_int64_t count = std::min<la_int64_t>(std::ssize(cursor.block), cursor.left());
   try {
     cursor.source.read(cursor.position, cursor.block.data(), count);
@@ -39,14 +39,14 @@ la_ssize_t read_block(archive* /*reader*/, void* data, const void** block) {
 }
 
 la_int64_t skip(archive* /*reader*/, void* data, la_int64_t request) {
-  Cursor& cursor = *static_cast<Cursor*>(data);
+  ZipCursor& cursor = *static_cast<ZipCursor*>(data);
   const la_int64_t count = std::clamp<la_int64_t>(request, 0, cursor.left());
   cursor.position += count;
   return count;
 }
 
 la_int64_t seek(archive* /*reader*/, void* data, la_int64_t offset, int whence) {
-  Cursor& cursor = *static_cast<Cursor*>(data);
+  ZipCursor& cursor = *static_cast<ZipCursor*>(data);
   la_int64_t base = 0;
   if (whence == SEEK_CUR) base = cursor.position;
   if (whence == SEEK_END) base = cursor.size();
@@ -90,7 +90,7 @@ ZipMember current_member(archive* reader, archive_entry* entry) {
 
 std::vector<ZipMember> list_zip(ByteSource& archive) {
   const Utf8Names names;
-  Cursor cursor{.source = archive};
+  ZipCursor cursor{.source = archive};
   const std::unique_ptr<::archive, decltype(&archive_read_free)> owner(archive_read_new(),
                                                                        archive_read_free);
   ::archive* reader = owner.get();
