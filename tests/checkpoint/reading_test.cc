@@ -78,10 +78,28 @@ TEST_CASE("a pickle's rarer opcodes") {
   CHECK(pickle.end() == source.size() - 5);
 }
 
+TEST_CASE("a pickle's opcodes from before protocol 2") {
+  MemorySource source(
+      "(dp0\nVyes\nI01\nsS'long'\nL-5000000000L\nsVhuge\nL" + std::string(2000, '9') +
+      "L\nsVfloat\nF-inf\nsVself\ng0\nsVinst\n(I3\nim\nC\nsVobj\n(cm\nD\nI4\nos(0Vext\n\x82\x01s.");
+  const Pickle pickle(source, 0);
+  const PickleNode& root = pickle.root();
+  CHECK(root.at("yes").integer == 1);
+  CHECK(root.at("long").integer == -5'000'000'000);
+  for (const char* key : {"huge", "float", "ext"})
+    CHECK(root.at(key).kind == PickleNode::Kind::kOther);
+  CHECK(&root.at("self") == &root);
+  CHECK(root.at("inst").callee->text == "m.C");
+  CHECK(root.at("inst").arguments->counts() == Shape{3});
+  CHECK(root.at("obj").callee->text == "m.D");
+  CHECK(root.at("obj").arguments->counts() == Shape{4});
+}
+
 TEST_CASE("a malformed pickle is refused") {
   for (const std::string& bytes :
        {""s, "."s, "N"s, "N(."s, "Nt."s, "h\x00."s, "Nr\xFF\xFF\xFF\xFF."s, "NNa."s, "}(Nu."s,
-        "}NNsNa."s, "\x8E\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF."s, "cos\nsystem"s, "I1\n."s}) {
+        "}NNsNa."s, "\x8E\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF."s, "cos\nsystem"s, "Ix\n."s, "(Nd."s,
+        "(o."s, "S\n."s, "g-1\n."s, "Np9999\n."s}) {
     CAPTURE(bytes);
     MemorySource source(bytes);
     CHECK_THROWS_AS(Pickle(source, 0), Error);

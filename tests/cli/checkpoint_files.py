@@ -110,12 +110,12 @@ def torch_zip(saved, protocol=2, **options):
     return zipped(torch_members(saved, protocol), **options)
 
 
-def torch_legacy(saved):
-    data, storages = pickled(saved, legacy=True)
+def torch_legacy(saved, protocol=2):
+    data, storages = pickled(saved, protocol, legacy=True)
     head = (0x1950A86A20F9469CFC6C, 1001, {"little_endian": True})
     keys = range(len(storages))[::-1]
-    return b"".join([*(pickle.dumps(part, 2) for part in head), data,
-                     pickle.dumps([str(key) for key in keys], 2),
+    return b"".join([*(pickle.dumps(part, protocol) for part in head), data,
+                     pickle.dumps([str(key) for key in keys], protocol),
                      *(struct.pack("<q", storages[k].count) + storages[k].bytes for k in keys)])
 
 
@@ -133,23 +133,35 @@ def safetensors(tensors):
     return with_header(header, data)
 
 
-def distributed(tensors):
-    """File name to content. `tensors` maps a path of keys to one flat Tensor for each rank."""
+def distributed(tensors, objects=None, as_safetensors=False):
+    """File name to content. `tensors` maps a path of keys to one flat Tensor for each rank, and
+    `objects` a name to its bytes."""
     def instance(name, **fields):
         return Call(f"torch.distributed.checkpoint.metadata.{name}", state=fields)
 
     def size(length):
         return Call("torch.Size", (length,))
 
-    files, described, places = {}, {"step": instance("BytesStorageMetadata")}, {}
+    def place(name, file, length, **index):
+        places[instance("MetadataIndex", fqn=name, **index)] = instance(
+            "_StorageInfo", relative_path=file, offset=len(files[file]), length=length)
+
+    files, bare = collections.defaultdict(bytes), collections.defaultdict(dict)
+    described, places = {}, {}
+    for name, content in (objects or {}).items():
+        described[name] = instance("BytesStorageMetadata")
+        place(name, "__0_0.distcp", len(content))
+        files["__0_0.distcp"] += content
     for keys, chunks in tensors.items():
         name, start, listed = ".".join(keys), 0, []
         for rank, chunk in enumerate(chunks):
-            file, archive = f"__{rank}_0.distcp", torch_zip(chunk)
-            places[instance("MetadataIndex", fqn=name, index=rank, offset=size(start))] = instance(
-                "_StorageInfo", relative_path=file, offset=len(files.get(file, b"")),
-                length=len(archive))
-            files[file] = files.get(file, b"") + archive
+            file = f"__{rank}_0.distcp"
+            content = chunk.storage.bytes if as_safetensors else torch_zip(chunk)
+            place(name, file, len(content), index=rank, offset=size(start))
+            if as_safetensors:
+                bare[file][name] = chunk
+            else:
+                files[file] += content
             listed.append(instance("ChunkStorageMetadata", offsets=size(start),
                                    sizes=size(chunk.shape[0])))
             start += chunk.shape[0]
@@ -157,6 +169,8 @@ def distributed(tensors):
                           state=(named(f"torch.{chunks[0].storage.dtype}"), None))
         described[name] = instance("TensorStorageMetadata", properties=properties,
                                    size=size(start), chunks=listed)
+    for file, held in bare.items():
+        files[file] += safetensors(held)
     root = instance("Metadata", state_dict_metadata=described, storage_data=places,
                     planner_data={".".join(keys): keys for keys in tensors})
     return {**files, ".metadata": pickle.dumps(root, 4)}

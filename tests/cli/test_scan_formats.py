@@ -51,7 +51,8 @@ class Counting(FormatTest):
     def test_every_format_gives_the_same_counts(self):
         for name, content in {
             "zip": torch_zip(MIXED),
-            "protocol 5": torch_zip(MIXED, 5),
+            **{f"protocol {n}": torch_zip(MIXED, n) for n in (1, 3, 4, 5)},
+            **{f"legacy, protocol {n}": torch_legacy(MIXED, n) for n in (1, 5)},
             "zip64": torch_zip(MIXED, zip64=True),
             "deflated": torch_zip(MIXED, method=zipfile.ZIP_DEFLATED),
             "a root that is not ASCII": torch_zip(MIXED, root="modèle"),
@@ -112,6 +113,20 @@ class Counting(FormatTest):
         files = distributed({("model", "b"): [Tensor([4.0])], ("model", "fc.w"): halves})
         self.assertEqual(self.counts(files), {"model/b": (0, 0, 4.0), "model/fc.w": (2, 1, 9.0)})
 
+    def test_a_distributed_checkpoint_has_tensors_inside_its_objects_too(self):
+        tensors = {("b",): [Tensor([4.0])], ("w",): [Tensor([NAN, 1.0]), Tensor([INF, 9.0])]}
+        objects = {"step": torch_zip(7), "extra": torch_zip({"scale": Tensor([NAN, 2.0])}),
+                   "blob": b"anything"}
+        for as_safetensors in (False, True):
+            with self.subTest(as_safetensors=as_safetensors):
+                files = distributed(tensors, objects, as_safetensors)
+                self.assertEqual(self.counts(files),
+                                 {"b": (0, 0, 4.0), "w": (1, 1, 9.0), "extra/scale": (1, 0, 2.0)})
+                self.assertEqual(self.scan(files)["notes"], [
+                    "items stored as raw bytes, which were not checked: 1, such as 'blob'"])
+                self.assert_unreadable({**files, "__1_0.distcp": files["__1_0.distcp"][:-1]},
+                                       "__1_0.distcp")
+
     def test_an_index_brings_its_shards_whatever_they_are_called(self):
         index = json.dumps({"weight_map": {"x": "one.safetensors", "y": "two.safetensors"}})
         files = {"model.safetensors.index.json": index,
@@ -140,6 +155,7 @@ class BadInput(FormatTest):
             (b"", "empty"), (bytes(4096), "starts with zeros"), (b"hello\n" * 20, "not a torch"),
             (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
             (b"\x1f\x8b\x08" + bytes(60), "gzip"), (b"\x80\x04N.", "plain pickle"),
+            (zipped({"data.pkl": b"P('storage', 0)\n."}), "protocol 0, which torch.load cannot"),
             (zipped({"weights.npy": b"x"}), "without data.pkl"),
             (zipped({**torch_members(FINITE), "byteorder": b"big"}), "big-endian"),
             (torch_zip(FINITE, method=zipfile.ZIP_BZIP2), "torch.load cannot read"),

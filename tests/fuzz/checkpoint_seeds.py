@@ -28,7 +28,8 @@ with mock.patch.object(files, "leveldb_table", as_rows):
     rows = files.bundle("m", {**flat, "p": halves})["m.index"]
 
 for name, seeds in {
-    "pickle": [files.torch_legacy(nested), files.distributed({("a", "b"): halves})[".metadata"]],
+    "pickle": [files.torch_legacy(nested), files.torch_legacy(nested, 1),
+               files.distributed({("a", "b"): halves}, {"step": b"3"})[".metadata"]],
     "zip_range": [files.torch_zip(nested), files.torch_zip(flat, 4, zip64=True),
                   files.torch_zip(nested, method=zipfile.ZIP_DEFLATED)],
     "safetensors": [files.safetensors(flat), b'{"weight_map": {"w": "a.safetensors"}}'],

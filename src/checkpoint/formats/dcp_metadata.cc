@@ -1,5 +1,7 @@
+#include <set>
 #include <unordered_map>
 
+#include "checkpoint/formats/dcp.h"
 #include "checkpoint/formats/torch_object.h"
 #include "util/text.h"
 
@@ -41,11 +43,16 @@ struct PendingChunks {
   std::map<Shape, std::uint64_t> elements;
 };
 
-TensorPiece piece_at(const PickleNode& place, std::uint64_t elements) {
+// Such as "stream.zstd"; null for plain data.
+const PickleNode* encoding_of(const PickleNode& place) {
   const PickleNode* transforms = place.find("transform_descriptors");
-  if (transforms != nullptr && !transforms->items.empty()) {
+  return transforms == nullptr || transforms->items.empty() ? nullptr : transforms->items[0];
+}
+
+TensorPiece piece_at(const PickleNode& place, std::uint64_t elements) {
+  if (const PickleNode* encoding = encoding_of(place)) {
     throw Error("its data is encoded with {}, which nanwatch does not read",
-                shortened(transforms->at(0).text, 60));
+                shortened(encoding->text, 60));
   }
   TensorPiece piece{.file = place.at("relative_path").text,
                     .storage = {place.at("offset").count(), place.at("length").count()},
@@ -57,16 +64,25 @@ TensorPiece piece_at(const PickleNode& place, std::uint64_t elements) {
 
 }  // namespace
 
-FileLayout read_dcp_metadata(ByteSource& file) {
+DcpMetadata read_dcp_metadata(ByteSource& file) {
   const Pickle pickle(file, 0);
   const PickleNode& root = pickle.root();
   const std::unordered_map<std::string, std::string> names = nested_names(root);
+  const auto full_name = [&](const std::string& key) {
+    const auto nested = names.find(key);
+    return nested == names.end() ? key : nested->second;
+  };
 
-  FileLayout layout;
+  DcpMetadata metadata;
+  FileLayout& layout = metadata.layout;
+  std::set<std::string> pending_objects;
   std::unordered_map<std::string, PendingChunks> pending;
   std::uint64_t chunks = 0;
   for (const auto& [key, tensor] : entries_of(&root.at("state_dict_metadata"))) {
-    if (tensor->find("chunks") == nullptr) continue;  // Pickled bytes, such as a step number.
+    if (tensor->find("chunks") == nullptr) {
+      pending_objects.insert(key->text);
+      continue;
+    }
     const Dtype* dtype = dtype_of(*tensor);
     if (dtype == nullptr) continue;
     PendingChunks& waiting = pending[key->text] = {.tensor = layout.tensors.size()};
@@ -76,13 +92,17 @@ FileLayout read_dcp_metadata(ByteSource& file) {
       const std::uint64_t elements = element_count(chunk->at("sizes").counts());
       if (elements > 0) waiting.elements[chunk->at("offsets").counts()] = elements;
     }
-    const auto nested = names.find(key->text);
-    layout.tensors.push_back(
-        {nested == names.end() ? key->text : nested->second, dtype, tensor->at("size").counts()});
+    layout.tensors.push_back({full_name(key->text), dtype, tensor->at("size").counts()});
+    metadata.keys.push_back(key->text);
   }
 
   for (const auto& [index, place] : entries_of(&root.at("storage_data"))) {
-    const auto waiting = pending.find(index->at("fqn").text);
+    const std::string& key = index->at("fqn").text;
+    if (encoding_of(*place) == nullptr && pending_objects.erase(key) > 0) {
+      const TensorPiece object = piece_at(*place, 0);
+      metadata.objects[object.file].push_back({full_name(key), object.storage});
+    }
+    const auto waiting = pending.find(key);
     if (waiting == pending.end()) continue;
     const auto chunk = waiting->second.elements.extract(index->at("offset").counts());
     if (!chunk) continue;
@@ -91,7 +111,9 @@ FileLayout read_dcp_metadata(ByteSource& file) {
   for (const auto& [name, waiting] : pending) {
     if (!waiting.elements.empty()) throw Error("corrupt: a chunk of '{}' is in no file", name);
   }
-  return layout;
+  for (const std::string& key : pending_objects)
+    metadata.unreadable_objects.push_back(full_name(key));
+  return metadata;
 }
 
 }  // namespace nanwatch

@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <map>
 
+#include "checkpoint/formats/dcp.h"
+#include "checkpoint/formats/shard.h"
 #include "util/error.h"
 
 namespace nanwatch {
@@ -25,6 +27,8 @@ FileFormat format_of(ByteSource& file) {
       head.find("\x8A\x0A\x6C\xFC\x9C\x46\xF9\x20\x6A\xA8\x50\x19") != std::string::npos) {
     return FileFormat::kTorchLegacy;
   }
+  // The same number, as pickle protocols 0 and 1 spell it.
+  if (head.starts_with("L119547037146038801333356L\n")) return FileFormat::kTorchLegacy;
   // The format has no signature, but no header's length fills the high bytes of its field.
   if (head.size() > 8 && head.substr(5, 4) == "\0\0\0{"sv) return FileFormat::kSafetensors;
   if (file.size() >= 48 && file.text(file.size() - 8, 8) == "\x57\xFB\x80\x8B\x24\x75\x47\xDB") {
@@ -45,17 +49,6 @@ std::string_view describe_unknown(std::string_view head) {
   }
   if (head.starts_with('\x80')) return "a plain pickle, not written by torch.save";
   return "not a torch.save, safetensors, torch.distributed.checkpoint or TensorFlow file";
-}
-
-// Runs `read` on another file of the checkpoint, and names that file in a failure.
-template <typename Read>
-auto from_shard(const fs::path& path, const Read& read) {
-  try {
-    FileSource shard(path);
-    return read(shard);
-  } catch (const Error& problem) {
-    throw Error("{}: {}", path.filename().string(), problem.what());
-  }
 }
 
 // Checks that pieces are all there: an intact index proves nothing about the data.
@@ -97,7 +90,7 @@ FileLayout read_single(ByteSource& file, const fs::path& path) {
   if (kind == FileFormat::kSafetensors) return read_safetensors(file);
   if (kind == FileFormat::kBundleIndex || path.extension() == ".index")
     return read_bundle(file, path);
-  if (path.string().ends_with(".metadata")) return read_dcp_metadata(file);
+  if (path.string().ends_with(".metadata")) return read_dcp(file, path.parent_path());
   throw Error("{}", describe_unknown(head_of(file)));
 }
 

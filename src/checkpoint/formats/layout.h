@@ -43,8 +43,6 @@ struct FileLayout {
 [[nodiscard]] FileLayout read_torch_zip(ByteSource& file);
 [[nodiscard]] FileLayout read_torch_legacy(ByteSource& file);
 [[nodiscard]] FileLayout read_safetensors(ByteSource& file);
-// The `.metadata` of a torch.distributed.checkpoint folder.
-[[nodiscard]] FileLayout read_dcp_metadata(ByteSource& file);
 
 // The `.index` of a TensorFlow V2 bundle whose files are called `prefix`.*.
 struct BundleLayout {

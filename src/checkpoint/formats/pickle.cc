@@ -21,7 +21,7 @@ class Pickle::Interpreter {
     for (std::size_t steps = 0; steps < 4 * kMaxPickleObjects; ++steps) {
       const unsigned char opcode = in_.byte();
       if (opcode == '.') return pop();
-      if (!push_value(opcode) && !build(opcode) && !manage(opcode)) {
+      if (!push_value(opcode) && !push_spelled_value(opcode) && !build(opcode) && !manage(opcode)) {
         throw Error("corrupt pickle: unknown opcode 0x{:02X} at byte {}", opcode,
                     in_.position() - 1);
       }
@@ -30,7 +30,7 @@ class Pickle::Interpreter {
   }
 
  private:
-  // The three groups of opcodes, named as in Python's pickletools. Each is false for another's.
+  // The four groups of opcodes, named as in Python's pickletools. Each is false for another's.
   // clang-format off
   bool push_value(unsigned char opcode) {
     switch (opcode) {
@@ -51,6 +51,22 @@ class Pickle::Interpreter {
       case 0x8E: case 0x96: push_skipped(in_.number(8)); break;             // BINBYTES8
       case ')': case ']': case 0x8F: push(Kind::kContainer); break;         // EMPTY_TUPLE, ...
       case '}': push(Kind::kContainer).keyed = true; break;                 // EMPTY_DICT
+      case 0x82: case 0x83: push_skipped(opcode - 0x81); break;             // EXT1, EXT2
+      case 0x84: push_skipped(4); break;                                    // EXT4
+      case 0x97: push(Kind::kOther); break;                                 // NEXT_BUFFER
+      default: return false;
+    }
+    return true;
+  }
+
+  // Protocol 0 writes every value as a line of text, and protocol 1 a bool or a large integer.
+  bool push_spelled_value(unsigned char opcode) {
+    switch (opcode) {
+      case 'I': case 'L': push_decimal(); break;                            // INT, LONG
+      case 'F': in_.line(); push(Kind::kOther); break;                      // FLOAT
+      case 'V': push(Kind::kText).text = in_.line(); break;                 // UNICODE
+      case 'S': push_quoted(); break;                                       // STRING
+      case 'P': throw unloadable_protocol();                                // PERSID
       default: return false;
     }
     return true;
@@ -60,6 +76,7 @@ class Pickle::Interpreter {
     switch (opcode) {
       case 0x85: case 0x86: case 0x87: push_tuple(opcode - 0x84); break;    // TUPLE1 to TUPLE3
       case 't': case 'l': case 0x91: push_tuple(close_mark()); break;       // TUPLE, FROZENSET
+      case 'd': push_dict(close_mark()); break;                             // DICT
       case 'a': extend(1, false); break;                                    // APPEND
       case 'e': case 0x90: extend(close_mark(), false); break;              // APPENDS, ADDITEMS
       case 's': extend(2, true); break;                                     // SETITEM
@@ -68,6 +85,8 @@ class Pickle::Interpreter {
       case 0x93: push_global_from_stack(); break;                           // STACK_GLOBAL
       case 'R': case 0x81: push_call(); break;                              // REDUCE, NEWOBJ
       case 0x92: pop(); push_call(); break;                                 // NEWOBJ_EX
+      case 'i': push_named_instance(); break;                               // INST
+      case 'o': push_instance(close_mark()); break;                         // OBJ
       case 'b': set_state(); break;                                         // BUILD
       case 'Q': push_persistent_id(); break;                                // BINPERSID
       default: return false;
@@ -80,9 +99,12 @@ class Pickle::Interpreter {
       case 0x80: in_.skip(1); break;                                        // PROTO
       case 0x95: in_.skip(8); break;                                        // FRAME
       case '(': open_mark(); break;                                         // MARK
-      case '0': pop(); break;                                               // POP
+      case '0': discard(); break;                                           // POP
       case '1': take(close_mark()); break;                                  // POP_MARK
       case '2': stack_.push_back(top()); break;                             // DUP
+      case 0x98: require(1); break;                                         // READONLY_BUFFER
+      case 'p': remember(memo_index()); break;                              // PUT
+      case 'g': recall(memo_index()); break;                                // GET
       case 'q': remember(in_.number(1)); break;                             // BINPUT
       case 'r': remember(in_.number(4)); break;                             // LONG_BINPUT
       case 0x94: remember(memo_.size()); break;                             // MEMOIZE
@@ -96,6 +118,11 @@ class Pickle::Interpreter {
 
   static Error too_large() {
     return Error("the pickle is over the limit of {} objects", kMaxPickleObjects);
+  }
+
+  // It writes a storage's id as text, where torch.load insists on a tuple.
+  static Error unloadable_protocol() {
+    return Error("saved with pickle protocol 0, which torch.load cannot read");
   }
 
   PickleNode& push(Kind kind) {
@@ -158,6 +185,45 @@ class Pickle::Interpreter {
                  unused);
   }
 
+  void push_decimal() {
+    const std::optional<std::int64_t> value = in_.decimal_line();
+    if (value) return push_integer(*value);
+    push(Kind::kOther);
+  }
+
+  void push_quoted() {
+    const std::string quoted = in_.line();
+    if (quoted.size() < 2) throw Error("corrupt pickle: a string has no quotes");
+    push(Kind::kText).text = quoted.substr(1, quoted.size() - 2);
+  }
+
+  void push_dict(std::size_t count) {
+    if (count % 2 != 0) throw Error("corrupt pickle: a key has no value");
+    push_tuple(count);
+    top()->keyed = true;
+  }
+
+  void push_instance(std::size_t class_and_arguments) {
+    if (class_and_arguments == 0) throw Error("corrupt pickle: an object has no class");
+    push_tuple(class_and_arguments - 1);
+    push_call();
+  }
+
+  void push_named_instance() {
+    push_tuple(close_mark());
+    push_global_from_lines();
+    std::iter_swap(stack_.end() - 2, stack_.end() - 1);
+    push_call();
+  }
+
+  // Protocol 0 drops a mark this way too, after a tuple that contains itself.
+  void discard() {
+    if (!marks_.empty() && marks_.back() == stack_.size()) return marks_.pop_back();
+    pop();
+  }
+
+  std::uint64_t memo_index() { return in_.decimal_line().value_or(-1); }
+
   void push_tuple(std::size_t count) {
     std::vector<const PickleNode*> items = take(count);
     push(Kind::kContainer).items = std::move(items);
@@ -176,7 +242,7 @@ class Pickle::Interpreter {
 
   void push_global_from_lines() {
     const std::string module = in_.line();
-    push(Kind::kGlobal).text = module + '.' + in_.line();
+    push(Kind::kGlobal).text = (module + '.' + in_.line()).substr(0, kMaxPickleText);
   }
 
   void push_global_from_stack() {

@@ -51,7 +51,7 @@ struct PickleNode {
   [[nodiscard]] Shape counts() const;         // A tuple of them, or a torch.Size.
 };
 
-// Reads a pickle of protocol 2 to 5 as inert data: no global is looked up and nothing is called.
+// Reads a pickle of protocol 0 to 5 as inert data: no global is looked up and nothing is called.
 class Pickle {
  public:
   // Reads from `offset` to the pickle's end. Throws when it is damaged or past a limit.

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <charconv>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "checkpoint/formats/pickle.h"
@@ -37,13 +39,24 @@ class PickleInput {
     return kept;
   }
 
+  // Cut as text() is.
   std::string line() {
     std::string kept;
     for (unsigned char letter = byte(); letter != '\n'; letter = byte()) {
-      if (kept.size() == kMaxPickleText) throw Error("corrupt pickle: a name has no end");
-      kept += static_cast<char>(letter);
+      if (kept.size() < kMaxPickleText) kept += static_cast<char>(letter);
     }
     return kept;
+  }
+
+  // "01" is True, and a long ends in "L". Empty for a number that is too large to matter.
+  std::optional<std::int64_t> decimal_line() {
+    const std::string digits = line();
+    std::int64_t value = 0;
+    const std::errc error = std::from_chars(digits.data(), digits.data() + digits.size(), value).ec;
+    if (error == std::errc::invalid_argument) {
+      throw Error("corrupt pickle: a number is missing before byte {}", position());
+    }
+    return error == std::errc() ? std::optional(value) : std::nullopt;
   }
 
   void skip(std::uint64_t length) {

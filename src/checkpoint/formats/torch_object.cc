@@ -112,6 +112,8 @@ class TensorFinder {
       walk_call(arguments.at(0).text, arguments.at(2));
       --depth_;
       walk(arguments.at(3));
+    } else if (function.ends_with("reg._reconstructor")) {
+      walk(arguments.at(2));  // Before protocol 2, the items of a subclass of dict or list.
     } else if (function == "torch._utils._rebuild_meta_tensor_no_storage") {
       add_note("meta tensors, which have no data to check");
     } else {
