@@ -49,8 +49,7 @@ std::string ScanResult::objection() const {
     return "it holds no floating-point weights";
   }
   if (!checkpoint.lacks.empty()) {
-    return fmt::format("unfinished: it lacks a file {} that the save before it has",
-                       checkpoint.lacks);
+    return fmt::format("unfinished: it lacks a file {} that a finished save has", checkpoint.lacks);
   }
   return "";
 }

@@ -194,7 +194,7 @@ class Grouping(ScanTest):
 
     def test_a_run_may_go_on_with_fewer_processes(self):
         for step, processes in [(100, 4), (200, 2)]:
-            self.write_all({"model.safetensors": safetensors(weights()),
+            self.write_all({"model.safetensors": safetensors(weights()), "trainer_state.json": "{}",
                             **{f"rng_state_{n}.pth": torch_zip({}) for n in range(processes)}},
                            f"exp/checkpoint-{step}")
         self.assert_resumes_from("exp/checkpoint-200")
@@ -211,6 +211,38 @@ class Grouping(ScanTest):
         _, poisoned, unfinished = self.answer("scan", "exp/")["checkpoints"]
         self.assertEqual(poisoned["tensors"]["optimizer.pt:state/0/exp_avg"]["nan"], 1)
         self.assertIn("lacks a file trainer_state.json", unfinished["reason"])
+
+    def test_a_trainers_first_save_is_unfinished_until_its_state_is_whole(self):
+        state = '{\n  "log": {\n  }\n}\n'
+        self.write("exp/checkpoint-5/config.json", "{}")
+        for name, content in [("model.safetensors", safetensors(weights())),
+                              ("training_args.bin", torch_zip({})),
+                              ("optimizer.pt", torch_zip(moments())),
+                              ("trainer_state.json", ""), ("trainer_state.json", state[:-2])]:
+            self.write(f"exp/checkpoint-5/{name}", content)
+            self.assertIn("lacks a file trainer_state.json",
+                          self.nanwatch("resume-from", "exp", status=1).stderr)
+        self.write("exp/checkpoint-5/trainer_state.json", state)
+        self.assert_resumes_from("exp/checkpoint-5")
+
+    def test_other_loops_need_no_trainer_state(self):
+        model = {"config.json": "{}", "model.safetensors": safetensors(weights())}
+        for folder in ("own/checkpoint-1", "own/checkpoint-2", "final"):
+            self.write_all(model, folder)
+        self.write_all({**model, "random_states_0.pkl": ""}, "accelerate/checkpoint-1")
+        for path in ("own", "own/checkpoint-1", "final", "accelerate"):
+            self.nanwatch("scan", path, status=0)
+
+    def test_unfinished_saves_do_not_hide_each_other(self):
+        self.write_all({"net.001.opt.pt": torch_zip(moments()),
+                        **{f"net.00{n}.pt": torch_zip(weights()) for n in range(1, 6)}})
+        self.assert_resumes_from("exp/net.001.pt")
+
+    def test_three_saves_alike_show_that_a_run_has_fewer_ranks_now(self):
+        for step, ranks in [(1, 3), (2, 2), (3, 2), (4, 2), (5, 2)]:
+            self.write_all({f"step{step}_rank{n}.pt": training_state() for n in range(ranks)})
+        self.assertEqual([usable for _, usable in self.verdicts()],
+                         [True, False, False, True, True])
 
     def test_a_run_folder_with_a_name_like_a_step(self):
         self.write_all({"step-1.pt": training_state(), "step-2.pt": training_state(moment=NAN)},

@@ -8,6 +8,8 @@
 
 #include "checkpoint/discover/grouping.h"
 #include "checkpoint/discover/naming.h"
+#include "checkpoint/discover/ordering.h"
+#include "checkpoint/discover/unfinished.h"
 #include "checkpoint/formats/layout.h"
 #include "util/error.h"
 
@@ -106,6 +108,10 @@ std::string Checkpoint::folder() const {
   return is_step_folder(parent.filename().string()) ? parent.parent_path() : parent;
 }
 
+std::string Checkpoint::series_name() const {
+  return without_numbers(fs::path(path).filename().string());
+}
+
 std::vector<Checkpoint> find_checkpoints(const std::vector<std::string>& paths,
                                          NamedFiles named_files) {
   CheckpointFinder finder(named_files);
@@ -118,6 +124,7 @@ std::vector<Checkpoint> find_checkpoints(const std::vector<std::string>& paths,
   }
   std::vector<Checkpoint> checkpoints = finder.take();
   put_in_order(checkpoints);
+  find_unfinished(checkpoints);
   return checkpoints;
 }
 

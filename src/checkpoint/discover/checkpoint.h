@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -17,11 +18,14 @@ struct Checkpoint {
   bool mark_is_sure = false;  // Stored or spelled out, rather than absent or a bare number.
   bool crash_dump = false;
   std::string defect;  // Why it cannot be read, where the names of its files already show that.
-  std::string lacks;   // A kind of file that the save before it has and it does not.
+  std::string lacks;   // A kind of file that a finished save has and it does not.
+  std::filesystem::file_time_type written;  // When its first file was last modified.
 
   [[nodiscard]] std::uint64_t bytes() const;
   // Checkpoints of one run share it.
   [[nodiscard]] std::string folder() const;
+  // Its name without the numbers: "checkpoint-#.pt".
+  [[nodiscard]] std::string series_name() const;
 };
 
 enum class NamedFiles {
@@ -36,9 +40,5 @@ enum class NamedFiles {
 
 // Whether `path` is a checkpoint's file or prefix, or a glob of only those, by name or content.
 [[nodiscard]] bool names_checkpoint(const std::string& path);
-
-// Sorts by the step or epoch in the file or its name, and sets `mark` and `lacks`. Copying changes
-// modification times, so they only break ties.
-void put_in_order(std::vector<Checkpoint>& checkpoints);
 
 }  // namespace nanwatch

@@ -1,10 +1,11 @@
+#include "checkpoint/discover/ordering.h"
+
 #include <algorithm>
 #include <limits>
 #include <map>
 #include <tuple>
 #include <utility>
 
-#include "checkpoint/discover/checkpoint.h"
 #include "checkpoint/discover/grouping.h"
 #include "checkpoint/discover/naming.h"
 #include "checkpoint/formats/layout.h"
@@ -27,11 +28,6 @@ ProgressMark stored_mark(const Checkpoint& checkpoint) {
   } catch (const std::exception&) {
     return {};  // The scan will say what is wrong with it.
   }
-}
-
-std::string series_of(const Checkpoint& checkpoint) {
-  const fs::path path(checkpoint.path);
-  return path.parent_path() / without_numbers(path.filename().string());
 }
 
 // `alone`: no other checkpoint is named like it.
@@ -87,39 +83,11 @@ std::vector<std::pair<std::int64_t, std::int64_t>> ranks_of(const std::vector<Ch
   return ranks;
 }
 
-std::map<std::string, int> kinds_of_files(const Checkpoint& checkpoint) {
-  std::map<std::string, int> kinds;
-  for (const std::string& file : checkpoint.files) {
-    const std::string name = fs::path(file).filename();
-    const FileRole role = file_role(name);
-    const std::optional<ShardNumber> shard = shard_number(name);
-    // An index vouches for its data, and people add files of their own to a checkpoint's folder.
-    if (role == FileRole::kData || (shard && shard->count)) continue;
-    if (role == FileRole::kEntry || name == "trainer_state.json") ++kinds[without_numbers(name)];
-    // Each process saves one, and a run may be resumed on fewer.
-    if (name.starts_with("rng_state")) {
-      kinds.erase(without_numbers(name));
-      kinds["rng_state*.pth"] = 1;
-    }
-  }
-  return kinds;
-}
-
-// A save that was cut short between two files leaves nothing wrong with the ones it has written.
-void find_lacking(std::vector<Checkpoint>& checkpoints) {
-  std::map<std::string, const Checkpoint*> latest;  // Of each series.
-  for (Checkpoint& checkpoint : checkpoints) {
-    if (checkpoint.crash_dump || !checkpoint.mark.known()) continue;
-    const Checkpoint* before = std::exchange(latest[series_of(checkpoint)], &checkpoint);
-    if (before == nullptr) continue;
-    std::map<std::string, int> kinds = kinds_of_files(checkpoint);
-    for (const auto& [kind, count] : kinds_of_files(*before)) {
-      if (kinds[kind] < count) checkpoint.lacks = kind;
-    }
-  }
-}
-
 }  // namespace
+
+std::string series_of(const Checkpoint& checkpoint) {
+  return fs::path(checkpoint.path).parent_path() / checkpoint.series_name();
+}
 
 void put_in_order(std::vector<Checkpoint>& checkpoints) {
   std::map<std::string, int> series;
@@ -134,15 +102,13 @@ void put_in_order(std::vector<Checkpoint>& checkpoints) {
     // Of two copies the numbered one is offered: best.pt or last.pt will be overwritten.
     const ProgressMark named = spelled_mark(fs::path(checkpoint.path).filename().string());
     std::error_code ignored;
-    Key key{ranks[i], named.known(),
-            fs::last_write_time(checkpoint.files.empty() ? checkpoint.path : checkpoint.files[0],
-                                ignored),
-            checkpoint.path};
+    checkpoint.written = fs::last_write_time(
+        checkpoint.files.empty() ? checkpoint.path : checkpoint.files[0], ignored);
+    Key key{ranks[i], named.known(), checkpoint.written, checkpoint.path};
     sorted.emplace(std::move(key), std::move(checkpoint));
   }
   checkpoints.clear();
   for (auto& [key, checkpoint] : sorted) checkpoints.push_back(std::move(checkpoint));
-  find_lacking(checkpoints);
 }
 
 }  // namespace nanwatch
