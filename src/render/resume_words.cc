@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "resume/history.h"
+
 namespace nanwatch {
 namespace {
 
@@ -49,11 +51,11 @@ std::string narrowed_text(const Verdict& verdict) {
 
 // For logs that were copied from the cluster without their checkpoints.
 std::string last_save_in_time(const Verdict& verdict) {
+  const std::vector<RunHistory::Attempt> attempts = history_of(verdict, {}).attempts;
+  if (attempts.empty() || !attempts.back().safe) return "";
   std::string path;
-  for (const SaveLine& save : verdict.latest().saves) {
-    const bool in_time =
-        verdict.latest().safe_until && is_at_or_before(save.before, *verdict.latest().safe_until);
-    if (in_time) path = save.path;
+  for (const SaveLine& save : attempts.back().saves) {
+    if (is_at_or_before(save.before, *attempts.back().safe)) path = save.path;
   }
   return path;
 }
@@ -79,7 +81,7 @@ void add_resume_facts(const Verdict& verdict, std::vector<Fact>& facts) {
     facts.push_back({"narrowed", std::move(text)});
   }
   facts.push_back({"resume from", resume_text(advice)});
-  if (const std::string path = last_save_in_time(verdict); advice.found == 0 && !path.empty()) {
+  if (const std::string path = advice.found == 0 ? last_save_in_time(verdict) : ""; !path.empty()) {
     facts.push_back({"by the log", path + " was the last one saved in time; scan it before use"});
   }
   int listed = 0;

@@ -15,22 +15,22 @@ bool harmed(const ScanResult& result) {
 }
 
 std::vector<std::size_t> saved(When when, const ScanCache& scans,
-                               const std::vector<SaveTiming>& placements) {
+                               const std::vector<SaveTiming>& timings) {
   std::vector<std::size_t> indices;
-  for (std::size_t i = 0; i < placements.size(); ++i) {
-    if (placements[i].when == when && !scans.checkpoints()[i].crash_dump) indices.push_back(i);
+  for (std::size_t i = 0; i < timings.size(); ++i) {
+    if (timings[i].when == when && !scans.checkpoints()[i].crash_dump) indices.push_back(i);
   }
   return indices;
 }
 
 // Damage stays once it is in the weights, so the window can be bisected.
-void narrow(ScanCache& scans, const std::vector<SaveTiming>& placements, ResumeAdvice& advice) {
-  std::vector<std::size_t> open = saved(When::kInWindow, scans, placements);
+void narrow(ScanCache& scans, const std::vector<SaveTiming>& timings, ResumeAdvice& advice) {
+  std::vector<std::size_t> open = saved(When::kInWindow, scans, timings);
   while (!open.empty()) {
     const auto middle = open.begin() + (std::ssize(open) - 1) / 2;
     const ScanResult& result = scans.result(*middle);
     const ResumeAdvice::WindowCheckpoint checkpoint{result.checkpoint.path,
-                                                    placements[*middle].position};
+                                                    timings[*middle].position};
     if (harmed(result)) {
       advice.first_damaged = checkpoint;
       open.erase(middle, open.end());
@@ -42,7 +42,7 @@ void narrow(ScanCache& scans, const std::vector<SaveTiming>& placements, ResumeA
     }
   }
   // The next save shows whether the trouble reached the weights at all.
-  const std::vector<std::size_t> late = saved(When::kLate, scans, placements);
+  const std::vector<std::size_t> late = saved(When::kLate, scans, timings);
   if (!advice.first_damaged && !late.empty()) scans.result(late.front());
 }
 
@@ -64,14 +64,14 @@ void list_worst(const ScanResult& result, ResumeAdvice::Scanned& scanned) {
   }
 }
 
-void list_scanned(const ScanCache& scans, const std::vector<SaveTiming>& placements,
+void list_scanned(const ScanCache& scans, const std::vector<SaveTiming>& timings,
                   ResumeAdvice& advice) {
-  for (std::size_t i = 0; i < placements.size(); ++i) {
+  for (std::size_t i = 0; i < timings.size(); ++i) {
     const std::optional<ScanResult>& result = scans.scanned(i);
     if (!result) continue;
     std::string objection = result->objection();
-    if (objection.empty() && !placements[i].objection.empty()) {
-      objection = "finite, but " + placements[i].objection;
+    if (objection.empty() && !timings[i].objection.empty()) {
+      objection = "finite, but " + timings[i].objection;
     }
     if (objection.empty() && !result->passed_over.empty()) {
       objection = "finite, but " + result->passed_over;
@@ -88,25 +88,25 @@ void list_scanned(const ScanCache& scans, const std::vector<SaveTiming>& placeme
 }  // namespace
 
 ResumeAdvice advise(ScanCache& scans, const RunHistory& history, Inquiry inquiry) {
-  const std::vector<SaveTiming> placements = place_checkpoints(scans.checkpoints(), history);
+  const std::vector<SaveTiming> timings = place_checkpoints(scans.checkpoints(), history);
   ResumeAdvice advice{.state = ResumeAdvice::State::kDone,
-                      .found = static_cast<int>(placements.size())};
+                      .found = static_cast<int>(timings.size())};
   const std::optional<std::size_t> newest =
-      scans.newest_usable([&](std::size_t i) { return placements[i].objection.empty(); });
+      scans.newest_usable([&](std::size_t i) { return timings[i].objection.empty(); });
   if (newest) advice.resume_from = scans.checkpoints()[*newest].path;
   if (history.kept && advice.resume_from == history.kept->path) {
     advice.kept_from = history.kept->original;
   }
-  if (newest && placements[*newest].when == When::kUnvouched) {
+  if (newest && timings[*newest].when == When::kUnvouched) {
     advice.problem = "the logs have no good record, so only its content speaks for this checkpoint";
   }
   if (inquiry == Inquiry::kNarrowOnset) {
-    narrow(scans, placements, advice);
+    narrow(scans, timings, advice);
     // With nothing to offer, the user will want to know about the ones that cannot be placed.
-    const std::vector<std::size_t> unplaced = saved(When::kUnknown, scans, placements);
+    const std::vector<std::size_t> unplaced = saved(When::kUnknown, scans, timings);
     if (!newest && !unplaced.empty()) scans.result(unplaced.back());
   }
-  list_scanned(scans, placements, advice);
+  list_scanned(scans, timings, advice);
   return advice;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/describe/class.hpp>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,7 +17,12 @@ struct RunHistory {
     std::optional<Position> safe;
     Position onset;
     Position furthest;
-    std::vector<SaveLine> saves;  // Without `line` and `time`.
+    std::vector<SaveLine> saves;
+    Position first;
+    bool finished = false;
+    // It went on from weights that an earlier attempt had ruined, and its loss never came back.
+    // Whatever its own status, it counts as diverged, with no `safe` record.
+    bool inherited_trouble = false;
   };
 
   // A copy that an earlier scan of the run kept. Its original may be gone by now.
@@ -34,6 +40,11 @@ struct RunHistory {
   std::optional<Copy> kept;
   std::optional<WallTime> read_at;  // Set while the job may still be saving.
 };
+BOOST_DESCRIBE_STRUCT(RunHistory::Attempt, (),
+                      (diverged, safe, onset, furthest, saves, first, finished, inherited_trouble))
+BOOST_DESCRIBE_STRUCT(RunHistory::Copy, (), (path, original))
+BOOST_DESCRIBE_STRUCT(RunHistory, (),
+                      (run, step_word, paths, bases, folders, attempts, kept, read_at))
 
 [[nodiscard]] RunHistory history_of(const Verdict& verdict, std::vector<std::string> paths);
 

@@ -153,6 +153,10 @@ std::vector<Checkpoint> locate_checkpoints(const RunHistory& history) {
     given = find_checkpoints(paths, NamedFiles::kMayBeLogs);
   }
   drop_other_runs(given, history);
+  for (Checkpoint& found : given) {
+    // It was whole when it was copied, and has no neighbours to show what that means.
+    if (history.kept && found.path == history.kept->path) found.lacks.clear();
+  }
   return given;
 }
 

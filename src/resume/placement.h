@@ -11,7 +11,7 @@ namespace nanwatch {
 // When a checkpoint was saved, relative to the trouble in the logs.
 struct SaveTiming {
   enum class When {
-    kSafe,       // No later than a good record, or in an attempt that did not diverge.
+    kSafe,       // No later than a good record of each diverged attempt that may have saved it.
     kUnvouched,  // Not known to be late, in logs that have no good record at all.
     kInWindow,   // After the latest attempt's last good record, and before its onset.
     kLate,

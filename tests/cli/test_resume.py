@@ -126,6 +126,37 @@ class OneShot(RunTest):
         self.assertEqual(self.nanwatch("resume-from", "notes.log", "run/exp", status=2).stdout, "")
 
 
+class Restarts(ProgramTest):
+    """No line announces these checkpoints, and all of them are finite."""
+
+    def attempt(self, *stretches):
+        lines = [f"iter {step}: loss {float(loss) + step % 7 / 100:.4f}, time 9.00ms, mfu 1.00%\n"
+                 for first, last, loss in stretches for step in range(first, last + 1, 10)]
+        return "tokens per iteration will be: 1,024\n" + "".join(lines)
+
+    def offered(self, log, steps):
+        self.write("exp/train.log", log)
+        for step in steps:
+            self.write(f"exp/step-{step}.pt", training_state(step))
+        return self.nanwatch("resume-from", "exp", status=0).stdout.strip()
+
+    def test_late_saves_stay_excluded_until_they_are_saved_again(self):
+        first = self.attempt((10, 50, 3), (60, 100, "nan"))
+        for stretches, step in [([], 40), ([(50, 50, 3)], 40), ([(50, 90, 3)], 80),
+                                ([(110, 130, 3)], 40)]:
+            with self.subTest(stretches):
+                self.assertEqual(self.offered(first + self.attempt(*stretches), (40, 80, 100)),
+                                 f"exp/step-{step}.pt")
+
+    def test_records_vouch_for_nothing_while_an_inherited_explosion_lasts(self):
+        first = self.attempt((10, 200, 2), (210, 400, 70))
+        for stretches, step in [([(410, 500, 70)], 150), ([(410, 500, 2)], 450),
+                                ([(410, 500, 70), (510, 600, "nan")], 150)]:
+            with self.subTest(stretches):
+                self.assertEqual(self.offered(first + self.attempt(*stretches), (150, 300, 450)),
+                                 f"exp/step-{step}.pt")
+
+
 class DaemonTest(RunTest):
     def start(self, *flags):
         with (self.dir / "out").open("w") as out, (self.dir / "err").open("w") as err:

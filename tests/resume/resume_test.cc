@@ -5,6 +5,7 @@
 #include <future>
 #include <nlohmann/json.hpp>
 
+#include "attempts.h"
 #include "checkpoint/scanner.h"
 #include "render/resume_words.h"
 #include "resume/advice_json.h"
@@ -12,7 +13,6 @@
 #include "resume/keep.h"
 #include "resume/live_scan.h"
 #include "resume/locate.h"
-#include "resume/placement.h"
 #include "resume/scan_reaction.h"
 #include "support/temp_dir.h"
 #include "util/error.h"
@@ -23,80 +23,11 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::literals;
-using When = SaveTiming::When;
-
-Position at(std::int64_t step) { return {.step = step}; }
 
 std::string weights(float value) {
   const std::string header = R"({"w":{"dtype":"F32","shape":[1],"data_offsets":[0,4]}})";
   return static_cast<char>(header.size()) + std::string(7, '\0') + header +
          std::string(reinterpret_cast<const char*>(&value), 4);
-}
-
-RunHistory::Attempt died(Position safe, Position onset, std::vector<SaveLine> saves = {}) {
-  return {true, safe, onset, onset, std::move(saves)};
-}
-
-When when(const Checkpoint& checkpoint, std::vector<RunHistory::Attempt> attempts) {
-  return place_checkpoints({checkpoint}, {.attempts = std::move(attempts)})[0].when;
-}
-
-Checkpoint of_step(std::int64_t step) { return {.path = "exp/c.pt", .mark = {.step = step}}; }
-
-TEST_CASE("a checkpoint without a save line is placed by its step or epoch") {
-  CHECK(when(of_step(50), {died(at(50), at(100))}) == When::kSafe);
-  CHECK(when(of_step(51), {died(at(50), at(100))}) == When::kInWindow);
-  CHECK(when(of_step(101), {died(at(50), at(100))}) == When::kLate);
-  CHECK(when({.mark = {.epoch = 1, .step = 9000}}, {died({2, 50}, {2, 100})}) == When::kSafe);
-  CHECK(when({.mark = {.epoch = 2}}, {died({2, 50}, {2, 100})}) == When::kLate);
-  CHECK(when({.mark = {.epoch = 1}}, {died(at(50), at(100))}) == When::kUnknown);
-  CHECK(when({}, {died(at(50), at(100))}) == When::kUnknown);
-  CHECK(when({}, {{.furthest = at(50)}}) == When::kSafe);
-}
-
-TEST_CASE("a save line places a global step in a log that counts by epoch") {
-  const auto saved = [](Position after, Position before) {
-    return when({.path = "moved/c.pt", .mark = {.epoch = 2, .step = 9020}},
-                {died({2, 50}, {2, 100}, {{"exp/c.pt", {}, after, before}})});
-  };
-  CHECK(saved({2, 0}, {2, 50}) == When::kSafe);
-  CHECK(saved({2, 50}, {2, 100}) == When::kInWindow);
-  CHECK(saved({2, 100}, {}) == When::kLate);
-}
-
-TEST_CASE("a name that is overwritten is placed by its latest line") {
-  const std::vector<SaveLine> saves = {{"c.pt", {}, at(0), at(50)}, {"c.pt", {}, at(50), at(100)}};
-  CHECK(when({.path = "c.pt"}, {died(at(50), at(100), saves)}) == When::kInWindow);
-  CHECK(when(of_step(50), {died(at(50), at(100), saves)}) == When::kSafe);
-}
-
-TEST_CASE("the step in an overwritten name outranks its latest line") {
-  const SaveLine early{"c.pt", {}, at(0), at(50)};
-  const SaveLine late{"c.pt", {}, at(100), at(150)};
-  CHECK(when(of_step(40), {died(at(50), at(100), {early, late})}) == When::kSafe);
-  CHECK(when(of_step(120), {died(at(50), at(100), {early, late})}) == When::kLate);
-  CHECK(when(of_step(120), {died(at(50), at(100), {early})}) == When::kLate);
-  CHECK(when(of_step(80), {died(at(50), at(100), {early, late})}) == When::kLate);
-}
-
-TEST_CASE("what a diverged attempt left behind stays suspect in the next") {
-  const RunHistory::Attempt young{.safe = at(60), .furthest = at(60)};
-  const RunHistory::Attempt stillborn{.diverged = true, .onset = at(80)};
-  const SaveLine line{"c.pt", {}, at(50), at(100)};
-  CHECK(when(of_step(80), {died(at(50), at(100), {line}), young}) == When::kLate);
-  CHECK(when(of_step(80), {died(at(50), at(100)), young}) == When::kLate);
-  CHECK(when(of_step(55), {died(at(50), at(100)), young}) == When::kSafe);
-  CHECK(when(of_step(80), {died(at(50), at(100)), stillborn}) == When::kInWindow);
-  CHECK(when(of_step(40), {died(at(50), at(100)), stillborn}) == When::kSafe);
-  CHECK(when(of_step(40), {stillborn}) == When::kUnvouched);
-  CHECK(when(of_step(90), {stillborn}) == When::kLate);
-}
-
-TEST_CASE("the last save of a sound attempt is vouched for by the next attempt's records") {
-  const RunHistory::Attempt first{
-      .safe = at(50), .furthest = at(50), .saves = {{"c.pt", {}, at(50), {}}}};
-  CHECK(when(of_step(60), {first, died(at(100), at(150))}) == When::kSafe);
-  CHECK(when(of_step(60), {first, {.diverged = true, .onset = at(60)}}) == When::kLate);
 }
 
 // A run whose last good record is at step 50, and whose onset is at step 100.
