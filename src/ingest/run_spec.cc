@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "tail/compression.h"
 #include "tail/discovery.h"
 
 namespace nanwatch {
@@ -27,7 +28,7 @@ std::string guess_run_name(const std::vector<std::string>& paths) {
     if (path.filename() == "log" || path.filename() == "logs") path = path.parent_path();
     return path.filename().empty() ? "run" : path.filename().string();
   }
-  return (path.extension() == ".gz" ? path.stem() : path).stem();
+  return fs::path(uncompressed_name(path.native())).stem();
 }
 
 }  // namespace nanwatch

@@ -1,10 +1,10 @@
 #include "tail/discovery.h"
 
 #include <algorithm>
-#include <cstring>
 #include <filesystem>
 #include <set>
 
+#include "tail/compression.h"
 #include "util/error.h"
 
 namespace nanwatch {
@@ -22,10 +22,8 @@ const std::set<std::string_view> kNeverLogs = {
     "state", "svg",   "tar",         "tgz",    "tmp",        "tmp_write", "toml",   "tsv",
     "wandb", "wav",   "yaml",        "yml",    "zip",        "config"};
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 bool could_be_log(std::string_view name) {
-  if (name.ends_with(".gz")) name.remove_suffix(3);
+  name = uncompressed_name(name);
   if (name.starts_with("events.out.tfevents.") || name.starts_with("git-info_")) return false;
   const std::size_t dot = name.rfind('.');
   if (dot == std::string_view::npos) return true;
@@ -122,27 +120,6 @@ class Walk {
   Discovery result_;
 };
 
-struct Rotation {
-  std::string base;
-  int age = 0;  // Larger is older.
-};
-
-// logrotate's x.log.1 and x.log-20300102, and the kubelet's 0.log.20300102-030405.
-Rotation rotation_of(std::string_view path) {
-  if (path.ends_with(".gz")) path.remove_suffix(3);
-  const std::size_t cut = path.find_last_not_of("0123456789-") + 1;
-  const std::string_view suffix = path.substr(cut);
-  std::string_view base = path.substr(0, cut);
-  const bool numbered = base.ends_with('.') && !suffix.empty() && suffix.size() <= 2 &&
-                        std::ranges::all_of(suffix, is_digit);
-  if (base.ends_with('.')) base.remove_suffix(1);
-  if (numbered) return {std::string(base), 2 + std::stoi(std::string(suffix))};
-  if (suffix.size() >= 8 && (base.ends_with(".log") || base.ends_with(".out"))) {
-    return {std::string(base), 1};
-  }
-  return {std::string(path), 0};
-}
-
 }  // namespace
 
 Discovery discover(FileSystem& files, const std::vector<std::string>& paths) {
@@ -155,13 +132,6 @@ std::string folder_of(std::string_view path) {
   const std::size_t slash = path.rfind('/');
   if (slash == std::string_view::npos) return ".";
   return std::string(path.substr(0, std::max<std::size_t>(slash, 1)));
-}
-
-bool written_before(std::string_view a, std::string_view b) {
-  const Rotation first = rotation_of(a);
-  const Rotation second = rotation_of(b);
-  if (first.base != second.base) return ::strverscmp(first.base.c_str(), second.base.c_str()) < 0;
-  return first.age != second.age ? first.age > second.age : a < b;
 }
 
 }  // namespace nanwatch

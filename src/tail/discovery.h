@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tail/file_system.h"
+#include "tail/rotation.h"
 
 namespace nanwatch {
 
@@ -34,8 +35,5 @@ struct Discovery {
 [[nodiscard]] Discovery discover(FileSystem& files, const std::vector<std::string>& paths);
 
 [[nodiscard]] std::string folder_of(std::string_view path);
-
-// Orders logs as they were probably written: numbers by value, and x.log.2, x.log.1, x.log.
-[[nodiscard]] bool written_before(std::string_view a, std::string_view b);
 
 }  // namespace nanwatch

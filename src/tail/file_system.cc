@@ -20,7 +20,13 @@ FileInfo info_of(const struct stat& status) {
                         : S_ISDIR(status.st_mode)  ? FileKind::kFolder
                         : S_ISFIFO(status.st_mode) ? FileKind::kPipe
                                                    : FileKind::kOther;
-  return {kind, status.st_dev, status.st_ino, status.st_size};
+  FileInfo info{kind, status.st_dev, status.st_ino, status.st_size};
+  if (kind != FileKind::kPipe) {
+    info.modified.emplace(
+        std::chrono::seconds(status.st_mtim.tv_sec) +
+        std::chrono::floor<Duration>(std::chrono::nanoseconds(status.st_mtim.tv_nsec)));
+  }
+  return info;
 }
 
 class PosixFile : public OpenFile {

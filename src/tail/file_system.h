@@ -1,11 +1,14 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
+
+#include "util/duration.h"
 
 namespace nanwatch {
 
@@ -16,6 +19,7 @@ struct FileInfo {
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
   std::int64_t size = 0;  // A hint: a network file system may have cached it.
+  std::optional<std::chrono::sys_time<Duration>> modified;  // Empty for a pipe.
 };
 
 class OpenFile {

@@ -5,9 +5,12 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
+#include "tail/compression.h"
 #include "tail/discovery.h"
-#include "tail/gzip.h"
+#include "tail/rotation.h"
+#include "tail/text_stream.h"
 #include "util/error.h"
 #include "util/hash.h"
 
@@ -17,6 +20,8 @@ namespace {
 using Outcome = Chunk::Outcome;
 
 constexpr int kReadsInDoubt = 4;
+constexpr std::size_t kCompressedPieceBytes = 65536;
+constexpr std::size_t kLongestCharacter = 4;
 constexpr int kPipeWaitMilliseconds = 100;
 
 // NULs do not count: a log truncated under its writer starts with a run of them.
@@ -49,11 +54,17 @@ void deliver(Chunk& chunk, std::string_view text) {
   chunk.cursor.decoded += std::ssize(text);
 }
 
+Encoding read_encoding(OpenFile& file) {
+  std::array<char, kSignatureBytes> start{};
+  return encoding_of({start.data(), file.read_at(0, start)});
+}
+
 }  // namespace
 
 std::string Chunk::reason() const {
   if (outcome == Outcome::kMissing) return "there is no such file";
-  if (outcome == Outcome::kNotText) return "it is not text, nor text compressed with gzip";
+  if (outcome == Outcome::kNotText)
+    return "it is not text, nor text compressed with gzip, zstd, xz or bzip2";
   return problem.empty() ? "it changed while it was read" : problem;
 }
 
@@ -70,7 +81,7 @@ Chunk Follower::read(const Cursor& cursor, std::span<char> buffer) {
       read_file(chunk, buffer);
     }
   } catch (const Error& problem) {
-    gzip_.reset();
+    if (medium_ != Medium::kPipe) stream_.reset();
     return {.outcome = Outcome::kFailed, .cursor = cursor, .problem = problem.what()};
   }
   if (chunk.outcome == Outcome::kRead) doubts_ = 0;
@@ -84,6 +95,7 @@ void Follower::read_file(Chunk& chunk, std::span<char> buffer) {
   // Even where the new file starts with the same banner, the rest of the old one comes first.
   chunk.device = info.device;
   chunk.inode = info.inode;
+  chunk.modified = info.modified;
   if (chunk.cursor.inode != 0 && info.inode != chunk.cursor.inode &&
       !std::exchange(searched_, !file) && follow_rename(chunk, buffer)) {
     searched_ = false;
@@ -109,60 +121,95 @@ bool Follower::read_plain(OpenFile& file, const FileInfo& info, Chunk& chunk,
   if (!tail_matches(cursor, read)) return false;
   cursor.inode = info.inode;
   const std::size_t tail = cursor.tail_length;
-  if (read.size() == tail || (cursor.offset == 0 && read == "\x1f")) return true;
-  if (cursor.compressed || (cursor.offset == 0 && read.starts_with("\x1f\x8b"))) {
+  if (read.size() == tail || (cursor.offset == 0 && !has_signature(read))) return true;
+  if (cursor.compressed || (cursor.offset == 0 && compression_of(read) != nullptr)) {
     cursor.compressed = true;
     cursor.offset = cursor.tail_length = 0;
     read_compressed(file, info, chunk, buffer);
     return true;
   }
+  if (std::cmp_equal(cursor.offset, tail)) encoding_ = encoding_of(read);
+  if (!encoding_) encoding_ = read_encoding(file);
 
   chunk.more = read.size() == buffer.size();
-  // NFS returns NULs for bytes that another host has not flushed yet. Those that stay are real.
-  const std::size_t nul = medium_ == Medium::kNetwork ? read.find('\0', tail) : read.npos;
-  const bool in_old_run = nul == tail && tail > 0 && read[tail - 1] == '\0';
-  if (nul != read.npos && !in_old_run && (nul > tail || still_in_doubt())) {
-    read = read.substr(0, nul);
-    chunk.more = nul > tail;
-    if (nul == tail) chunk.outcome = Outcome::kDoubtful;
+  if (medium_ == Medium::kNetwork) read = without_unflushed(read, chunk);
+  std::string_view text = read.substr(tail);
+  std::string utf16;
+  if (*encoding_ != Encoding::kUtf8) {
+    // The offset passes only whole characters, so there is no state to save between reads.
+    utf16 = read;
+    if (read.size() == buffer.size() && read.size() < tail + kLongestCharacter) {
+      utf16.resize(tail + kLongestCharacter);  // Room for one character, whatever the buffer.
+      utf16.resize(file.read_at(cursor.offset - cursor.tail_length, utf16));
+    }
+    std::string_view rest = std::string_view(utf16).substr(tail);
+    if (cursor.offset % 2 != 0 && !rest.empty()) rest.remove_prefix(1);
+    text = {buffer.data(), convert_utf16(*encoding_, rest, buffer)};
+    read = std::string_view(utf16).substr(0, utf16.size() - rest.size());
+    chunk.more = read.size() > tail && (chunk.more || !rest.empty());
   }
-  deliver(chunk, read.substr(tail));
+  deliver(chunk, text);
   if (chunk.outcome != Outcome::kRead) return true;
-  cursor.offset += std::ssize(chunk.bytes);
+  cursor.offset += std::ssize(read.substr(tail));
   remember_tail(cursor, read);
   chunk.unread = std::max<std::int64_t>(0, info.size - cursor.offset);
   return true;
 }
 
+// NFS returns NULs for bytes that another host has not flushed yet. Those that stay are real.
+std::string_view Follower::without_unflushed(std::string_view read, Chunk& chunk) {
+  const std::size_t tail = chunk.cursor.tail_length;
+  const std::string_view character("\0\0", code_unit_bytes(*encoding_));
+  std::size_t nul = read.find(character, tail);
+  while (nul != read.npos && (nul - tail) % character.size() != 0)
+    nul = read.find(character, nul + 1);
+  const bool in_old_run = nul == tail && read.substr(0, tail).ends_with(character);
+  if (nul == read.npos || in_old_run || (nul == tail && !still_in_doubt())) return read;
+  chunk.more = nul > tail;
+  if (nul == tail) chunk.outcome = Outcome::kDoubtful;
+  return read.substr(0, nul);
+}
+
 void Follower::read_compressed(OpenFile& file, const FileInfo& info, Chunk& chunk,
                                std::span<char> buffer) {
   Cursor& cursor = chunk.cursor;
-  if (info.size == damaged_size_) throw Error("{}", damage_);
-  if (!gzip_ || gzip_->bytes_out() > cursor.decoded) gzip_ = std::make_unique<GzipReader>();
+  if (damaged_ && damaged_->size == info.size && damaged_->modified == info.modified)
+    throw Error("{}", damage_);
+  if (!stream_ || stream_->bytes_out() > cursor.decoded) stream_ = std::make_unique<TextStream>();
   std::size_t count = 0;
-  try {
-    // A decoder's state cannot be saved, so after a restart the text already read is skipped.
-    do {
-      count = gzip_->read(file, buffer);
-    } while (count > 0 && gzip_->bytes_out() <= cursor.decoded);
-  } catch (const Error& problem) {
-    if (gzip_->bytes_in() >= info.size || gzip_->bytes_out() > GzipReader::kFreeBytes) {
-      damaged_size_ = info.size;
-      damage_ = problem.what();
-    }
-    throw;
-  }
+  // A decompressor's state cannot be saved, so after a restart the text already read is skipped.
+  do {
+    count = read_stream(file, info, buffer);
+  } while (count > 0 && stream_->bytes_out() <= cursor.decoded);
   cursor.inode = info.inode;
-  chunk.unread = std::max<std::int64_t>(0, info.size - gzip_->bytes_in());
+  chunk.unread = std::max<std::int64_t>(0, info.size - stream_->bytes_in());
   chunk.more = count > 0;
   if (count > 0) {
-    const auto fresh = static_cast<std::size_t>(gzip_->bytes_out() - cursor.decoded);
+    const auto fresh = static_cast<std::size_t>(stream_->bytes_out() - cursor.decoded);
     return deliver(chunk, {buffer.data() + count - fresh, fresh});
   }
-  cursor.offset = std::exchange(gzip_, nullptr)->bytes_in();
+  cursor.offset = std::exchange(stream_, nullptr)->bytes_in();
   const std::int64_t length = std::min<std::int64_t>(cursor.offset, kTailBytes);
   remember_tail(cursor,
                 {buffer.data(), file.read_at(cursor.offset - length, buffer.first(length))});
+}
+
+// The next text of a compressed file, or 0 at its end.
+std::size_t Follower::read_stream(OpenFile& file, const FileInfo& info, std::span<char> buffer) {
+  while (true) {
+    try {
+      const std::size_t count = stream_->read(buffer);
+      if (count > 0 || stream_->ended()) return count;
+    } catch (const Error& problem) {
+      if (!still_in_doubt()) damaged_ = info;
+      damage_ = problem.what();
+      throw;
+    }
+    std::string piece(kCompressedPieceBytes, '\0');
+    piece.resize(file.read_at(stream_->bytes_in(), piece));
+    stream_->feed(piece);
+    if (piece.empty()) stream_->end();
+  }
 }
 
 bool Follower::follow_rename(Chunk& chunk, std::span<char> buffer) {
@@ -185,6 +232,7 @@ bool Follower::follow_rename(Chunk& chunk, std::span<char> buffer) {
     if (!read_plain(*file, found, moved, buffer)) continue;
     moved.device = found.device;
     moved.inode = found.inode;
+    moved.modified = found.modified;
     for (const auto& other : children) {
       if (other.name.starts_with(name) && written_before(child.name, other.name) &&
           written_before(other.name, name)) {
@@ -198,21 +246,32 @@ bool Follower::follow_rename(Chunk& chunk, std::span<char> buffer) {
 }
 
 void Follower::read_pipe(Chunk& chunk, std::span<char> buffer) {
-  const bool named = chunk.cursor.path != kStandardInput;
+  if (!stream_) stream_ = std::make_unique<TextStream>();
+  std::size_t count = stream_->read(buffer);
+  if (count == 0 && !stream_->ended() && fill_from_pipe(chunk.cursor.path, buffer))
+    count = stream_->read(buffer);
+  chunk.more = true;
+  if (count > 0) deliver(chunk, {buffer.data(), count});
+  if (count == 0 && stream_->ended()) chunk.outcome = Outcome::kEnded;
+}
+
+// False when nothing has happened to the pipe.
+bool Follower::fill_from_pipe(const std::string& path, std::span<char> buffer) {
+  const bool named = path != kStandardInput;
   if (named && !pipe_) {
     // Opened for writing too, it always has a writer: see fifo(7).
     const int access = outlasts_writers_ ? O_RDWR : O_RDONLY;
-    pipe_ = Fd(::open(chunk.cursor.path.c_str(), access | O_NONBLOCK | O_CLOEXEC));
+    pipe_ = Fd(::open(path.c_str(), access | O_NONBLOCK | O_CLOEXEC));
     if (!pipe_) throw Error("{}", errno_text());
   }
   pollfd wanted{.fd = named ? pipe_.get() : STDIN_FILENO, .events = POLLIN};
-  chunk.more = true;
   // A FIFO without a writer never becomes ready, but a read of it says that it has ended.
-  if (::poll(&wanted, 1, kPipeWaitMilliseconds) <= 0 && !named) return;
+  if (::poll(&wanted, 1, kPipeWaitMilliseconds) <= 0 && !named) return false;
   const ssize_t count = ::read(wanted.fd, buffer.data(), buffer.size());
   if (count < 0 && errno != EAGAIN && errno != EINTR) throw Error("{}", errno_text());
-  if (count > 0) deliver(chunk, {buffer.data(), static_cast<std::size_t>(count)});
-  if (count == 0) chunk.outcome = Outcome::kEnded;
+  if (count > 0) stream_->feed({buffer.data(), static_cast<std::size_t>(count)});
+  if (count == 0) stream_->end();
+  return count >= 0;
 }
 
 bool Follower::still_in_doubt() {

@@ -2,17 +2,21 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "tail/cursor.h"
+#include "tail/encoding.h"
 #include "tail/file_system.h"
+#include "util/duration.h"
 #include "util/fd.h"
 
 namespace nanwatch {
 
-class GzipReader;
+class TextStream;
 
 // What one read of a log brought.
 struct Chunk {
@@ -27,10 +31,11 @@ struct Chunk {
   };
 
   Outcome outcome = Outcome::kRead;
-  std::string_view bytes;    // In the caller's buffer.
+  std::string_view bytes;    // UTF-8 text, in the caller's buffer.
   Cursor cursor;             // After these bytes. Its path changes when the file was renamed.
   std::uint64_t device = 0;  // With the inode, it tells two names of one file on this host.
   std::uint64_t inode = 0;   // Of what is at the cursor's path now.
+  std::optional<std::chrono::sys_time<Duration>> modified;  // Of that file. Empty for a pipe.
   std::vector<std::string> rotated;  // Files that were at the old path since this one left it.
   std::int64_t unread = 0;
   bool more = false;  // The buffer was the limit.
@@ -66,6 +71,10 @@ class Follower {
   [[nodiscard]] bool read_plain(OpenFile& file, const FileInfo& info, Chunk& chunk,
                                 std::span<char> buffer);
   void read_compressed(OpenFile& file, const FileInfo& info, Chunk& chunk, std::span<char> buffer);
+  [[nodiscard]] std::size_t read_stream(OpenFile& file, const FileInfo& info,
+                                        std::span<char> buffer);
+  [[nodiscard]] std::string_view without_unflushed(std::string_view read, Chunk& chunk);
+  [[nodiscard]] bool fill_from_pipe(const std::string& path, std::span<char> buffer);
   void read_pipe(Chunk& chunk, std::span<char> buffer);
   [[nodiscard]] bool follow_rename(Chunk& chunk, std::span<char> buffer);
   [[nodiscard]] bool still_in_doubt();
@@ -74,9 +83,10 @@ class Follower {
   Medium medium_;
   bool outlasts_writers_ = false;
   int doubts_ = 0;
-  bool searched_ = false;  // For a file that has gone; once is enough.
-  std::unique_ptr<GzipReader> gzip_;
-  std::int64_t damaged_size_ = -1;  // A damaged gzip file is tried again only when it changes.
+  bool searched_ = false;               // For a file that has gone; once is enough.
+  std::optional<Encoding> encoding_;    // Of a file that is not compressed.
+  std::unique_ptr<TextStream> stream_;  // Of a pipe, or of a compressed file until its end.
+  std::optional<FileInfo> damaged_;     // Such a file is tried again only when it changes.
   std::string damage_;
   Fd pipe_;
 };

@@ -1,6 +1,8 @@
 #include "tail/follower.h"
 
 #include <doctest/doctest.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -8,6 +10,7 @@
 
 #include "support/temp_dir.h"
 #include "tail/discovery.h"
+#include "tail/rotation.h"
 
 namespace nanwatch {
 namespace {
@@ -119,12 +122,75 @@ TEST_CASE("a folder gives its logs, and nothing that cannot be one") {
   CHECK(discover(files, {dir.path("none-*")}).missing.size() == 1);
 }
 
+TEST_CASE("UTF-16 may grow a byte at a time, and the reader may restart at any") {
+  // A byte order mark, then "a", U+2501, U+1F525 as a pair, a lone surrogate and a newline.
+  const std::u16string wide = {0xFEFF, u'a', 0x2501, 0xD83D, 0xDD25, 0xD83D, u'\n'};
+  for (const auto medium : {Follower::Medium::kLocal, Follower::Medium::kNetwork}) {
+    for (const int first_shift : {0, 8}) {
+      Tail tail(medium);
+      std::string text;
+      std::string expected;
+      // Enough to leave the byte order mark behind the bytes that check the cursor.
+      for (std::size_t line = 0; line < 50; ++line) {
+        for (const char16_t unit : wide.substr(line == 0 ? 0 : 1)) {
+          for (const int shift : {first_shift, 8 - first_shift}) {
+            tail.dir.append("a.log", std::string(1, static_cast<char>(unit >> shift)));
+            const Chunk chunk = Follower(tail.files, medium).read(tail.cursor, tail.buffer);
+            REQUIRE(chunk.outcome == Outcome::kRead);
+            text += chunk.bytes;
+            tail.cursor = chunk.cursor;
+          }
+        }
+        expected += "a\u2501\U0001F525\uFFFD\n";
+      }
+      CHECK(text == expected);
+      tail.cursor = {.path = tail.cursor.path};
+      CHECK(tail.read() == expected);
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(Tail, "a chunk says when its file was last written") {
+  dir.write("a.log", "text\n");
+  const std::array<timespec, 2> times = {{{1700000000, 0}, {1700000000, 250000000}}};
+  REQUIRE(::utimensat(AT_FDCWD, cursor.path.c_str(), times.data(), 0) == 0);
+  const std::chrono::sys_time<Duration> written(std::chrono::milliseconds(1700000000250));
+  CHECK((follower.read(cursor, buffer).modified == written));
+}
+
 TEST_CASE("logs without times are ordered as they were written") {
-  const std::vector<std::string> names = {"a.log.10.gz", "a.log.2",     "a.log.1",
-                                          "a.log",       "slurm-9.out", "slurm-10.out"};
+  const std::vector<std::string> names = {"a.log.100.xz",
+                                          "a.log.10.gz",
+                                          "a.log.2.zst",
+                                          "a.log.1",
+                                          "a.log",
+                                          "b.log.2026-02-28",
+                                          "b.log-20260301.bz2",
+                                          "b.log.2026-03-01_09",
+                                          "b.log.2026-03-01_12.gz",
+                                          "b.log.2026-03-02.9",
+                                          "b.log.2026-03-02.10",
+                                          "b.log",
+                                          "slurm-9.out",
+                                          "slurm-10.out"};
   std::vector<std::string> sorted(names.rbegin(), names.rend());
   std::ranges::sort(sorted, written_before);
   CHECK(sorted == names);
+}
+
+TEST_CASE("a rotated name gives back the name that was written to") {
+  for (const std::string suffix :
+       {"", ".1", ".365", "-20260301", ".2026-03-01", ".2026-03-01_12", ".2026-03-01_12-30-00",
+        ".20260301-030405", "_2026_03_01", "-1772323200", ".2026-03-01T12:30:00Z"}) {
+    for (const char* compression : {"", ".gz", ".zst", ".xz", ".bz2"}) {
+      const std::string path = "exp/rank3.log" + suffix + compression;
+      CHECK(unrotated_name(path) == "exp/rank3.log");
+    }
+  }
+  for (const std::string_view path : {"x.2026-03-01.log", "log-train-2026-03-01-12-00-00-3",
+                                      "slurm.out.4711", "train.log-3", "12", ""}) {
+    CHECK(unrotated_name(path) == path);
+  }
 }
 
 }  // namespace
