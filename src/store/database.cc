@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include "store/schema.h"
 #include "tail/discovery.h"
@@ -41,16 +42,40 @@ Database::Database(std::string path, FileSystem& files)
   (void)connection();
 }
 
+// A database in WAL mode can be read only with its -wal and -shm files, which SQLite removes on
+// closing and a colleague may not create.
+Database::~Database() {
+  if (on_network_ || ::access(path_.c_str(), W_OK) != 0) return;
+  try {
+    if (!session_) session_ = std::make_unique<Session>(path_);
+    session_->connection.execute("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE");
+  } catch (const std::exception&) {
+    // A reader is attached, or the disk is full.
+    if (session_) session_->connection.keep_wal_files();
+  }
+}
+
+// WAL needs memory shared between all its users, which hosts do not have.
+void Database::choose_journal(Session& session) const {
+  session.connection.execute(on_network_ ? "PRAGMA journal_mode = DELETE"
+                                         : "PRAGMA journal_mode = WAL");
+  session.journal_chosen = true;
+}
+
 sqlite::Connection& Database::connection() {
   if (session_) return session_->connection;
   auto session = std::make_unique<Session>(path_);
   sqlite::Connection& database = session->connection;
   prepare_schema(database, path_);
-  // WAL needs memory shared between all its users, which hosts do not have.
-  database.execute(fmt::format(
-      "PRAGMA journal_mode = {}; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000; "
-      "PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 33554432",
-      on_network_ ? "DELETE" : "WAL"));
+  database.execute(
+      "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000; "
+      "PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 33554432");
+  try {
+    choose_journal(*session);
+  } catch (const Error&) {
+    // Somebody's long query may delay storage, but must not keep a daemon from starting.
+    if (!database.was_busy()) throw;
+  }
   session->rows.emplace(database);
   session->put_log = database.prepare("INSERT OR REPLACE INTO logs VALUES (?, ?, ?, ?)");
   session_ = std::move(session);
@@ -59,7 +84,9 @@ sqlite::Connection& Database::connection() {
 
 void Database::transaction(const std::function<void()>& work) {
   try {
-    connection().execute("BEGIN IMMEDIATE");
+    sqlite::Connection& database = connection();
+    if (!session_->journal_chosen) choose_journal(*session_);
+    database.execute("BEGIN IMMEDIATE");
     session_->touched_runs.clear();
     session_->active_runs.clear();
     work();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -19,6 +20,10 @@ class Database {
   // Creates the file if need be. Throws, leaving the file as it was, when it is foreign, newer,
   // unwritable or has another writer. The lock dies with the process.
   Database(std::string path, FileSystem& files);
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  // Leaves the file so that it can be read without write access.
+  ~Database();
 
   // Commits all that `work` writes, or nothing. After a failure the next call connects afresh.
   void transaction(const std::function<void()>& work);
@@ -38,12 +43,14 @@ class Database {
     explicit Session(const std::string& path);
 
     sqlite::Connection connection;
+    bool journal_chosen = false;
     std::optional<RowWriter> rows;
     std::optional<sqlite::Statement> put_log;
     std::map<std::string, std::int64_t> touched_runs;  // In this transaction.
     std::set<std::int64_t> active_runs;                // Those of them that got a record.
   };
 
+  void choose_journal(Session& session) const;
   [[nodiscard]] std::int64_t id_of(const StoredRun& run);
 
   std::string path_;

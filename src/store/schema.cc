@@ -93,18 +93,52 @@ void check_identity(sqlite::Connection& database, const std::string& path) {
                  std::stoll(database.ask("PRAGMA user_version")), path);
 }
 
+// https://www.sqlite.org/fileformat.html#the_database_header
+class Header {
+ public:
+  explicit Header(sqlite::Connection& database) { database.read_start(bytes_); }
+
+  [[nodiscard]] std::int64_t application() const { return word(68); }
+  [[nodiscard]] std::int64_t version() const { return word(60); }
+  [[nodiscard]] bool uses_wal() const { return bytes_[18] == 2; }
+
+  // Choosing auto_vacuum is a transaction of its own, and has to come before the one that marks the
+  // file as ours. This is all that it leaves: one page, and no table ever made.
+  [[nodiscard]] bool is_first_page_only() const {
+    const std::int64_t pages = word(28);
+    const std::int64_t schema_changes = word(40);
+    const std::int64_t incremental_vacuum = word(64);
+    return pages == 1 && schema_changes == 0 && incremental_vacuum == 1 && application() == 0 &&
+           version() == 0 && !uses_wal();
+  }
+
+ private:
+  [[nodiscard]] std::int64_t word(std::size_t at) const {
+    return std::int64_t{bytes_[at]} << 24 | bytes_[at + 1] << 16 | bytes_[at + 2] << 8 |
+           bytes_[at + 3];
+  }
+
+  std::array<unsigned char, 72> bytes_{};
+};
+
 // A query of a foreign database could roll back its journal or add WAL files, so the header is read
-// first: https://www.sqlite.org/fileformat.html#the_database_header
-void check_header(sqlite::Connection& database, const std::string& path) {
+// first.
+Header check_header(sqlite::Connection& database, const std::string& path) {
   std::error_code unknown;
-  if (std::filesystem::file_size(path, unknown) == 0) return;
-  std::array<unsigned char, 72> header{};
-  database.read_start(header);
-  const auto word = [&](std::size_t at) {
-    return std::int64_t{header[at]} << 24 | header[at + 1] << 16 | header[at + 2] << 8 |
-           header[at + 3];
-  };
-  check_identity(word(68), word(60), path);
+  const bool empty = std::filesystem::file_size(path, unknown) == 0;
+  const Header header(database);
+  if (!empty && !header.is_first_page_only())
+    check_identity(header.application(), header.version(), path);
+  return header;
+}
+
+bool has_tables(sqlite::Connection& database) {
+  return database.ask("SELECT count(*) FROM sqlite_master") != "0";
+}
+
+bool may_make_wal_files(const std::filesystem::path& database) {
+  return ::access(database.c_str(), W_OK) == 0 &&
+         ::access(database.parent_path().c_str(), W_OK) == 0;
 }
 
 }  // namespace
@@ -113,14 +147,22 @@ sqlite::Connection open_for_reading(const std::string& path) {
   if (::access(path.c_str(), R_OK) != 0)
     throw Error("cannot open the database {}: {}", path, errno_text());
   sqlite::Connection database(path, sqlite::Connection::Mode::kRead);
-  check_header(database, path);
+  if (check_header(database, path).uses_wal()) {
+    if (::access((database.path() + "-wal").c_str(), F_OK) == 0) {
+      database.keep_wal_files();
+    } else if (!may_make_wal_files(database.path())) {
+      // With no -wal file, nobody has it open and everything is in the file itself.
+      database = sqlite::Connection(path, sqlite::Connection::Mode::kReadUnlocked);
+    }
+  }
+  if (!has_tables(database)) throw Error("{} holds no run yet", path);
   check_identity(database, path);
   return database;
 }
 
 void prepare_schema(sqlite::Connection& database, const std::string& path) {
   check_header(database, path);
-  if (database.ask("SELECT count(*) FROM sqlite_master") != "0") {
+  if (has_tables(database)) {
     check_identity(database, path);
     return;
   }

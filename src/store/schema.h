@@ -21,8 +21,9 @@ inline constexpr int kSequenceBits = 32;
 // from a newer version.
 [[nodiscard]] sqlite::Connection open_for_reading(const std::string& path);
 
-// Creates the tables in an empty file. Throws, touching nothing, unless any other is a database
-// that this version can use. It must be the connection's first use.
+// Creates the tables in an empty file, or in one where that was cut short. Throws, touching
+// nothing, unless any other is a database that this version can use. It must be the connection's
+// first use.
 void prepare_schema(sqlite::Connection& database, const std::string& path);
 
 }  // namespace nanwatch

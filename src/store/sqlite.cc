@@ -15,6 +15,13 @@ constexpr int kBusyMilliseconds = 2000;
   throw Error("{}: {}", sqlite3_db_filename(connection, "main"), sqlite3_errmsg(connection));
 }
 
+// https://www.sqlite.org/uri.html
+std::string immutable_uri(std::string_view path) {
+  std::string uri = "file://";
+  for (const unsigned char byte : path) uri += byte == '/' ? "/" : fmt::format("%{:02X}", byte);
+  return uri + "?immutable=1";
+}
+
 }  // namespace
 
 void Statement::Finalize::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
@@ -60,12 +67,15 @@ void Connection::Close::operator()(sqlite3* connection) const { sqlite3_close_v2
 Connection::Connection(const std::string& path, Mode mode) {
   // A reader opens for writing where it may, because only then can it roll back the journal of
   // a killed writer and clean up the WAL files that it creates. query_only keeps it a reader.
-  const int flags =
-      SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_READWRITE | (mode == Mode::kWrite ? SQLITE_OPEN_CREATE : 0);
-  sqlite3* opened = nullptr;
+  int flags = SQLITE_OPEN_READWRITE | (mode == Mode::kWrite ? SQLITE_OPEN_CREATE : 0);
   // An absolute path is never taken for ":memory:" or a URI.
-  const int result =
-      sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &opened, flags, nullptr);
+  std::string name = std::filesystem::absolute(path);
+  if (mode == Mode::kReadUnlocked) {
+    flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI;
+    name = immutable_uri(name);
+  }
+  sqlite3* opened = nullptr;
+  const int result = sqlite3_open_v2(name.c_str(), &opened, flags | SQLITE_OPEN_NOMUTEX, nullptr);
   handle_.reset(opened);
   if (result != SQLITE_OK) throw Error("cannot open {}: {}", path, sqlite3_errstr(result));
   sqlite3_busy_timeout(opened, kBusyMilliseconds);
@@ -91,6 +101,15 @@ std::string Connection::ask(std::string_view sql) {
 }
 
 std::int64_t Connection::last_id() const { return sqlite3_last_insert_rowid(handle()); }
+
+void Connection::keep_wal_files() {
+  int keep = 1;
+  sqlite3_file_control(handle(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
+}
+
+bool Connection::was_busy() const { return sqlite3_errcode(handle()) == SQLITE_BUSY; }
+
+std::string Connection::path() const { return sqlite3_db_filename(handle(), "main"); }
 
 void Connection::read_start(std::span<unsigned char> bytes) {
   sqlite3_file* file = nullptr;

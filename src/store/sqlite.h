@@ -76,7 +76,8 @@ class Statement {
 
 class Connection {
  public:
-  enum class Mode { kRead, kWrite };
+  // kReadUnlocked takes no lock and makes no file, so nobody may be writing the database.
+  enum class Mode { kRead, kReadUnlocked, kWrite };
   Connection(const std::string& path, Mode mode);
 
   void execute(const std::string& sql);
@@ -87,6 +88,12 @@ class Connection {
   // The file's first bytes, padded with zeros, without a lock or a look at the journal. Closing a
   // descriptor of one's own would drop the POSIX locks of every connection in the process.
   void read_start(std::span<unsigned char> bytes);
+  // Closing then leaves the -wal and -shm files, which a reader without write access needs.
+  void keep_wal_files();
+  // The last failure was another connection's lock.
+  [[nodiscard]] bool was_busy() const;
+  // Absolute, with links resolved. The journal's name starts with it.
+  [[nodiscard]] std::string path() const;
   [[nodiscard]] sqlite3* handle() const { return handle_.get(); }
 
  private:

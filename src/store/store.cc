@@ -4,6 +4,7 @@
 #include <csignal>
 #include <deque>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <utility>
 
@@ -78,6 +79,7 @@ struct Store::Shared {
 
   std::string path;
   std::vector<StoredRun> runs;
+  std::set<std::string> run_names;
   std::unique_ptr<Database> database;  // The thread's alone.
   std::thread thread;
 
@@ -99,6 +101,7 @@ Store::Store(const std::string& path, FileSystem& files) : shared_(std::make_sha
   shared_->path = path;
   shared_->database = std::make_unique<Database>(path, files);
   shared_->runs = stored_runs(shared_->database->connection());
+  for (const StoredRun& run : shared_->runs) shared_->run_names.insert(run.name);
   shared_->key_values = stored_key_values(shared_->database->connection());
   shared_->thread = std::thread([shared = shared_] { shared->work(); });
 }
@@ -124,7 +127,7 @@ bool Store::has_database() const { return !shared_->path.empty(); }
 const std::vector<StoredRun>& Store::runs() const { return shared_->runs; }
 
 std::vector<LogState> Store::load_logs(const std::string& run) const {
-  if (std::ranges::count(runs(), run, &StoredRun::name) == 0) return {};
+  if (!shared_->run_names.contains(run)) return {};
   sqlite::Connection reader(shared_->path, sqlite::Connection::Mode::kRead);
   return stored_logs(reader, run);
 }

@@ -41,21 +41,47 @@ std::map<std::string, std::string> stored_key_values(sqlite::Connection& databas
   return entries;
 }
 
-StoredRun choose_run(const std::vector<StoredRun>& stored, const std::string& name,
-                     const std::vector<std::string>& paths, bool name_is_guess) {
+RunNames::RunNames(const std::vector<StoredRun>& stored) {
+  for (const StoredRun& run : stored) {
+    stored_.insert(run.name);
+    for (const std::string& path : run.paths) stored_at_.emplace(path, run.name);
+  }
+}
+
+StoredRun RunNames::choose(const std::string& name, const std::vector<std::string>& paths,
+                           bool name_is_guess) {
   StoredRun run{name};
   for (const std::string& path : paths) {
     std::filesystem::path absolute = std::filesystem::absolute(path).lexically_normal();
     run.paths.push_back(absolute.has_filename() ? absolute : absolute.parent_path());
   }
-  for (int suffix = 2; name_is_guess; ++suffix) {
-    const auto same = std::ranges::find(stored, run.name, &StoredRun::name);
-    if (same == stored.end() ||
-        std::ranges::find_first_of(same->paths, run.paths) != same->paths.end())
-      break;
-    run.name = fmt::format("{}-{}", name, suffix);
-  }
+  if (name_is_guess) run.name = resolve_guess(run);
+  chosen_.insert(run.name);
   return run;
+}
+
+std::string RunNames::resolve_guess(const StoredRun& run) {
+  const std::string prefix = run.name + '-';
+  std::set<std::pair<std::size_t, std::string>> continued;  // The lowest suffix comes first.
+  for (const std::string& path : run.paths) {
+    const auto [first, last] = stored_at_.equal_range(path);
+    for (const std::string& name : std::ranges::subrange(first, last) | std::views::values) {
+      const bool suffixed = name.starts_with(prefix) &&
+                            name.find_first_not_of("0123456789", prefix.size()) == name.npos;
+      if ((name == run.name || suffixed) && !chosen_.contains(name))
+        continued.emplace(name.size(), name);
+    }
+  }
+  if (!continued.empty()) return continued.begin()->second;
+  std::string name = run.name;
+  int& suffix = last_suffix_.try_emplace(run.name, 1).first->second;
+  while (stored_.contains(name) || chosen_.contains(name)) name = prefix + std::to_string(++suffix);
+  return name;
+}
+
+StoredRun choose_run(const std::vector<StoredRun>& stored, const std::string& name,
+                     const std::vector<std::string>& paths, bool name_is_guess) {
+  return RunNames(stored).choose(name, paths, name_is_guess);
 }
 
 }  // namespace nanwatch
