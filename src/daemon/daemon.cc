@@ -5,8 +5,12 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <deque>
+#include <map>
 #include <mutex>
+#include <set>
 
+#include "daemon/agenda.h"
 #include "daemon/run_family.h"
 #include "daemon/watched_run.h"
 #include "util/log.h"
@@ -20,6 +24,9 @@ using namespace std::chrono_literals;
 constexpr std::size_t kMostRuns = 4096;
 constexpr auto kEventPause = 5ms;
 constexpr auto kPruneEvery = 10min;
+// A status holds every run, so with many runs it is published less often.
+constexpr std::size_t kRunsPublishedAtOnce = 64;
+constexpr auto kPublishPause = 4ms;
 
 }  // namespace
 
@@ -28,24 +35,32 @@ class Daemon::Loop {
   explicit Loop(DaemonSettings given)
       : settings(std::move(given)),
         store(settings.database, *settings.files),
+        names_(store.runs()),
         budget_(settings.network_calls_per_second),
         pool_([this] { post([this] { pool_.deliver(); }); }) {
-    if (settings.use_inotify) events_.emplace();
-    if (events_ && events_->fd() >= 0)
-      event_stream_.emplace(io_, ::fcntl(events_->fd(), F_DUPFD_CLOEXEC, 0));
+    if (settings.use_inotify) inotify_.emplace();
+    if (inotify_ && inotify_->fd() >= 0)
+      event_stream_.emplace(io_, ::fcntl(inotify_->fd(), F_DUPFD_CLOEXEC, 0));
   }
 
   void add_run(RunSpec spec) {
-    if (runs_.size() >= kMostRuns) throw Error("the limit of {} runs is reached", kMostRuns);
-    std::vector<StoredRun> taken = store.runs();
-    for (const auto& run : runs_) taken.insert(taken.begin(), {run->status().name});
-    const StoredRun stored = choose_run(taken, spec.name, spec.paths, spec.name_is_guess);
-    if (find(stored.name) != nullptr)
+    if (runs_.size() >= kMostRuns) {
+      ++runs_refused_;
+      throw Error("the limit of {} runs is reached", kMostRuns);
+    }
+    const StoredRun stored = names_.choose(spec.name, spec.paths, spec.name_is_guess);
+    if (by_name_.contains(stored.name))
       throw Error("two runs are named '{}'\n  fix: rename one", stored.name);
-    runs_.push_back(std::make_unique<WatchedRun>(
-        std::move(spec), stored, store,
-        Poller::Services{settings, pool_, budget_, events_ ? &*events_ : nullptr}));
-    publish();
+    const std::size_t index = runs_.size();
+    auto inbox = std::make_unique<Inbox>(*this, index);
+    runs_.push_back(
+        std::make_unique<WatchedRun>(std::move(spec), stored, store,
+                                     Poller::Services{settings, inbox->pool, budget_,
+                                                      inbox->events ? &*inbox->events : nullptr}));
+    inboxes_.push_back(std::move(inbox));
+    by_name_.emplace(stored.name, index);
+    agenda_.add_now(index);
+    publish_soon();
   }
 
   void run() {
@@ -53,6 +68,7 @@ class Daemon::Loop {
     await_events();
     turn();
     io_.run();
+    publish();
     for (const auto& run : runs_) {
       run->judge();
       run->save();
@@ -79,13 +95,15 @@ class Daemon::Loop {
       phase_ = Phase::kDraining;
       job_ended_ = job_ended;
       for (const auto& run : runs_) run->poller().look_again();
+      attend_to_all();
     }
   }
 
-  [[nodiscard]] WatchedRun* find(const std::string& name) const {
-    const auto found =
-        std::ranges::find(runs_, name, [](const auto& run) { return run->status().name; });
-    return found == runs_.end() ? nullptr : found->get();
+  void set_advice(const std::string& run, const std::string& incident, const ResumeAdvice& advice) {
+    const auto found = by_name_.find(run);
+    if (found == by_name_.end()) return;
+    runs_[found->second]->set_advice(incident, advice);
+    agenda_.add_now(found->second);
   }
 
   [[nodiscard]] std::shared_ptr<const DaemonStatus> status() const {
@@ -101,6 +119,49 @@ class Daemon::Loop {
  private:
   enum class Phase { kWatching, kDraining, kWindingDown };
 
+  // What comes in for one run, from the read threads or from inotify, puts it on the agenda.
+  struct Inbox {
+    Inbox(Loop& loop, std::size_t run)
+        : pool(loop.pool_, [&loop, run] { loop.agenda_.add_now(run); }) {
+      if (!loop.inotify_) return;
+      events.emplace(*loop.inotify_, [&loop, run](const auto&... event) {
+        loop.runs_[run]->poller().on_event(event...);
+        loop.agenda_.add_now(run);
+      });
+    }
+
+    ReadPool pool;
+    std::optional<FolderEvents> events;
+  };
+
+  void attend_to_all() {
+    for (std::size_t run = 0; run < runs_.size(); ++run) agenda_.add_now(run);
+  }
+
+  // Reads and judges the runs that are due, and returns those that have a new verdict.
+  std::vector<std::size_t> attend(Clock::time_point now, bool drained, bool saving) {
+    if (saving) {
+      for (const std::size_t run : unsaved_) agenda_.add_now(run);
+    }
+    std::vector<std::size_t> judged;
+    for (const std::size_t index : agenda_.take_due(now)) {
+      WatchedRun& run = *runs_[index];
+      if (phase_ != Phase::kWindingDown) agenda_.add(index, run.poller().poll());
+      // Rows are placed in their attempts as they are stored, which takes a verdict on them.
+      if (drained || run.next_judgement() <= now || (saving && run.poller().changed)) {
+        run.judge();
+        judged.push_back(index);
+      }
+      agenda_.add(index, run.next_judgement());
+      if (store.has_database()) unsaved_.insert(index);
+    }
+    return judged;
+  }
+
+  void tell_reactions(std::size_t run) {
+    for (const auto& reaction : reactions) reaction->update(runs_[run]->status());
+  }
+
   // Does all that is due, and sets the timer for the next thing.
   void turn() {
     if (io_.stopped()) return;
@@ -112,22 +173,14 @@ class Daemon::Loop {
     }
     const bool drained = advance_exit();
 
-    auto next = next_tick_;
-    std::vector<WatchedRun*> judged;
+    if (tick || drained) attend_to_all();
     const bool saving = store.has_database() && may_save(now);
-    for (const auto& run : runs_) {
-      if (phase_ != Phase::kWindingDown) next = std::min(next, run->poller().poll());
-      // Rows are placed in their attempts as they are stored, which takes a verdict on them.
-      if (drained || run->next_judgement() <= now || (saving && run->poller().changed)) {
-        run->judge();
-        judged.push_back(run.get());
-      }
-      next = std::min(next, run->next_judgement());
-    }
-    if (tick || !judged.empty()) publish();
-    for (const auto& run : runs_) {
-      if (!tick && std::ranges::count(judged, run.get()) == 0) continue;
-      for (const auto& reaction : reactions) reaction->update(run->status());
+    const std::vector<std::size_t> judged = attend(now, drained, saving);
+    if (tick || !judged.empty() || unpublished_) publish_soon();
+    if (tick) {
+      for (std::size_t run = 0; run < runs_.size(); ++run) tell_reactions(run);
+    } else {
+      for (const std::size_t run : judged) tell_reactions(run);
     }
     if (drained) {
       for (const auto& reaction : reactions) reaction->wind_down();
@@ -135,11 +188,13 @@ class Daemon::Loop {
     if (saving) save(now);
     bound_memory(now);
 
+    auto next = std::min(next_tick_, agenda_.next());
     if (phase_ == Phase::kWindingDown && !drained && judged.empty() && next > now + 10ms &&
         std::ranges::none_of(reactions, &Reaction::busy)) {
       io_.stop();
     }
     if (deadline_ && now >= *deadline_) io_.stop();
+    if (unpublished_) next = std::min(next, next_publish_);
     if (pool_.tend()) next = std::min(next, now + 60ms);
     if (next < timer_.expiry() || timer_.expiry() <= now) {
       timer_.expires_at(next);
@@ -181,7 +236,7 @@ class Daemon::Loop {
   }
 
   void save(Clock::time_point now) {
-    for (const auto& run : runs_) run->save();
+    for (const std::size_t run : std::exchange(unsaved_, {})) runs_[run]->save();
     if (store.jobs_waiting() > 0) saved_at_ = now;
     if (settings.retention && now >= next_prune_ && knows_what_is_idle()) {
       next_prune_ = now + kPruneEvery;
@@ -201,7 +256,15 @@ class Daemon::Loop {
     for (const auto& run : runs_) run->saver().drop_rows();
   }
 
+  void publish_soon() {
+    unpublished_ = true;
+    if (Clock::now() >= next_publish_) publish();
+  }
+
   void publish() {
+    unpublished_ = false;
+    next_publish_ =
+        Clock::now() + kPublishPause * static_cast<int>(runs_.size() / kRunsPublishedAtOnce);
     auto status = std::make_shared<DaemonStatus>();
     Health& health = status->health;
     for (const auto& run : runs_) {
@@ -209,6 +272,11 @@ class Daemon::Loop {
       health.unstored_records += run->saver().unstored_records();
       health.lost_records += run->saver().lost_records();
       health.poll_delay = std::max(health.poll_delay, run->poller().delay());
+    }
+    if (runs_refused_ > 0) {
+      health.limits_reached.push_back(
+          fmt::format("the limit of {} runs is reached, and {} not watched", kMostRuns,
+                      runs_refused_ == 1 ? "1 is" : fmt::format("{} are", runs_refused_)));
     }
     store.report(health);
     health.stuck_files = pool_.stuck(settings.stuck_after);
@@ -231,9 +299,7 @@ class Daemon::Loop {
     event_stream_->async_wait(
         asio::posix::stream_descriptor::wait_read, [this](const auto& cancelled) {
           if (cancelled || phase_ == Phase::kWindingDown) return;
-          events_->drain([this](const auto&... event) {
-            for (const auto& run : runs_) run->poller().on_event(event...);
-          });
+          inotify_->drain();
           turn();
           // A job that writes without pause must not keep the loop from everything else.
           event_pause_.expires_after(kEventPause);
@@ -245,11 +311,20 @@ class Daemon::Loop {
   asio::steady_timer timer_{io_};
   asio::steady_timer event_pause_{io_};
   asio::signal_set signals_{io_, SIGTERM, SIGINT};
-  std::optional<FolderEvents> events_;
+  std::optional<Inotify> inotify_;
   std::optional<asio::posix::stream_descriptor> event_stream_;
+  RunNames names_;
   CallBudget budget_;
+  std::vector<std::unique_ptr<Inbox>> inboxes_;
   std::vector<std::unique_ptr<WatchedRun>> runs_;
   ReadPool pool_;  // After the runs, so that nothing is delivered to one that is gone.
+
+  std::map<std::string, std::size_t> by_name_;
+  Agenda agenda_;
+  std::set<std::size_t> unsaved_;  // The runs that were attended to since the last save.
+  std::size_t runs_refused_ = 0;
+  bool unpublished_ = false;
+  Clock::time_point next_publish_;
 
   Phase phase_ = Phase::kWatching;
   bool job_ended_ = false;
@@ -293,7 +368,7 @@ void Daemon::post(std::function<void()> work) { loop_->post(std::move(work)); }
 
 void Daemon::set_resume_advice(std::string run, std::string incident_id, ResumeAdvice advice) {
   post([this, name = std::move(run), incident = std::move(incident_id), given = std::move(advice)] {
-    if (WatchedRun* watched = loop_->find(name)) watched->set_advice(incident, given);
+    loop_->set_advice(name, incident, given);
   });
 }
 

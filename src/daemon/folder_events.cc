@@ -4,6 +4,7 @@
 
 #include <array>
 #include <ranges>
+#include <utility>
 
 namespace nanwatch {
 namespace {
@@ -13,18 +14,28 @@ constexpr std::size_t kMostFolders = 1024;
 
 }  // namespace
 
-FolderEvents::FolderEvents() : fd_(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {}
+FolderEvents::FolderEvents(Inotify& inotify, Listener listener)
+    : inotify_(inotify), listener_(std::move(listener)) {}
 
-void FolderEvents::watch(const std::string& folder) {
-  if (!fd_ || watched_.size() >= kMostFolders || watched_.contains(folder)) return;
+void FolderEvents::watch(const std::string& folder) { inotify_.watch(folder, listener_); }
+
+Inotify::Inotify() : fd_(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {}
+
+void Inotify::watch(const std::string& folder, const FolderEvents::Listener& listener) {
+  if (const auto known = listeners_.find(folder); known != listeners_.end()) {
+    known->second.insert(&listener);
+    return;
+  }
+  if (!fd_ || listeners_.size() >= kMostFolders) return;
   const int id = ::inotify_add_watch(fd_.get(), folder.c_str(),
                                      IN_MODIFY | IN_CREATE | IN_MOVED_TO | IN_ONLYDIR);
   if (id < 0) return;
-  watched_.insert(folder);
+  listeners_[folder].insert(&listener);
   folders_.emplace(id, folder);
 }
 
-void FolderEvents::drain(const Listener& listener) {
+void Inotify::drain() {
+  using Change = FolderEvents::Change;
   alignas(inotify_event) std::array<char, 65536> buffer;
   ssize_t size = 0;
   // A bound, because a busy job can write as fast as this reads.
@@ -35,10 +46,13 @@ void FolderEvents::drain(const Listener& listener) {
       at += sizeof(inotify_event) + event->len;
       const auto [first, last] = folders_.equal_range(event->wd);
       for (const std::string& folder : std::ranges::subrange(first, last) | std::views::values) {
-        if ((event->mask & IN_IGNORED) != 0) watched_.erase(folder);
-        if (event->len > 0)
-          listener(folder, event->name,
-                   (event->mask & IN_MODIFY) != 0 ? Change::kWritten : Change::kEntries);
+        if (event->len > 0) {
+          const Change change =
+              (event->mask & IN_MODIFY) != 0 ? Change::kWritten : Change::kEntries;
+          for (const auto* listener : listeners_.at(folder))
+            (*listener)(folder, event->name, change);
+        }
+        if ((event->mask & IN_IGNORED) != 0) listeners_.erase(folder);
       }
       if ((event->mask & IN_IGNORED) != 0) folders_.erase(event->wd);
     }

@@ -9,23 +9,41 @@
 
 namespace nanwatch {
 
-// inotify on folders. It misses writes from other hosts and may be unavailable or full, so its
-// events only shorten the wait for the next poll.
+class Inotify;
+
+// The changes in one run's folders. inotify misses writes from other hosts and may be unavailable
+// or full, so its events only shorten the wait for the next poll.
 class FolderEvents {
  public:
   enum class Change { kWritten, kEntries };
   using Listener = std::function<void(const std::string& folder, const std::string& name, Change)>;
 
-  FolderEvents();
+  // It must outlive the last drain() of `inotify`.
+  FolderEvents(Inotify& inotify, Listener listener);
+  FolderEvents(const FolderEvents&) = delete;
+  FolderEvents& operator=(const FolderEvents&) = delete;
+
+  void watch(const std::string& folder);
+
+ private:
+  Inotify& inotify_;
+  Listener listener_;
+};
+
+// The one inotify descriptor that all runs share. An event goes only to those that watch its
+// folder.
+class Inotify {
+ public:
+  Inotify();
 
   // Negative when there is no inotify.
   [[nodiscard]] int fd() const { return fd_.get(); }
-  void watch(const std::string& folder);
-  void drain(const Listener& listener);
+  void watch(const std::string& folder, const FolderEvents::Listener& listener);
+  void drain();
 
  private:
   Fd fd_;
-  std::set<std::string> watched_;
+  std::map<std::string, std::set<const FolderEvents::Listener*>> listeners_;  // By folder.
   std::multimap<int, std::string> folders_;
 };
 

@@ -26,13 +26,19 @@ struct ReadPool::Shared {
     std::optional<Clock::time_point> busy_since;
   };
 
+  struct Waiting {
+    std::string path;
+    Job job;
+    const ReadPool* client;
+  };
+
   void work(Worker& worker) {
     std::vector<char> buffer(kBufferBytes);
     std::unique_lock lock(mutex);
     while (true) {
       wake.wait(lock, [this] { return stopping || (!jobs.empty() && bytes < kBytesWaiting); });
       if (stopping) return;
-      auto [path, job] = std::move(jobs.front());
+      auto [path, job, client] = std::move(jobs.front());
       jobs.pop_front();
       worker.path = std::move(path);
       worker.busy_since = Clock::now();
@@ -45,7 +51,7 @@ struct ReadPool::Shared {
         return;
       }
       bytes += result.bytes;
-      results.push_back(std::move(result));
+      results.emplace_back(std::move(result), client);
       if (results.size() == 1) on_results();
     }
   }
@@ -53,8 +59,8 @@ struct ReadPool::Shared {
   std::function<void()> on_results;
   std::mutex mutex;
   std::condition_variable wake;
-  std::deque<std::pair<std::string, Job>> jobs;
-  std::vector<Result> results;
+  std::deque<Waiting> jobs;
+  std::vector<std::pair<Result, const ReadPool*>> results;
   std::size_t bytes = 0;
   std::deque<Worker> workers;
   bool stopping = false;
@@ -66,7 +72,11 @@ ReadPool::ReadPool(std::function<void()> on_results) : shared_(std::make_shared<
   add_thread();
 }
 
+ReadPool::ReadPool(ReadPool& pool, std::function<void()> on_delivery)
+    : shared_(pool.shared_), on_delivery_(std::move(on_delivery)) {}
+
 ReadPool::~ReadPool() {
+  if (on_delivery_) return;
   std::unique_lock lock(shared_->mutex);
   shared_->stopping = true;
   shared_->wake.notify_all();
@@ -90,16 +100,19 @@ ReadPool::~ReadPool() {
 
 void ReadPool::submit(std::string path, Job job) {
   const std::scoped_lock lock(shared_->mutex);
-  shared_->jobs.emplace_back(std::move(path), std::move(job));
+  shared_->jobs.push_back({std::move(path), std::move(job), this});
   if (shared_->jobs.size() <= shared_->workers.size()) shared_->wake.notify_one();
 }
 
 void ReadPool::deliver() {
   std::unique_lock lock(shared_->mutex);
-  const std::vector<Result> results = std::exchange(shared_->results, {});
+  const auto results = std::exchange(shared_->results, {});
   if (std::exchange(shared_->bytes, 0) >= kBytesWaiting) shared_->wake.notify_all();
   lock.unlock();
-  for (const Result& result : results) result.deliver();
+  for (const auto& [result, client] : results) {
+    result.deliver();
+    if (client->on_delivery_) client->on_delivery_();
+  }
 }
 
 bool ReadPool::tend() {

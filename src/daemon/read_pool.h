@@ -28,6 +28,9 @@ class ReadPool {
   // `on_results` is called from a worker when there is something to take, and never after the
   // pool is destroyed.
   explicit ReadPool(std::function<void()> on_results);
+  // One run's way into the threads of `pool`. `on_delivery` is called on the loop after each of its
+  // results, which tells the loop whom to attend to. It must outlive the deliveries of `pool`.
+  ReadPool(ReadPool& pool, std::function<void()> on_delivery);
   ReadPool(const ReadPool&) = delete;
   ReadPool& operator=(const ReadPool&) = delete;
   ~ReadPool();
@@ -45,6 +48,7 @@ class ReadPool {
   void add_thread();
 
   std::shared_ptr<Shared> shared_;
+  std::function<void()> on_delivery_;  // Empty in the pool that owns the threads.
 };
 
 }  // namespace nanwatch

@@ -65,10 +65,11 @@ struct RunStatus {
 struct Health {
   std::string storage_problem;  // Empty while the database keeps up.
   std::int64_t storage_failures = 0;
-  std::int64_t unstored_records = 0;     // Read but not yet committed.
-  std::int64_t lost_records = 0;         // Never to be stored, because their log is gone.
-  std::vector<std::string> stuck_files;  // Reads that have not returned.
-  Duration poll_delay{};                 // The longest that a new line may now wait to be read.
+  std::int64_t unstored_records = 0;        // Read but not yet committed.
+  std::int64_t lost_records = 0;            // Never to be stored, because their log is gone.
+  std::vector<std::string> stuck_files;     // Reads that have not returned.
+  std::vector<std::string> limits_reached;  // For each, a sentence on what is not watched.
+  Duration poll_delay{};                    // The longest that a new line may now wait to be read.
   std::int64_t alerts_sent = 0;
   std::int64_t alerts_failed = 0;  // Delivery attempts.
   std::int64_t alerts_pending = 0;
