@@ -175,6 +175,8 @@ void add_health(Scrape& scrape, const Health& health) {
   scrape.add("unstored_records", "Records read but not yet committed.", health.unstored_records);
   scrape.add("lost_records_total", "Records that will never be stored.", health.lost_records);
   scrape.add("stuck_files", "Files whose read has not returned.", health.stuck_files.size());
+  scrape.add("limits_reached", "Limits that keep runs or files from being watched.",
+             health.limits_reached.size());
   scrape.add("poll_delay_seconds", "The longest that a new line may wait to be read.",
              std::chrono::duration<double>(health.poll_delay).count());
   scrape.add("alerts_sent_total", "Alerts delivered.", health.alerts_sent);

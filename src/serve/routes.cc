@@ -31,6 +31,7 @@ std::vector<std::string> problems_of(const Health& health) {
   for (const std::string& file : health.stuck_files) {
     problems.push_back(fmt::format("a read of {} has not returned", file));
   }
+  problems.insert(problems.end(), health.limits_reached.begin(), health.limits_reached.end());
   return problems;
 }
 

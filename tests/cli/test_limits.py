@@ -2,11 +2,15 @@
 
 import json
 import os
+import re
 import resource
 import subprocess
+import urllib.error
+import urllib.request
 import zlib
 
 import fake_trainer
+from acting import ANY_PORT, ActingTest
 from harness import NANWATCH, ProgramTest
 
 BEFORE = fake_trainer.batches(0, 20).encode()
@@ -70,6 +74,28 @@ class LimitsTest(ProgramTest):
         self.assertEqual((answer["world_size"], answer["onset"]["rank"]), (2, None))
         self.assertEqual(answer["input"]["over_limit_lines"], 1)
 
+    def test_a_folder_is_searched_eight_deep(self):
+        self.write("exp/" + "d/" * 8 + "a.log", BEFORE)
+        self.write("exp/" + "d/" * 9 + "a.log", AFTER)
+        answer, said, _ = self.measured("exp")
+        self.assertEqual(answer["records"], 40)
+        self.assertIn("more than 8 folders deep", said)
+
+    def test_too_many_files_are_refused(self):
+        for index in range(256):
+            self.write(f"exp/{index}.log", "")
+        said = self.nanwatch("why", *["exp"] * 257, status=2).stderr
+        self.assertIn("more than 65536 possible logs", said)
+
+    def test_only_the_latest_attempts_are_described(self):
+        launches = (f"iter 1: loss 3.{n}\niter 2: loss 2.{n}\n".encode() for n in range(1000, 1210))
+        answer, _, _ = self.measured("-", launches)
+        self.assertEqual((answer["attempts"], len(answer["earlier_attempts"])), (210, 200))
+
+    def test_a_configuration_file_of_over_a_mebibyte_is_refused(self):
+        path = self.write("c.toml", "#" * MIB + "\n")
+        self.assertIn("limit", self.nanwatch("check", "--config", path, status=2).stderr)
+
     def test_link_loops_and_a_fifo_in_a_folder_are_passed_over(self):
         self.write("exp/train.log", BEFORE + AFTER)
         (self.dir / "exp" / "again").symlink_to(".")
@@ -80,3 +106,36 @@ class LimitsTest(ProgramTest):
         self.assertEqual((answer["records"], answer["input"]["files"]), (50, 1))
         self.assertIn("no text to read", self.nanwatch("why", "exp/pipe.log", status=2).stderr)
         self.assertIn("exp/self.log", self.nanwatch("why", "exp/self.log", status=2).stderr)
+
+
+class ManyRunsTest(ActingTest):
+    def watch_folders(self, *args):
+        self.write("c.toml", '[[runs]]\nfolders = "sweep/*/exp"\n')
+        return self.start(NANWATCH, "watch", "--config", "c.toml", *ANY_PORT, *args)
+
+    def test_over_the_limit_on_runs_the_daemon_is_not_healthy(self):
+        for index in range(4098):
+            (self.dir / f"sweep/{index}/exp").mkdir(parents=True)
+        daemon = self.watch_folders("--db", "off")
+        address = self.until(lambda: re.findall(r"http://127\.0\.0\.1:\d+", daemon.said()))[-1]
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+        def problems():
+            try:
+                return opener.open(address + "/healthz").close()
+            except urllib.error.HTTPError as reply:
+                return json.load(reply)["problems"]
+        self.assertEqual(self.until(problems),
+                         ["the limit of 4096 runs is reached, and 2 are not watched"])
+        self.assertEqual(daemon.said().count("is not watched"), 2)
+
+    def test_folders_of_one_name_keep_their_runs_over_a_restart(self):
+        for folder, batches in (("b", 2), ("c", 3)):
+            self.write(f"sweep/{folder}/exp/a.log", fake_trainer.batches(0, batches))
+        daemon = self.watch_folders()
+        self.read_up_to(daemon, 6, "exp-2")
+        daemon.end()
+        self.write("sweep/a/exp/a.log", fake_trainer.batches(0, 1))
+        daemon = self.watch_folders()
+        for run, records in (("exp", 4), ("exp-2", 6), ("exp-3", 2)):
+            self.assertEqual(self.read_up_to(daemon, records, run)["records"], records)
