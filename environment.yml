@@ -27,7 +27,6 @@ dependencies:
   - nlohmann_json
   - prometheus-cpp
   - re2
-  - spdlog>=1.12
   - sqlite>=3.40
   - tomlplusplus
   - zlib

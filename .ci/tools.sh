@@ -5,7 +5,7 @@
 BUILD_PACKAGES=(
   g++ cmake ninja-build ccache mold pkg-config python3 sqlite3 protobuf-compiler doctest-dev
   libarchive-dev libboost1.81-dev libcli11-dev libcurl4-openssl-dev libfast-float-dev libfmt-dev
-  libhwy-dev libjs-dygraphs libleveldb-dev libprotobuf-dev libre2-dev libspdlog-dev libsqlite3-dev
+  libhwy-dev libjs-dygraphs libleveldb-dev libprotobuf-dev libre2-dev libsqlite3-dev
   libtomlplusplus-dev nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev
 )
 

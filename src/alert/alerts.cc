@@ -29,10 +29,10 @@ Alerts::~Alerts() {
   }
 }
 
-Alerts::Watched& Alerts::watched(const std::string& name) {
+Alerts::RunAlerts& Alerts::watched(const std::string& name) {
   if (const auto found = runs_.find(name); found != runs_.end()) return found->second;
   const std::string memory = key_values_.read(key_of(name))[key_of(name)];
-  return runs_.emplace(name, Watched{AlertPlanner(memory, name != settings_.bound_run), memory})
+  return runs_.emplace(name, RunAlerts{AlertPlanner(memory, name != settings_.bound_run), memory})
       .first->second;
 }
 
@@ -46,8 +46,8 @@ void Alerts::send(const std::string& name, std::vector<Notice> notices) {
     for (Outbox& outbox : outboxes_) outbox.send(notice_body(notice, outbox.destination().kind));
   }
   // After the alerts themselves: a crash in between repeats one rather than losing it.
-  Watched& run = watched(name);
-  if (std::string memory = run.news.memory(); memory != run.memory) {
+  RunAlerts& run = watched(name);
+  if (std::string memory = run.planner.memory(); memory != run.memory) {
     key_values_.put(key_of(name), memory);
     run.memory = std::move(memory);
   }
@@ -56,13 +56,13 @@ void Alerts::send(const std::string& name, std::vector<Notice> notices) {
 void Alerts::update(const RunStatus& run) {
   if (!run.caught_up || outboxes_.empty()) return;
   const std::lock_guard lock(mutex_);
-  Watched& state = watched(run.name);
-  send(run.name, state.news.observe(run, wall_now()));
+  RunAlerts& state = watched(run.name);
+  send(run.name, state.planner.observe(run, wall_now()));
 
   const auto now = std::chrono::steady_clock::now();
   if (now < state.next_refresh) return;
   state.next_refresh = now + settings_.refresh_interval;
-  for (Notice& notice : state.news.standing(run, wall_now())) {
+  for (Notice& notice : state.planner.standing(run, wall_now())) {
     notice.slurm_job = job_of(run.name);
     for (Outbox& outbox : outboxes_) {
       const Destination::Kind kind = outbox.destination().kind;
@@ -74,7 +74,7 @@ void Alerts::update(const RunStatus& run) {
 void Alerts::announce(const RunStatus& run, const Incident& incident, std::string note) {
   if (outboxes_.empty()) return;
   const std::lock_guard lock(mutex_);
-  send(run.name, watched(run.name).news.action(run, incident, std::move(note), wall_now()));
+  send(run.name, watched(run.name).planner.action(run, incident, std::move(note), wall_now()));
 }
 
 bool Alerts::busy() const {

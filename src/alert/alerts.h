@@ -37,13 +37,13 @@ class Alerts : public Reaction {
   void announce(const RunStatus& run, const Incident& incident, std::string note);
 
  private:
-  struct Watched {
-    AlertPlanner news;
+  struct RunAlerts {
+    AlertPlanner planner;
     std::string memory;  // As in the key-value store.
     std::chrono::steady_clock::time_point next_refresh;
   };
 
-  Watched& watched(const std::string& name);
+  RunAlerts& watched(const std::string& name);
   void send(const std::string& name, std::vector<Notice> notices);
   [[nodiscard]] std::string job_of(const std::string& name) const;
 
@@ -51,7 +51,7 @@ class Alerts : public Reaction {
   KeyValueStore& key_values_;
   std::list<Outbox> outboxes_;
   std::mutex mutex_;
-  std::map<std::string, Watched> runs_;
+  std::map<std::string, RunAlerts> runs_;
 };
 
 }  // namespace nanwatch

@@ -149,11 +149,6 @@ Delivery post(const Destination& destination, const std::string& body, Duration 
 
 }  // namespace
 
-std::string_view name_of(Kind kind) {
-  constexpr std::array kNames = {"webhook", "slack", "alertmanager", "hook"};
-  return kNames.at(static_cast<std::size_t>(kind));
-}
-
 std::string Destination::id() const {
   const std::string target = fmt::format("{}{}", url, fmt::join(argv, "\n"));
   return fmt::format("{}-{:08x}", name_of(kind), stable_hash(target) >> 32);

@@ -6,12 +6,14 @@
 #include <vector>
 
 #include "model/time.h"
+#include "util/enum_names.h"
 
 namespace nanwatch {
 
 // Somewhere that alerts go. Its URL is a credential: nothing here puts it in a name or a message.
 struct Destination {
   enum class Kind { kWebhook, kSlack, kAlertmanager, kHook };
+  BOOST_DESCRIBE_NESTED_ENUM(Kind, kWebhook, kSlack, kAlertmanager, kHook)
 
   Kind kind = Kind::kWebhook;
   std::string label;  // For people: "webhook", "slack 2".
@@ -21,8 +23,6 @@ struct Destination {
   // Names it in the key-value store: its kind and a checksum too short to give the URL away.
   [[nodiscard]] std::string id() const;
 };
-
-[[nodiscard]] std::string_view name_of(Destination::Kind kind);
 
 // A destination for each value, which is a URL or "@FILE" for a file of URLs, one a line. Throws
 // when one is neither; `origin` is the flag or variable to blame.

@@ -9,6 +9,7 @@
 #include "render/answer_text.h"
 #include "render/verdict_json.h"
 #include "render/verdict_words.h"
+#include "util/console.h"
 #include "util/log.h"
 #include "util/text.h"
 
@@ -20,8 +21,8 @@ constexpr auto kBetweenRefinements = std::chrono::milliseconds(500);
 
 }  // namespace
 
-IncidentPrinter::IncidentPrinter(Console& console, Style style)
-    : console_(console), style_(style), palette_(Palette::for_stream(STDOUT_FILENO)) {}
+IncidentPrinter::IncidentPrinter(Style style)
+    : style_(style), palette_(Palette::for_stream(STDOUT_FILENO)) {}
 
 void IncidentPrinter::update(const RunStatus& run) {
   if (!run.caught_up) return;
@@ -35,7 +36,7 @@ void IncidentPrinter::update(const RunStatus& run) {
     const bool is_open = incident.state == Incident::State::kOpen;
     if (!is_open && !printed_.contains(incident.id)) continue;
     const auto [entry, is_new] = printed_.try_emplace(incident.id);
-    Printed& printed = entry->second;
+    LastPrinted& printed = entry->second;
     const bool same_state = !is_new && printed.state == incident.state;
     std::string text = describe(run, incident);
     if (same_state && (text == printed.text || incident.kind != Incident::Kind::kDivergence))
@@ -45,14 +46,14 @@ void IncidentPrinter::update(const RunStatus& run) {
       printed.held = line;
       continue;
     }
-    console_.print(line);
+    print_to_stdout(line);
     printed = {std::move(text), incident.state, now};
     if (!is_open) printed_.erase(entry);
   }
 }
 
 void IncidentPrinter::wind_down() {
-  for (auto& [id, printed] : printed_) console_.print(std::exchange(printed.held, {}));
+  for (auto& [id, printed] : printed_) print_to_stdout(std::exchange(printed.held, {}));
 }
 
 std::string IncidentPrinter::describe(const RunStatus& run, const Incident& incident) const {
@@ -80,18 +81,18 @@ std::string IncidentPrinter::describe(const RunStatus& run, const Incident& inci
   return line(palette_.bad("DIVERGED"), text);
 }
 
-void print_answer(Console& console, IncidentPrinter::Style style, const Verdict& verdict) {
+void print_answer(IncidentPrinter::Style style, const Verdict& verdict) {
   if (verdict.latest().status == Status::kUnknown) {
     log::warning("{}: no training line recognised in {}; see nanwatch check --explain LOG",
                  verdict.run, counted(verdict.input.lines, "line"));
     return;
   }
   if (style == IncidentPrinter::Style::kJson)
-    return console.print(verdict_json_text(verdict) + '\n');
+    return print_to_stdout(verdict_json_text(verdict) + '\n');
   std::istringstream lines(answer_text(verdict, Palette::for_stream(STDOUT_FILENO)));
   std::string marked;
   for (std::string line; std::getline(lines, line);) marked += "nanwatch: " + line + '\n';
-  console.print(std::move(marked));
+  print_to_stdout(std::move(marked));
 }
 
 }  // namespace nanwatch

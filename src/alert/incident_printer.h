@@ -5,7 +5,6 @@
 #include <string>
 
 #include "model/reaction.h"
-#include "util/console.h"
 #include "util/terminal.h"
 
 namespace nanwatch {
@@ -16,13 +15,13 @@ class IncidentPrinter : public Reaction {
  public:
   enum class Style { kText, kJson };
 
-  IncidentPrinter(Console& console, Style style);
+  explicit IncidentPrinter(Style style);
 
   void update(const RunStatus& run) override;
   void wind_down() override;
 
  private:
-  struct Printed {
+  struct LastPrinted {
     std::string text;
     Incident::State state = Incident::State::kOpen;
     std::chrono::steady_clock::time_point at;
@@ -31,15 +30,14 @@ class IncidentPrinter : public Reaction {
 
   [[nodiscard]] std::string describe(const RunStatus& run, const Incident& incident) const;
 
-  Console& console_;
   Style style_;
   Palette palette_;
-  std::map<std::string, Printed> printed_;        // By incident.
+  std::map<std::string, LastPrinted> printed_;    // By incident.
   std::map<std::string, std::string> announced_;  // By run.
 };
 
 // Prints the answer as `why` does, with the same mark on each line of text. Warns instead when
 // nothing was recognised.
-void print_answer(Console& console, IncidentPrinter::Style style, const Verdict& verdict);
+void print_answer(IncidentPrinter::Style style, const Verdict& verdict);
 
 }  // namespace nanwatch

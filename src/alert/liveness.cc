@@ -4,18 +4,25 @@
 #include <utility>
 
 namespace nanwatch {
+namespace {
 
-Liveness::Badness Liveness::Badness::of(const Verdict& verdict) {
-  Badness badness{.confirmed = verdict.latest().confirmed};
-  for (const WorkerState& worker : verdict.latest().workers) {
-    badness.nonfinite_records += worker.nonfinite_records;
-    if (worker.last_bad > badness.last_bad) badness.last_bad = worker.last_bad;
-  }
-  return badness;
+bool sorts_after(const std::optional<Position>& one, const std::optional<Position>& other) {
+  return one && (!other || sort_key(*one) > sort_key(*other));
 }
 
-bool Liveness::Badness::worse_than(const Badness& earlier) const {
-  return nonfinite_records > earlier.nonfinite_records || last_bad > earlier.last_bad ||
+}  // namespace
+
+Liveness::BadLines Liveness::BadLines::of(const Verdict& verdict) {
+  BadLines bad_lines{.confirmed = verdict.latest().confirmed};
+  for (const WorkerState& worker : verdict.latest().workers) {
+    bad_lines.nonfinite_records += worker.nonfinite_records;
+    if (sorts_after(worker.last_bad, bad_lines.last_bad)) bad_lines.last_bad = worker.last_bad;
+  }
+  return bad_lines;
+}
+
+bool Liveness::BadLines::worse_than(const BadLines& earlier) const {
+  return nonfinite_records > earlier.nonfinite_records || sorts_after(last_bad, earlier.last_bad) ||
          (confirmed && !earlier.confirmed);
 }
 
@@ -25,16 +32,16 @@ void Liveness::observe(const RunStatus& run) {
   });
   for (const Incident& incident : run.incidents) {
     const auto [entry, unseen] = seen_.try_emplace(incident.id);
-    Seen& seen = entry->second;
+    SeenIncident& seen = entry->second;
     const bool open = incident.state == Incident::State::kOpen;
     const Incident::State before = std::exchange(seen.state, incident.state);
     if (open && (unseen || before == Incident::State::kRecovered)) seen.live = run.fresh;
     if (seen.live || incident.kind != Incident::Kind::kDivergence) continue;
-    const Badness now = Badness::of(*run.verdict);
+    const BadLines now = BadLines::of(*run.verdict);
     if (run.fresh && open && before == Incident::State::kOpen) {
-      seen.live = now.worse_than(seen.badness);
+      seen.live = now.worse_than(seen.bad_lines);
     } else {
-      seen.badness = now;
+      seen.bad_lines = now;
     }
   }
 }

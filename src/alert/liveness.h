@@ -21,21 +21,21 @@ class Liveness {
 
  private:
   // What changes when a diverged run logs one more bad line.
-  struct Badness {
+  struct BadLines {
     std::int64_t nonfinite_records = 0;
     std::optional<Position> last_bad;
     bool confirmed = false;
 
-    [[nodiscard]] static Badness of(const Verdict& verdict);
-    [[nodiscard]] bool worse_than(const Badness& earlier) const;
+    [[nodiscard]] static BadLines of(const Verdict& verdict);
+    [[nodiscard]] bool worse_than(const BadLines& earlier) const;
   };
-  struct Seen {
+  struct SeenIncident {
     bool live = false;
     Incident::State state = Incident::State::kOpen;
-    Badness badness;  // As the old logs left it.
+    BadLines bad_lines;  // As the old logs left it.
   };
 
-  std::map<std::string, Seen> seen_;  // By incident.
+  std::map<std::string, SeenIncident> seen_;  // By incident.
 };
 
 }  // namespace nanwatch

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <cctype>
+#include "alert/incident_names.h"
 #include "render/verdict_json.h"
 #include "render/verdict_words.h"
 #include "util/error.h"
@@ -16,11 +18,6 @@ using namespace std::chrono_literals;
 // as long.
 constexpr std::size_t kMostSlackText = 560;
 constexpr std::size_t kMostSlackFacts = 20;
-
-std::string_view kind_name(const Incident& incident) {
-  constexpr std::array kNames = {"divergence", "stall", "rule"};
-  return kNames.at(static_cast<std::size_t>(incident.kind));
-}
 
 bool is_open(const Notice& notice) { return notice.incident.state == Incident::State::kOpen; }
 
@@ -51,18 +48,14 @@ std::vector<std::string> details_of(const Notice& notice) {
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json webhook_json(const Notice& notice) {
-  constexpr std::array kStates = {"open", "recovered", "superseded"};
   const Incident& incident = notice.incident;
   Json json = verdict_json(*notice.verdict);
   json["incident_id"] = incident.id;
   json["update"] = name_of(notice.update);
   json["message"] = notice_text(notice);
-  json["incident"] = {{"kind", kind_name(incident)},
-                      {"state", kStates.at(static_cast<std::size_t>(incident.state))},
-                      {"rule", incident.rule},
-                      {"severity", name_of(incident.severity)},
-                      {"summary", incident.summary},
-                      {"opened", time_text(incident.opened)}};
+  json["incident"] = {{"kind", name_of(incident.kind)}, {"state", name_of(incident.state)},
+                      {"rule", incident.rule},          {"severity", name_of(incident.severity)},
+                      {"summary", incident.summary},    {"opened", time_text(incident.opened)}};
   json["slurm_job"] = text_or_null(notice.slurm_job);
   json["time"] = time_text(notice.time);
   return json;
@@ -100,16 +93,21 @@ Json slack_json(const Notice& notice) {
   return {{"text", slack_escaped(notice_text(notice))}, {"mrkdwn", false}, {"blocks", blocks}};
 }
 
+// "NanwatchDivergence"
+std::string alert_name(Incident::Kind kind) {
+  std::string name(name_of(kind));
+  name.front() = static_cast<char>(std::toupper(name.front()));
+  return "Nanwatch" + name;
+}
+
 Json alertmanager_json(const Notice& notice) {
-  constexpr std::array kNames = {"NanwatchDivergence", "NanwatchStall", "NanwatchRule"};
   const Incident& incident = notice.incident;
   const bool test = notice.update == Update::kTest;
   // The labels are the alert's identity, so whatever can change is an annotation.
-  const Json labels = {
-      {"alertname", test ? "NanwatchTest" : kNames.at(static_cast<std::size_t>(incident.kind))},
-      {"run", printable(notice.verdict->run)},
-      {"incident", incident.id},
-      {"severity", name_of(incident.severity)}};
+  const Json labels = {{"alertname", test ? "NanwatchTest" : alert_name(incident.kind)},
+                       {"run", printable(notice.verdict->run)},
+                       {"incident", incident.id},
+                       {"severity", name_of(incident.severity)}};
   std::string description;
   for (const std::string& line : details_of(notice)) description += line + "\n";
   Json annotations = {{"summary", printable(notice.verdict->run + ": " + incident.summary)},
@@ -135,12 +133,6 @@ Json alertmanager_json(const Notice& notice) {
 }
 
 }  // namespace
-
-std::string_view name_of(Update update) {
-  constexpr std::array kNames = {"opened", "reopened",  "spread",     "scanned",
-                                 "action", "recovered", "superseded", "test"};
-  return kNames.at(static_cast<std::size_t>(update));
-}
 
 std::string notice_text(const Notice& notice) {
   std::string news = notice.incident.summary;

@@ -5,6 +5,7 @@
 
 #include "alert/destination.h"
 #include "model/run_status.h"
+#include "util/enum_names.h"
 
 namespace nanwatch {
 
@@ -19,8 +20,8 @@ enum class Update {
   kSuperseded,
   kTest
 };
-
-[[nodiscard]] std::string_view name_of(Update update);
+BOOST_DESCRIBE_ENUM(Update, kOpened, kReopened, kSpread, kScanned, kAction, kRecovered, kSuperseded,
+                    kTest)
 
 // One thing to tell, before it takes a destination's form.
 struct Notice {

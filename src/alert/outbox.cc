@@ -28,36 +28,36 @@ Outbox::Outbox(Destination destination, KeyValueStore& key_values, RetryPolicy p
     : destination_(std::move(destination)), key_values_(key_values), policy_(policy) {
   for (auto& [key, body] : key_values_.read(prefix_of(destination_))) {
     last_number_ = number_of(key);
-    letters_.push_back({key, std::move(body)});
+    queue_.push_back({key, std::move(body)});
   }
-  pending_ = std::ssize(letters_);
+  pending_ = std::ssize(queue_);
   worker_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
 }
 
 void Outbox::send(std::string body) {
   const std::lock_guard lock(mutex_);
-  if (letters_.size() >= policy_.most_waiting) {
+  if (queue_.size() >= policy_.most_waiting) {
     log::warning("{}: more than {} wait; dropped an old one", destination_.label,
-                 counted(std::ssize(letters_), "alert"));
-    const auto oldest_idle = letters_.begin() + 1;
+                 counted(std::ssize(queue_), "alert"));
+    const auto oldest_idle = queue_.begin() + 1;
     if (!oldest_idle->key.empty()) {
       key_values_.erase(oldest_idle->key);
       --pending_;
     }
-    letters_.erase(oldest_idle);
+    queue_.erase(oldest_idle);
   }
   last_number_ = std::max(last_number_ + 1, wall_now().time_since_epoch().count());
   std::string key = fmt::format("{}{:015}", prefix_of(destination_), last_number_);
   key_values_.put(key, body);
-  letters_.push_back({std::move(key), std::move(body)});
+  queue_.push_back({std::move(key), std::move(body)});
   ++pending_;
   changed_.notify_all();
 }
 
 void Outbox::refresh(std::string body) {
   const std::lock_guard lock(mutex_);
-  if (pending_ > 0 || letters_.size() >= policy_.most_waiting) return;
-  letters_.push_back({"", std::move(body)});
+  if (pending_ > 0 || queue_.size() >= policy_.most_waiting) return;
+  queue_.push_back({"", std::move(body)});
   changed_.notify_all();
 }
 
@@ -79,8 +79,8 @@ void Outbox::report(Health& health) const {
   health.alerts_pending += pending_;
 }
 
-bool Outbox::settles(const Letter& letter, const Delivery& delivery, int tries) const {
-  if (letter.key.empty()) return true;
+bool Outbox::settles(const QueuedAlert& alert, const Delivery& delivery, int tries) const {
+  if (alert.key.empty()) return true;
   if (delivery.outcome == Outcome::kDelivered) {
     if (tries > 1) log::info("{}: delivered at try {}", destination_.label, tries);
     return true;
@@ -97,30 +97,30 @@ bool Outbox::settles(const Letter& letter, const Delivery& delivery, int tries) 
 void Outbox::work(const std::stop_token& stop) {
   int tries = 0;
   std::unique_lock lock(mutex_);
-  while (changed_.wait(lock, stop, [&] { return !letters_.empty(); }) && !stop.stop_requested()) {
-    const Letter letter = letters_.front();
+  while (changed_.wait(lock, stop, [&] { return !queue_.empty(); }) && !stop.stop_requested()) {
+    const QueuedAlert alert = queue_.front();
     lock.unlock();
     Delivery delivery;
     try {
-      delivery = deliver(destination_, letter.body, policy_.timeout, stop);
+      delivery = deliver(destination_, alert.body, policy_.timeout, stop);
     } catch (const std::exception& problem) {
       delivery = {Outcome::kTryAgain, problem.what()};
     }
     const bool delivered = delivery.outcome == Outcome::kDelivered;
     if (!delivered && stop.stop_requested()) return;
-    const bool settled = settles(letter, delivery, ++tries);
+    const bool settled = settles(alert, delivery, ++tries);
     lock.lock();
     failed_ += delivered ? 0 : 1;
     if (settled) {
       tries = 0;
-      letters_.pop_front();
-      if (!letter.key.empty()) {
-        key_values_.erase(letter.key);
+      queue_.pop_front();
+      if (!alert.key.empty()) {
+        key_values_.erase(alert.key);
         --pending_;
         sent_ += delivered ? 1 : 0;
       } else if (!delivered) {
         // The other refreshes would fail as well, and hold up a real alert.
-        std::erase_if(letters_, [](const Letter& other) { return other.key.empty(); });
+        std::erase_if(queue_, [](const QueuedAlert& other) { return other.key.empty(); });
       }
     }
     const auto tried = std::chrono::steady_clock::now();

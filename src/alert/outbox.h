@@ -40,13 +40,13 @@ class Outbox {
   void report(Health& health) const;
 
  private:
-  struct Letter {
+  struct QueuedAlert {
     std::string key;  // Empty for a refresh.
     std::string body;
   };
 
   void work(const std::stop_token& stop);
-  [[nodiscard]] bool settles(const Letter& letter, const Delivery& delivery, int tries) const;
+  [[nodiscard]] bool settles(const QueuedAlert& alert, const Delivery& delivery, int tries) const;
 
   const Destination destination_;
   KeyValueStore& key_values_;
@@ -54,7 +54,7 @@ class Outbox {
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::deque<Letter> letters_;  // The first is the one being tried.
+  std::deque<QueuedAlert> queue_;  // The first is the one being tried.
   std::int64_t pending_ = 0;
   std::int64_t last_number_ = 0;
   std::int64_t sent_ = 0;

@@ -37,7 +37,7 @@ std::string AlertPlanner::memory() const {
   return json_text(saved);
 }
 
-std::vector<Update> AlertPlanner::advance(Told& told, const Incident& incident,
+std::vector<Update> AlertPlanner::advance(AlertHistory& told, const Incident& incident,
                                           const Verdict& verdict, WallTime now) {
   const bool again = told.closed != 0;
   if (again) {
@@ -74,7 +74,7 @@ std::vector<Update> AlertPlanner::advance(Told& told, const Incident& incident,
 }
 
 Notice AlertPlanner::notice(Update update, const RunStatus& run, Incident incident,
-                            const Told& told, WallTime now) {
+                            const AlertHistory& told, WallTime now) {
   incident.severity = static_cast<Severity>(told.severity);
   return {.update = update,
           .verdict = run.verdict,
@@ -92,7 +92,7 @@ std::vector<Notice> AlertPlanner::observe(const RunStatus& run, WallTime now) {
   std::vector<Notice> notices;
   for (const Incident& incident : run.incidents) {
     const auto [entry, unseen] = told_.try_emplace(incident.id);
-    Told& told = entry->second;
+    AlertHistory& told = entry->second;
     // One that came and went between two reads is still news, unless its attempt is over too.
     const bool news =
         incident.state == Incident::State::kOpen
@@ -120,7 +120,7 @@ std::vector<Notice> AlertPlanner::standing(const RunStatus& run, WallTime now) c
   for (const Incident& incident : run.incidents) {
     const auto found = told_.find(incident.id);
     if (found == told_.end() || !found->second.opened) continue;
-    const Told& told = found->second;
+    const AlertHistory& told = found->second;
     const WallTime closed{Duration(told.closed)};
     if (told.closed == 0) {
       notices.push_back(notice(Update::kOpened, run, incident, told, now));

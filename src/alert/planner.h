@@ -30,7 +30,7 @@ class AlertPlanner {
   [[nodiscard]] std::string memory() const;
 
  private:
-  struct Told {
+  struct AlertHistory {
     bool opened = false;
     bool scanned = false;
     int spread = 0;  // A SpreadKind.
@@ -41,13 +41,13 @@ class AlertPlanner {
     int reopenings = 0;
   };
 
-  [[nodiscard]] static std::vector<Update> advance(Told& told, const Incident& incident,
+  [[nodiscard]] static std::vector<Update> advance(AlertHistory& told, const Incident& incident,
                                                    const Verdict& verdict, WallTime now);
   [[nodiscard]] static Notice notice(Update update, const RunStatus& run, Incident incident,
-                                     const Told& told, WallTime now);
+                                     const AlertHistory& told, WallTime now);
 
   Liveness liveness_;
-  std::map<std::string, Told> told_;  // Every incident seen, told or not.
+  std::map<std::string, AlertHistory> told_;  // Every incident seen, told or not.
   bool tell_missed_;
 };
 

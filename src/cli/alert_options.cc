@@ -3,10 +3,8 @@
 #include <iterator>
 #include <sstream>
 
-#include "alert/notice.h"
-#include "alert/outbox.h"
+#include "alert/test_alert.h"
 #include "util/error.h"
-#include "util/text.h"
 
 namespace nanwatch {
 
@@ -56,17 +54,7 @@ bool send_test(const AlertOptions& options) {
         "--send-test has nowhere to send\n  fix: give --webhook, --slack, --alertmanager, --hook "
         "or a --config that has one");
   }
-  const Notice notice = test_notice(wall_now());
-  bool all = true;
-  for (const Destination& destination : destinations) {
-    const Delivery delivery =
-        deliver(destination, notice_body(notice, destination.kind), RetryPolicy().timeout);
-    const bool delivered = delivery.outcome == Delivery::Outcome::kDelivered;
-    fmt::print("{:<7}{}: {}\n", delivered ? "ok" : "FAILED", destination.label,
-               delivered ? "took the test alert" : printable(delivery.problem));
-    all = all && delivered;
-  }
-  return all;
+  return send_test_alert(destinations);
 }
 
 }  // namespace nanwatch

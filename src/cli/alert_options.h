@@ -21,7 +21,7 @@ struct AlertOptions {
 // Those of the options, and of the environment for each kind that the options leave out. Throws.
 [[nodiscard]] std::vector<Destination> destinations_of(const AlertOptions& options);
 
-// Tries each destination once and prints a line about it. Returns whether all took the test.
+// send_test_alert to those destinations. Throws when there are none.
 [[nodiscard]] bool send_test(const AlertOptions& options);
 
 }  // namespace nanwatch

@@ -1,5 +1,6 @@
 #include "cli/checkpoint_advice.h"
 
+#include "resume/divergence_advice.h"
 #include "resume/stored_advice.h"
 #include "store/database.h"
 #include "store/schema.h"
@@ -33,18 +34,12 @@ ReadOptions logs_only(ReadOptions options) {
 
 ResumeAdvice advice_after(const Verdict& verdict, const ReadOptions& options,
                           ScanSession& session) {
-  if (verdict.latest().status != Status::kDiverged) return {};
-  if (options.database.empty()) {
-    return session.advice_for(history_of(verdict, options.paths), Inquiry::kNarrowOnset);
+  std::optional<AdviceStorage> storage;
+  if (!options.database.empty()) {
+    storage = {.load = std::bind_front(stored_entry, options.database, verdict.run),
+               .save = std::bind_front(store_entry, options.database, verdict.run)};
   }
-  const std::string entry = stored_entry(options.database, verdict.run);
-  if (options.paths.empty()) return stored_advice(verdict, entry).value_or(ResumeAdvice{});
-
-  RunHistory history = history_of(verdict, options.paths);
-  history.kept = stored_copy(entry);
-  ResumeAdvice advice = session.advice_for(history, Inquiry::kNarrowOnset);
-  store_entry(options.database, verdict.run, advice_entry(question_of(verdict), advice));
-  return advice;
+  return advice_after_divergence(verdict, options.paths, session, storage);
 }
 
 }  // namespace nanwatch

@@ -29,7 +29,12 @@ struct Command {
   std::vector<Option> options;
   std::vector<std::string>* after_dashes = nullptr;  // Receives the words after "--".
   std::function<int()> run;                          // Returns the exit status; may throw Error.
+  bool never_waits_to_print = false;                 // It runs under a BackgroundConsole.
 };
+
+// Whether the command line of the running command has this flag, whatever its value. `name` is as
+// in Option.
+[[nodiscard]] bool flag_given(const std::string& name);
 
 // Parses the arguments and runs the command they name, which is one of these or `completion`. Bad
 // usage and an Error give status 2.

@@ -1,15 +1,22 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "cli/command.h"
 #include "cli/completion.h"
+#include "util/console.h"
 #include "util/text.h"
 
 namespace nanwatch {
 namespace {
 
 constexpr int kUsageStatus = 2;
+
+std::set<std::string>& given_flags() {
+  static std::set<std::string> names;
+  return names;
+}
 
 bool is_url(std::string_view word) {
   return word.find("http://") != word.npos || word.find("https://") != word.npos;
@@ -63,16 +70,25 @@ void add_command(CLI::App& app, const Command& command) {
   }
 }
 
+void note_given_flags(const CLI::App& parsed, const Command& command) {
+  for (const Option& option : command.options) {
+    if (parsed.count(option.name.substr(0, option.name.find(','))) > 0)
+      given_flags().insert(option.name);
+  }
+}
+
 int fail(std::string_view message) {
   std::string text = "nanwatch: ";
   for (const auto line : std::views::split(message, '\n')) {
     text += printable(std::string_view(line.begin(), line.end())) + '\n';
   }
-  std::fputs(text.c_str(), stderr);
+  print_to_stderr(std::move(text));
   return kUsageStatus;
 }
 
 }  // namespace
+
+bool flag_given(const std::string& name) { return given_flags().contains(name); }
 
 int run_command_line(std::vector<Command> commands, std::vector<std::string> arguments) {
   commands.push_back(completion_command(commands));
@@ -89,11 +105,15 @@ int run_command_line(std::vector<Command> commands, std::vector<std::string> arg
     if (dashes != arguments.end()) command.after_dashes->assign(dashes + 1, arguments.end());
     arguments.erase(dashes, arguments.end());
   }
+  std::optional<BackgroundConsole> console;
   try {
     std::ranges::reverse(arguments);  // CLI11 takes them from the back.
     app.parse(arguments);
     for (const Command& command : commands) {
-      if (app.got_subcommand(command.name)) return command.run();
+      if (!app.got_subcommand(command.name)) continue;
+      note_given_flags(*app.get_subcommand(command.name), command);
+      if (command.never_waits_to_print) console.emplace();
+      return command.run();
     }
     std::fputs(app.help().c_str(), stderr);
     return kUsageStatus;

@@ -12,12 +12,12 @@ namespace {
 // A file is shared between jobs, and must never be what ties nanwatch to one.
 const std::set<std::string_view> kOnlyFlags = {"--config", "--run", "--job", "--pid"};
 
-class Reader {
+class ConfigReader {
  public:
-  explicit Reader(const std::string& file)
+  explicit ConfigReader(const std::string& file)
       : table_(TomlTable::load(file)), folder_(std::filesystem::path(file).parent_path()) {}
 
-  void apply(const Option& option, const Option& twin) const {
+  void apply(const Option& option) const {
     const std::size_t dashes = option.name.find("--");
     if (dashes == std::string::npos || option.help.empty() || kOnlyFlags.contains(option.name)) {
       return;
@@ -29,7 +29,7 @@ class Reader {
         [&]<typename Value>(Value* target) {
           Value value{};
           read(option, key, value);
-          if (*target == *std::get<Value*>(twin.target)) *target = std::move(value);
+          if (!flag_given(option.name)) *target = std::move(value);
         },
         option.target);
   }
@@ -121,10 +121,9 @@ class Reader {
 }  // namespace
 
 std::vector<ConfiguredRun> apply_config_file(const std::string& file,
-                                             const std::vector<Option>& options,
-                                             const std::vector<Option>& defaults) {
-  const Reader reader(file);
-  for (std::size_t at = 0; at < options.size(); ++at) reader.apply(options[at], defaults.at(at));
+                                             const std::vector<Option>& options) {
+  const ConfigReader reader(file);
+  for (const Option& option : options) reader.apply(option);
   return reader.finish();
 }
 

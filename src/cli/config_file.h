@@ -17,11 +17,10 @@ struct ConfiguredRun {
   std::vector<std::string> parser_folders;
 };
 
-// Reads a configuration file, whose top-level keys are the flags in `options` with _ for -. An
-// option that differs from its twin in `defaults` was given on the command line, and is left as it
-// is. Relative paths are taken from the file's folder. Throws for any mistake.
+// Reads a configuration file, whose top-level keys are the flags in `options` with _ for -. A flag
+// that is on the command line is left as it is. Relative paths are taken from the file's folder.
+// Throws for any mistake.
 [[nodiscard]] std::vector<ConfiguredRun> apply_config_file(const std::string& file,
-                                                           const std::vector<Option>& options,
-                                                           const std::vector<Option>& defaults);
+                                                           const std::vector<Option>& options);
 
 }  // namespace nanwatch

@@ -3,9 +3,7 @@
 #include <algorithm>
 
 #include "cli/flag_values.h"
-#include "daemon/daemon.h"
 #include "job/slurm.h"
-#include "job/wrapper.h"
 #include "util/error.h"
 #include "util/process.h"
 
@@ -116,21 +114,6 @@ std::optional<BoundJob> bind_job(const JobOptions& options) {
   }
   job.stop = stop_settings(options, job);
   return job;
-}
-
-void BoundJob::follow(Daemon& daemon, const std::stop_token& cancel) const {
-  if (wrapped) {
-    await_wrapper([&] { daemon.job_ended(); }, [&] { daemon.stop(); }, cancel);
-    return;
-  }
-  if (!slurm_job.empty()) {
-    if (await_slurm_job(slurm_job, cancel)) daemon.job_ended();
-    return;
-  }
-  while (process->alive()) {
-    if (!pause_for(Duration(250), cancel)) return;
-  }
-  daemon.job_ended();
 }
 
 }  // namespace nanwatch

@@ -2,16 +2,13 @@
 
 #include <cstdint>
 #include <optional>
-#include <stop_token>
 #include <string>
 #include <vector>
 
 #include "cli/command.h"
-#include "job/stop_plan.h"
+#include "job/bound_job.h"
 
 namespace nanwatch {
-
-class Daemon;
 
 // Which job the daemon is bound to, and what it may do to it.
 struct JobOptions {
@@ -36,17 +33,6 @@ struct JobOptions {
 
 // Throws for one that is out of range.
 void check_job_numbers(const JobOptions& options);
-
-struct BoundJob {
-  bool wrapped = false;
-  std::optional<ProcessId> process;
-  std::string slurm_job;
-  std::vector<std::string> outputs;  // Where SLURM puts them.
-  std::optional<StopSettings> stop;  // Without the name of the run.
-
-  // Blocks, and tells the daemon when the job has ended.
-  void follow(Daemon& daemon, const std::stop_token& cancel) const;
-};
 
 // Empty when the options name no job. Throws when there is no such job, or they ask for something
 // that cannot be done to it.

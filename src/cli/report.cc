@@ -1,19 +1,14 @@
-#include <fcntl.h>
-#include <strings.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
 
 #include "cli/checkpoint_advice.h"
 #include "cli/commands.h"
+#include "cli/scan_options.h"
 #include "cli/with_config.h"
 #include "render/page.h"
+#include "render/report_file.h"
 #include "store/scratch_database.h"
 #include "util/error.h"
-#include "util/fd.h"
-#include "util/files.h"
 
 namespace nanwatch {
 namespace {
@@ -25,27 +20,10 @@ struct ReportOptions {
   ScanOptions scan{.device = "cpu"};
 };
 
-// With the name forgotten, `report -o *.log` would replace the first log.
-void check_output(const std::string& path) {
-  if (path.empty()) throw Error("a report needs a file\n  fix: add -o report.html");
-  if (path == "-" || !std::filesystem::is_regular_file(path)) return;
-  std::string start(std::string_view("<!doctype html").size(), '\0');
-  const bool empty = std::ifstream(path).read(start.data(), std::ssize(start)).gcount() == 0;
-  if (empty || ::strcasecmp(start.c_str(), "<!doctype html") == 0) return;
-  throw Error("{} exists and is not a web page, so it was left alone\n  fix: give -o a new name",
-              path);
-}
-
-void write_output(const std::string& path, std::string_view page) {
-  const Fd file(path == "-" ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                            : ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (!file || !write_all(file.get(), page)) throw Error("cannot write {}: {}", path, errno_text());
-}
-
 int report(const ReportOptions& options) {
   ScanSession session(options.scan);
   if (session.served()) return 0;
-  check_output(options.output);
+  check_report_path(options.output);
   ReadOptions logs = logs_only(options.read);
   if (logs.paths.empty() && !options.read.paths.empty()) {
     throw Error("these are checkpoints, not logs\n  fix: add a log, or use `nanwatch scan`");
@@ -55,7 +33,7 @@ int report(const ReportOptions& options) {
   Verdict verdict = read_verdict(logs);
   require_recognised(verdict);
   if (!options.no_scan) verdict.resume = advice_after(verdict, options.read, session);
-  write_output(options.output, report_page(verdict, logs.database));
+  write_report(options.output, report_page(verdict, logs.database));
   return 0;
 }
 

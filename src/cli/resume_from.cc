@@ -5,11 +5,11 @@
 
 #include "cli/checkpoint_advice.h"
 #include "cli/commands.h"
+#include "cli/scan_options.h"
 #include "cli/with_config.h"
-#include "render/verdict_words.h"
+#include "render/resume_reasons.h"
 #include "util/error.h"
 #include "util/files.h"
-#include "util/log.h"
 
 namespace nanwatch {
 namespace {
@@ -31,25 +31,6 @@ Verdict verdict_of(const ReadOptions& logs) {
   return verdict;
 }
 
-void explain(const Verdict& verdict, const ResumeAdvice& advice) {
-  if (verdict.latest().status == Status::kDiverged) {
-    log::info("the run {}", one_line_summary(verdict.latest(), verdict.step_word));
-    if (verdict.latest().safe_until) {
-      log::info("considering only what was saved by {}, the last sound record",
-                position_text(*verdict.latest().safe_until, verdict.step_word));
-    }
-  }
-  for (const ResumeAdvice::Scanned& checkpoint : advice.checkpoints) {
-    if (checkpoint.objection.empty()) continue;
-    log::info("passed over {}: {}", checkpoint.path, checkpoint.objection);
-  }
-  if (!advice.problem.empty()) log::warning("{}", advice.problem);
-  if (!advice.resume_from) {
-    log::error("{}",
-               advice.found == 0 ? "no checkpoint found" : "no checkpoint is known to be safe");
-  }
-}
-
 int run_resume_from(const ResumeArguments& arguments) {
   if (arguments.read.paths.empty()) throw Error("resume-from needs checkpoints, or their folder");
   ScanSession session(arguments.scan);
@@ -57,7 +38,7 @@ int run_resume_from(const ResumeArguments& arguments) {
   const Verdict verdict = verdict_of(logs_only(arguments.read));
   const ResumeAdvice advice =
       session.advice_for(history_of(verdict, arguments.read.paths), Inquiry::kResumeOnly);
-  explain(verdict, advice);
+  log_resume_reasons(verdict, advice);
   if (!advice.resume_from) return 1;
   if (!write_all(STDOUT_FILENO, *advice.resume_from + '\n')) {
     throw Error("cannot write the result: {}", errno_text());

@@ -1,16 +1,13 @@
-#include <fcntl.h>
 
 #include <algorithm>
 #include <filesystem>
-#include <sstream>
 
 #include "cli/commands.h"
 #include "cli/watching.h"
-#include "job/slurm.h"
+#include "job/job_folder.h"
 #include "job/wrapper.h"
 #include "util/error.h"
-#include "util/files.h"
-#include "util/log.h"
+#include "util/process.h"
 
 namespace nanwatch {
 namespace {
@@ -26,21 +23,6 @@ struct RunArguments {
   std::vector<std::string> spools;
   std::string launch;
 };
-
-std::string default_name() {
-  if (const std::string job = own_slurm_job(); !job.empty()) return "job-" + job;
-  std::string now = time_text(wall_now()).substr(0, 19);
-  std::erase_if(now, [](char c) { return c == '-' || c == ':'; });
-  return fmt::format("run-{}-{}", now, ::getpid());
-}
-
-// Our own arguments, up to the job's command.
-std::vector<std::string> own_flags() {
-  std::istringstream line(read_small_file("/proc/self/cmdline", SIZE_MAX));
-  std::vector<std::string> words;
-  for (std::string word; std::getline(line, word, '\0') && word != "--";) words.push_back(word);
-  return words;
-}
 
 // The watcher reads these again, and a pipe would be empty by then.
 void require_rereadable(const WatchOptions& options) {
@@ -62,32 +44,11 @@ void require_rereadable(const WatchOptions& options) {
   }
 }
 
-// A private folder for the spool to go on in when its own disk fails. Removed if unused.
-class SpareFolder {
- public:
-  SpareFolder() {
-    const char* root = std::getenv("TMPDIR");
-    path_ = fmt::format("{}/nanwatch-XXXXXX", root != nullptr && *root != 0 ? root : "/tmp");
-    if (::mkdtemp(path_.data()) == nullptr) path_.clear();
-  }
-  SpareFolder(const SpareFolder&) = delete;
-  SpareFolder& operator=(const SpareFolder&) = delete;
-  ~SpareFolder() { ::rmdir(path_.c_str()); }
-
-  [[nodiscard]] const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-};
-
 int run_parent(RunArguments& arguments) {
   if (arguments.command.empty()) {
     throw Error("there is no job to run\n  fix: write nanwatch run [PATH...] -- COMMAND");
   }
-  // A closed stream's number would go to one of our own files, and be handed to the job.
-  for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
-    if (::fcntl(fd, F_GETFD) < 0) std::ignore = ::open("/dev/null", O_RDWR);
-  }
+  fill_closed_streams();
   WatchOptions& options = arguments.watch;
   require_rereadable(options);
   load_config(options);
@@ -97,30 +58,20 @@ int run_parent(RunArguments& arguments) {
   check_watch_options(options);
   std::ignore = bind_job(options.job);
   const DaemonSettings settings = settings_of(options);
-  SpoolSettings spool;
-  if (const auto& limit = options.job.spool_megabytes) {
-    spool.limit = static_cast<std::uint64_t>(*limit * (1 << 20));
-  }
+  const std::optional<double>& megabytes = options.job.spool_megabytes;
 
   // From here on, nothing may prevent the launch.
-  JobFolder folder{.name = options.read.run.empty() ? default_name() : options.read.run};
-  std::string database = "off";
-  try {
-    folder = JobFolder::claim(options.job.spool_folder, folder.name);
-    database = folder.path / "nanwatch.db";
-    fs::create_directory(folder.path / "output");
-    spool.folders.push_back(folder.path / "output");
-  } catch (const std::exception& problem) {
-    log::warning("{}; a relaunch will not know of this attempt", problem.what());
-  }
-  const SpareFolder spare;
-  if (!spare.path().empty()) spool.folders.emplace_back(spare.path());
-  spool.launch = next_launch(spool.folders.empty() ? fs::path() : spool.folders.front());
-
-  std::vector<std::string> flags = own_flags();
-  flags.insert(flags.end(), {"--job-name=" + folder.name, "--job-db=" + database,
+  const JobFiles files(
+      options.job.spool_folder, options.read.run,
+      megabytes ? static_cast<std::uint64_t>(*megabytes * (1 << 20)) : kDefaultSpoolLimit);
+  const SpoolSettings& spool = files.spool();
+  std::vector<std::string> flags = own_arguments();
+  flags.erase(std::ranges::find(flags, "--"), flags.end());
+  flags.insert(flags.end(), {"--job-name=" + files.name(),
+                             "--job-db=" + (files.database().empty() ? "off" : files.database()),
                              "--spool-launch=" + spool.launch});
-  for (const fs::path& path : spool.folders) flags.push_back("--spool=" + path.string());
+  for (const SpoolFolder& folder : spool.folders)
+    flags.push_back("--spool=" + folder.path.string());
   const auto watcher_arguments = [&](pid_t job) {
     std::vector<std::string> words = flags;
     words.push_back(fmt::format("--watcher-of={}", job));
@@ -168,9 +119,11 @@ Command run_job_command() {
               "The job's output and its database are kept in .nanwatch/NAME.",
           .options = std::move(options),
           .after_dashes = &arguments->command,
-          .run = [arguments] {
-            return arguments->watch.job.pid ? run_child(*arguments) : run_parent(*arguments);
-          }};
+          .run =
+              [arguments] {
+                return arguments->watch.job.pid ? run_child(*arguments) : run_parent(*arguments);
+              },
+          .never_waits_to_print = true};
 }
 
 }  // namespace nanwatch

@@ -1,28 +1,22 @@
-#include <unistd.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "cli/checkpoint_advice.h"
 #include "cli/commands.h"
 #include "cli/with_config.h"
+#include "render/series_answer.h"
 #include "series/table.h"
 #include "series/text.h"
 #include "store/scratch_database.h"
 #include "util/error.h"
-#include "util/files.h"
 
 namespace nanwatch {
 namespace {
 
-struct SeriesOptions {
+struct SeriesOptions : SeriesRequest {
   ReadOptions read;
-  TableRequest table;
-  bool all_metrics = false;
-  bool list = false;
   std::optional<std::int64_t> attempt;
   std::optional<std::int64_t> rank;
-  std::optional<std::int64_t> points;
 };
 
 void check_usage(const SeriesOptions& options) {
@@ -51,34 +45,6 @@ std::string run_in_database(const ReadOptions& logs) {
   return read_verdict(logs).run;  // Throws, naming the choices.
 }
 
-Error nothing_selected(const std::string& database, const SeriesSelection& selection,
-                       const SeriesReader& reader) {
-  if (reader.pruned()) return Error("retention has dropped the series of {}", selection.run);
-  const std::int64_t last = last_stored_attempt(database, selection.run);
-  if (last > 0 && selection.attempt && (*selection.attempt < 1 || *selection.attempt > last)) {
-    return Error("there is no attempt {}; the latest is {}", *selection.attempt, last);
-  }
-  return Error("{} has no records{}{}", selection.run,
-               selection.rank ? fmt::format(" of rank {}", *selection.rank) : "",
-               selection.attempt ? fmt::format(" in attempt {}", *selection.attempt) : "");
-}
-
-void require_metric(SeriesReader& reader, const std::string& metric, const std::string& phase) {
-  const std::string missing = missing_metric_text(reader, metric, phase);
-  if (!missing.empty()) throw Error("{}", missing);
-}
-
-std::string curve_text(const SeriesOptions& options, const SeriesSelection& selection,
-                       SeriesReader& reader) {
-  const TableRequest& table = options.table;
-  const CurveRequest request{
-      table.metrics.empty() ? reader.main_metric(table.phase) : table.metrics.front(), table.phase,
-      *options.points};
-  const Curve curve = std::move(read_curves(reader, {request}).front());
-  require_metric(reader, request.metric, request.phase);
-  return table.json ? json_text(curve_json(curve, selection, reader)) + '\n' : curve_csv(curve);
-}
-
 int series(const SeriesOptions& options) {
   check_usage(options);
   ReadOptions logs = logs_only(options.read);
@@ -88,30 +54,7 @@ int series(const SeriesOptions& options) {
   std::optional<ScratchDatabase> scratch;
   if (logs.database.empty() && !logs.paths.empty()) logs.database = scratch.emplace().path();
   SeriesSelection selection{run_in_database(logs), options.attempt, options.rank};
-  if (options.points && !selection.attempt) {
-    selection.attempt = last_stored_attempt(logs.database, selection.run);
-  }
-
-  std::string text;
-  const auto flush = [&] {
-    if (!write_all(STDOUT_FILENO, text)) throw Error("cannot write the series: {}", errno_text());
-    text.clear();
-  };
-  SeriesReader reader(logs.database, selection, flush);
-  if (reader.empty()) throw nothing_selected(logs.database, selection, reader);
-  if (options.list) {
-    text = options.table.json ? json_text(metrics_json(reader)) + '\n' : metrics_csv(reader);
-  } else if (options.points) {
-    text = curve_text(options, selection, reader);
-  } else {
-    TableRequest table = options.table;
-    if (table.metrics.empty() && !options.all_metrics) {
-      table.metrics = {reader.main_metric(table.phase)};
-    }
-    for (const std::string& metric : table.metrics) require_metric(reader, metric, table.phase);
-    append_table(reader, table, text);
-  }
-  flush();
+  print_series(logs.database, std::move(selection), options);
   return 0;
 }
 

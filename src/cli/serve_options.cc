@@ -46,17 +46,17 @@ void check_serve_options(const ServeOptions& options) {
   if (address_of(options)) std::ignore = routes_of(options);
 }
 
-void add_service(Daemon& daemon, const ServeOptions& options, const Served& served) {
+void add_service(Daemon& daemon, const ServeOptions& options, const ServiceContext& context) {
   const std::optional<http::Address> address = address_of(options);
   if (!address) return;
   Routes routes = routes_of(options);
   routes.status = [&daemon] { return daemon.status(); };
-  routes.database = served.database;
+  routes.database = context.database;
   daemon.add_reaction(
       start_service({.address = *address,
-                     .any_port_will_do = served.any_port_will_do || options.listen.empty(),
+                     .any_port_will_do = context.any_port_will_do || options.listen.empty(),
                      .target_folder = options.target_folder,
-                     .slurm_job = served.slurm_job},
+                     .slurm_job = context.slurm_job},
                     std::move(routes)));
 }
 

@@ -23,13 +23,13 @@ struct ServeOptions {
 // Throws for what add_service would refuse, short of listening.
 void check_serve_options(const ServeOptions& options);
 
-struct Served {
+struct ServiceContext {
   std::string database;  // Empty when nothing is stored.
   std::string slurm_job;
   bool any_port_will_do = false;  // Even instead of one that the user named.
 };
 
 // Starts the HTTP server, unless the options turn it off. Throws when it cannot.
-void add_service(Daemon& daemon, const ServeOptions& options, const Served& served);
+void add_service(Daemon& daemon, const ServeOptions& options, const ServiceContext& context);
 
 }  // namespace nanwatch

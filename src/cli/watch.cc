@@ -19,12 +19,15 @@ Command watch_command() {
               "  nanwatch watch --job 4711 --on-diverge stop\n"
               "  nanwatch watch --config nanwatch.toml\n\n"
               "The paths need not exist yet. SIGTERM or Ctrl-C ends it cleanly. With --job or\n"
-              "--pid it ends with the job, with status 1 when that diverged or stalled.",
+              "--pid it ends with the job, with status 1 when that diverged or stalled, or 2\n"
+              "when its output was never found.",
           .options = std::move(flags),
-          .run = [options] {
-            load_config(*options);
-            return run_watcher(*options);
-          }};
+          .run =
+              [options] {
+                load_config(*options);
+                return run_watcher(*options);
+              },
+          .never_waits_to_print = true};
 }
 
 }  // namespace nanwatch

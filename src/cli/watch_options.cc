@@ -46,8 +46,7 @@ std::vector<Option> watch_options(WatchOptions& options) {
 
 void load_config(WatchOptions& options) {
   if (options.config.empty()) return;
-  WatchOptions defaults;
-  options.runs = apply_config_file(options.config, configurable(options), configurable(defaults));
+  options.runs = apply_config_file(options.config, configurable(options));
 }
 
 DaemonSettings settings_of(const WatchOptions& options) {

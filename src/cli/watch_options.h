@@ -8,7 +8,7 @@
 #include "cli/config_file.h"
 #include "cli/job_options.h"
 #include "cli/reading.h"
-#include "cli/scan_child.h"
+#include "cli/scan_options.h"
 #include "cli/serve_options.h"
 #include "daemon/settings.h"
 

@@ -7,38 +7,18 @@
 
 #include "alert/alerts.h"
 #include "alert/incident_printer.h"
+#include "daemon/daemon.h"
 #include "job/slurm.h"
 #include "job/stopper.h"
 #include "job/wrapper.h"
-#include "util/console.h"
 #include "util/error.h"
 #include "util/log.h"
+#include "util/signal_gate.h"
 
 namespace nanwatch {
 namespace {
 
-// SIGTERM and SIGINT are let in only while the daemon's loop runs, so that one which comes a moment
-// earlier or later cannot cut a commit short. Make it before any thread, since each inherits it.
-class SignalGate {
- public:
-  SignalGate() {
-    sigset_t held;
-    sigemptyset(&held);
-    sigaddset(&held, SIGTERM);
-    sigaddset(&held, SIGINT);
-    ::pthread_sigmask(SIG_BLOCK, &held, &open_);
-  }
-
-  void run(Daemon& daemon) const {
-    sigset_t closed;
-    ::pthread_sigmask(SIG_SETMASK, &open_, &closed);
-    daemon.run();
-    ::pthread_sigmask(SIG_SETMASK, &closed, nullptr);
-  }
-
- private:
-  sigset_t open_{};
-};
+constexpr int kNothingSeen = 2;
 
 // Under `run` the job has been launched already, and is better watched in part than not at all.
 bool set_up(const WatchOptions& options, std::string_view part, const std::function<void()>& work) {
@@ -91,14 +71,19 @@ std::unique_ptr<Daemon> daemon_of(const WatchOptions& options, const DaemonSetti
   return daemon;
 }
 
-bool is_this_launch(const RunStatus& run) { return run.fresh && run.author != Author::kOtherJob; }
+JobEvents events_for(Daemon& daemon, const std::string& run) {
+  return {.new_outputs =
+              [run](const std::vector<std::string>& globs) {
+                log::warning("{}: the job now writes to {}, which is not followed", run,
+                             globs.front());
+              },
+          .ended = [&daemon] { daemon.job_ended(); },
+          .hurry = [&daemon] { daemon.stop(); }};
+}
 
 int exit_status(const DaemonStatus& status, const WatchOptions& options) {
-  if (options.job.wrapped) {
-    const RunStatus& run = status.runs.front();
-    const bool diverged = run.verdict->latest().status == Status::kDiverged && is_this_launch(run);
-    return diverged ? kWatcherSawDivergence : 0;
-  }
+  if (options.job.wrapped)
+    return this_launch_diverged(status.runs.front()) ? kWatcherSawDivergence : 0;
   const auto troubled = [](const RunStatus& run) { return run.ended && run.verdict->troubled(); };
   return std::ranges::any_of(status.runs, troubled) ? 1 : 0;
 }
@@ -117,7 +102,6 @@ int run_watcher(WatchOptions options) {
   DaemonSettings settings = settings_of(options);
 
   const SignalGate gate;
-  Console console;
   std::unique_ptr<Daemon> daemon;
   if (!set_up(options, "a database", [&] { daemon = daemon_of(options, settings); })) {
     settings.database.clear();
@@ -133,7 +117,7 @@ int run_watcher(WatchOptions options) {
   Alerts& alerts = *made;
   daemon->add_reaction(std::move(made));
   const auto style = options.json ? IncidentPrinter::Style::kJson : IncidentPrinter::Style::kText;
-  daemon->add_reaction(std::make_unique<IncidentPrinter>(console, style));
+  daemon->add_reaction(std::make_unique<IncidentPrinter>(style));
   if (!set_up(options, "keeping checkpoints", [&] { add_scan(*daemon, options.scan); })) {
     options.scan.keep_folder.clear();
     add_scan(*daemon, options.scan);
@@ -151,25 +135,30 @@ int run_watcher(WatchOptions options) {
                  .any_port_will_do = options.job.wrapped});
   });
 
-  std::jthread follower;
-  if (job) {
-    follower = std::jthread([&](const std::stop_token& cancel) { job->follow(*daemon, cancel); });
+  std::vector<std::string> never_found;
+  {
+    std::jthread follower;
+    if (job) {
+      follower = std::jthread([&](const std::stop_token& cancel) {
+        never_found = job->follow(events_for(*daemon, alert_settings.bound_run), cancel);
+      });
+    }
+    gate.open_during([&] { daemon->run(); });
   }
-  gate.run(*daemon);
 
   const std::shared_ptr<const DaemonStatus> status = daemon->status();
-  if (job) {
-    const RunStatus& run = status->runs.front();
-    if (options.job.wrapped && !run.fresh && run.verdict->latest().records > 0) {
-      log::info("{}: this launch logged no training record", run.name);
-    } else {
-      if (run.author == Author::kOtherJob) {
-        log::warning("{}: the latest attempt under its paths is another job's", run.name);
-      }
-      print_answer(console, style, *run.verdict);
-    }
+  for (const std::string& output : never_found) {
+    log::warning(
+        "the output of job {} was never found at {}; if it is on another machine's disk, watch it "
+        "there",
+        job->slurm_job, output);
   }
-  return exit_status(*status, options);
+  if (job && answer_is_about_job(*job, status->runs.front())) {
+    print_answer(style, *status->runs.front().verdict);
+  }
+  const int verdict = exit_status(*status, options);
+  return verdict == 0 && !never_found.empty() && status->runs.front().ended ? kNothingSeen
+                                                                            : verdict;
 }
 
 }  // namespace nanwatch

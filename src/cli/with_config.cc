@@ -16,9 +16,9 @@ ReadOptions configured(const ReadOptions& given, const std::string& file) {
   if (given.run.empty() || run == options.runs.end()) return read;
   read = read_options_of(*run, read);
   if (!given.paths.empty()) read.paths = given.paths;
-  if (!given.format.empty()) read.format = given.format;
-  if (!given.rules.empty()) read.rules = given.rules;
-  if (!given.parser_folders.empty()) read.parser_folders = given.parser_folders;
+  if (flag_given("--format")) read.format = given.format;
+  if (flag_given("--rules")) read.rules = given.rules;
+  if (flag_given("--parsers")) read.parser_folders = given.parser_folders;
   return read;
 }
 

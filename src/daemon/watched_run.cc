@@ -1,5 +1,7 @@
 #include "daemon/watched_run.h"
 
+#include <filesystem>
+
 #include "daemon/authorship.h"
 #include "ingest/run_memory.h"
 
@@ -78,6 +80,15 @@ void WatchedRun::set_advice(const std::string& incident, ResumeAdvice advice) {
   advised_incident_ = incident;
   advice_ = std::move(advice);
   poller_.has_news = true;
+}
+
+void WatchedRun::add_job_outputs(const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) {
+    spec_.paths.push_back(path);
+    spec_.job_outputs.push_back(std::filesystem::path(path).lexically_normal());
+  }
+  status_.paths = spec_.paths;
+  poller_.look_again();
 }
 
 void WatchedRun::end() {

@@ -21,6 +21,8 @@ class WatchedRun {
   void judge();
   void save();
   void set_advice(const std::string& incident, ResumeAdvice advice);
+  // Follows these files or globs too, as the output of the job that the run is bound to.
+  void add_job_outputs(const std::vector<std::string>& paths);
   // The job is over: takes unfinished last lines, and stops judging by the clock.
   void end();
 

@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include <optional>
+
+#include "util/console.h"
 #include "util/error.h"
 #include "util/log.h"
 
@@ -11,63 +14,74 @@ namespace {
 
 // After the job's exit, for the last words of what it started, such as a `tee`.
 constexpr Duration kLinger{1000};
+constexpr Duration kRelayPause{50};
+constexpr std::size_t kReadAhead = 1 << 20;
+
+BackgroundWriter::Write pass_on_to(int target, std::shared_ptr<std::atomic<bool>> reader_gone) {
+  return [target, gone = std::move(reader_gone), warned = false](
+             const std::vector<std::string>& chunks, BackgroundWriter::Dropped /*none*/) mutable {
+    for (const std::string& chunk : chunks) {
+      if (write_waiting(target, chunk)) continue;
+      if (errno == EPIPE) {
+        *gone = true;
+      } else if (!std::exchange(warned, true)) {
+        log::warning("cannot pass on the job's output: {}", errno_text());
+      }
+    }
+  };
+}
 
 }  // namespace
 
 Relay::Relay(Fd source, int target, Spool& spool)
-    : source_(std::move(source)), target_(target), spool_(spool), worker_([this] { work(); }) {}
+    : source_(std::move(source)),
+      target_(target),
+      spool_(spool),
+      writer_(SIZE_MAX, pass_on_to(target, reader_gone_)),
+      worker_([this](const std::stop_token& stop) {
+        read_job();
+        finish(stop);
+      }) {}
 
-Relay::~Relay() {
-  job_ended();
-  worker_.join();
-}
+Relay::~Relay() { job_ended(); }
 
-// False once our reader has gone.
-bool Relay::pass_on(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t wrote = ::write(target_, bytes.data(), bytes.size());
-    if (wrote >= 0) {
-      bytes.remove_prefix(wrote);
-    } else if (errno == EAGAIN) {
-      pollfd room{target_, POLLOUT, 0};
-      ::poll(&room, 1, -1);
-    } else if (errno == EPIPE) {
-      return false;
-    } else if (errno != EINTR) {
-      if (!std::exchange(warned_, true)) {
-        log::warning("cannot pass on the job's output: {}", errno_text());
-      }
-      break;
-    }
-  }
-  return true;
-}
-
-void Relay::work() {
+void Relay::read_job() {
   WholeLines lines;
   std::array<char, 65536> buffer{};  // All that a pipe holds.
   std::optional<std::chrono::steady_clock::time_point> deadline;
-  while (source_) {
-    std::array<pollfd, 2> waits{{{source_.get(), POLLIN, 0}, {end_.reader.get(), POLLIN, 0}}};
-    ::poll(waits.data(), deadline ? 1 : 2, deadline ? 50 : -1);
-    const auto now = std::chrono::steady_clock::now();
-    if (waits[1].revents != 0) deadline = now + kLinger;
-    if (waits[0].revents != 0) {
-      const ssize_t got = ::read(source_.get(), buffer.data(), buffer.size());
-      const std::string_view chunk(buffer.data(), std::max<ssize_t>(got, 0));
-      spool_.add(lines.take(chunk));
-      // Closing the pipe hands the job the SIGPIPE that it would have had without us.
-      if (got == 0 || !pass_on(chunk)) source_.close();
-    }
-    if (source_ && deadline && now > *deadline) {
-      // Whatever the job left running would die at its next write to a pipe with no reader.
-      const Fd silence(::open("/dev/null", O_WRONLY | O_CLOEXEC));
-      static_cast<void>(
-          spawn({.argv = {"cat"}, .streams = {source_.get(), target_, silence.get()}}));
-      source_.close();
-    }
+  while (source_ && !(deadline && std::chrono::steady_clock::now() > *deadline)) {
+    // The job can leave up to a megabyte more in its pipe, which must reach the spool.
+    const bool room = writer_.wait_below(deadline ? 3 * kReadAhead : kReadAhead, kRelayPause);
+    std::array<pollfd, 2> waits{
+        {{room ? source_.get() : -1, POLLIN, 0}, {deadline ? -1 : end_.reader.get(), POLLIN, 0}}};
+    const int wait = deadline ? static_cast<int>(kRelayPause.count()) : -1;
+    ::poll(waits.data(), waits.size(), room ? wait : 0);
+    if (waits[1].revents != 0) deadline = std::chrono::steady_clock::now() + kLinger;
+    if (waits[0].revents == 0) continue;
+    const ssize_t got = ::read(source_.get(), buffer.data(), buffer.size());
+    const std::string_view chunk(buffer.data(), std::max<ssize_t>(got, 0));
+    spool_.add(lines.take(chunk));
+    writer_.add(std::string(chunk));
+    // Closing the pipe hands the job the SIGPIPE that it would have had without us.
+    if (got == 0 || *reader_gone_) source_.close();
   }
   spool_.add(lines.finish());
+  spooled_ = true;
+}
+
+void Relay::finish(const std::stop_token& stop) {
+  while (!writer_.flush(kRelayPause)) {
+    if (!stop.stop_requested()) continue;
+    log::warning("nothing reads the job's output; up to {} bytes of it are only in the spool",
+                 writer_.unwritten_bytes());
+    return;
+  }
+  if (source_) {
+    // Whatever the job left running would die at its next write to a pipe with no reader.
+    const Fd silence(::open("/dev/null", O_WRONLY | O_CLOEXEC));
+    static_cast<void>(spawn({.argv = {"cat"}, .streams = {source_.get(), target_, silence.get()}}));
+    source_.close();
+  }
   done_ = true;
 }
 

@@ -1,37 +1,45 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <thread>
 
 #include "job/spool.h"
+#include "util/background_writer.h"
 #include "util/process.h"
 
 namespace nanwatch {
 
-// Copies one of the job's streams, unchanged, to our own and to the spool. It waits for nothing
-// but our own reader, as the job would have.
+// Copies one of the job's streams, unchanged, to our own and to the spool. When our own reader
+// stalls, it reads on for a megabyte, and then the job waits as it would have without us.
 class Relay {
  public:
   Relay(Fd source, int target, Spool& spool);
   Relay(const Relay&) = delete;
   Relay& operator=(const Relay&) = delete;
+  // Gives up, with a warning, whatever our reader has not taken.
   ~Relay();
 
   // The job has exited: finish, even if something it left running still holds the stream.
   void job_ended() { end_.writer.close(); }
+  // The spool has been given everything. That needs nothing of our reader.
+  [[nodiscard]] bool spooled() const { return spooled_; }
+  // Our reader has taken everything too.
   [[nodiscard]] bool done() const { return done_; }
 
  private:
-  void work();
-  [[nodiscard]] bool pass_on(std::string_view bytes);
+  void read_job();
+  void finish(const std::stop_token& stop);
 
   Fd source_;
   const int target_;
   Spool& spool_;
   Pipe end_;
-  bool warned_ = false;
+  std::shared_ptr<std::atomic<bool>> reader_gone_ = std::make_shared<std::atomic<bool>>(false);
+  BackgroundWriter writer_;
+  std::atomic<bool> spooled_ = false;
   std::atomic<bool> done_ = false;
-  std::thread worker_;
+  std::jthread worker_;
 };
 
 }  // namespace nanwatch

@@ -74,7 +74,7 @@ std::string output_glob(std::string_view pattern, std::string_view listing) {
       case 'u':
         glob += literal_glob(field(listing, "\n   UserId=", "("));
         break;
-      default:  // The node, task or step, which a pending job does not have yet.
+      default:  // The node, task, step or count of restarts, which can still change.
         glob += '*';
     }
   }
@@ -143,7 +143,8 @@ std::optional<SlurmJob> find_slurm_job(const std::string& id, const std::stop_to
   throw Error("cannot ask SLURM about job {}: {}", id, result.failure);
 }
 
-bool await_slurm_job(const std::string& id, const std::stop_token& stop) {
+bool await_slurm_job(const std::string& id, const std::function<void(const SlurmJob&)>& on_poll,
+                     const std::stop_token& stop) {
   const auto began = std::chrono::steady_clock::now();
   bool warned = false;
   while (true) {
@@ -152,6 +153,7 @@ bool await_slurm_job(const std::string& id, const std::stop_token& stop) {
     if (!pause_for(std::clamp<Duration>(age / 10, 1s, 30s), stop)) return false;
     try {
       const std::optional<SlurmJob> job = find_slurm_job(id, stop);
+      if (job) on_poll(*job);
       if (!job || job->over()) return true;
       warned = false;
     } catch (const Error& problem) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -31,7 +32,9 @@ struct SlurmJob {
 [[nodiscard]] std::optional<SlurmJob> find_slurm_job(const std::string& id,
                                                      const std::stop_token& stop = {});
 
-// Blocks until the job is over, and returns true, or until asked to stop.
-bool await_slurm_job(const std::string& id, const std::stop_token& stop);
+// Blocks until the job is over, and returns true, or until asked to stop. Every answer of
+// scontrol, the last included, goes to `on_poll`.
+bool await_slurm_job(const std::string& id, const std::function<void(const SlurmJob&)>& on_poll,
+                     const std::stop_token& stop);
 
 }  // namespace nanwatch

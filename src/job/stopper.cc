@@ -32,24 +32,24 @@ void Stopper::update(const RunStatus& run) {
   }
   const bool nothing_left = run.ended && !(settings_.requeue && settings_.wraps_job);
   const std::lock_guard lock(mutex_);
-  case_.reset();
-  if (incident != nullptr && !nothing_left) case_ = {run, *incident};
+  reason_.reset();
+  if (incident != nullptr && !nothing_left) reason_ = {run, *incident};
   changed_.notify_all();
 }
 
 bool Stopper::busy() const {
   const std::lock_guard lock(mutex_);
-  return acting_ || (case_ && case_->incident.id != handled_);
+  return acting_ || (reason_ && reason_->incident.id != handled_);
 }
 
-bool Stopper::stands(const std::string& id) const { return case_ && case_->incident.id == id; }
+bool Stopper::stands(const std::string& id) const { return reason_ && reason_->incident.id == id; }
 
 void Stopper::work(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   bool warned = false;
-  while (changed_.wait(lock, stop, [&] { return case_ && !stands(handled_); }) &&
+  while (changed_.wait(lock, stop, [&] { return reason_ && !stands(handled_); }) &&
          !stop.stop_requested()) {
-    const std::string id = case_->incident.id;
+    const std::string id = reason_->incident.id;
     acting_ = true;
     lock.unlock();
     bool done = true;
@@ -68,18 +68,18 @@ void Stopper::work(const std::stop_token& stop) {
   }
 }
 
-std::optional<Stopper::Case> Stopper::after_scan(const std::string& id,
-                                                 const std::stop_token& stop) {
+std::optional<Stopper::StopReason> Stopper::after_scan(const std::string& id,
+                                                       const std::stop_token& stop) {
   using State = ResumeAdvice::State;
   std::unique_lock lock(mutex_);
   const auto scan_is = [&](State state) {
-    return stands(id) && case_->run.verdict->latest().wants_scan &&
-           case_->run.verdict->resume.state == state;
+    return stands(id) && reason_->run.verdict->latest().wants_scan &&
+           reason_->run.verdict->resume.state == state;
   };
   changed_.wait_for(lock, stop, std::min(settings_.scan_start, settings_.scan_wait),
                     [&] { return !scan_is(State::kNotScanned); });
   changed_.wait_for(lock, stop, settings_.scan_wait, [&] { return !scan_is(State::kScanning); });
-  return stands(id) && !stop.stop_requested() ? case_ : std::nullopt;
+  return stands(id) && !stop.stop_requested() ? reason_ : std::nullopt;
 }
 
 // Which launch of the job is running, as its count of restarts. Empty when none is: a job that its
@@ -93,7 +93,7 @@ std::optional<int> Stopper::running_launch(const std::stop_token& stop) const {
   return std::max(job->restarts, settings_.restart_count);
 }
 
-void Stopper::tell(const Case& about, const std::string& note, const std::stop_token& stop) {
+void Stopper::tell(const StopReason& about, const std::string& note, const std::stop_token& stop) {
   log::info("{}: {}", about.run.name, note);
   alerts_.announce(about.run, about.incident, note);
   const auto deadline = std::chrono::steady_clock::now() + settings_.alert_wait;
@@ -115,7 +115,7 @@ void Stopper::handle(const std::string& id, const std::stop_token& stop) {
     const std::lock_guard lock(mutex_);
     return stands(id);
   };
-  const std::optional<Case> about = after_scan(id, stop);
+  const std::optional<StopReason> about = after_scan(id, stop);
   if (!about || !still_due()) return;
   const Verdict& verdict = *about->run.verdict;
 
@@ -127,9 +127,10 @@ void Stopper::handle(const std::string& id, const std::stop_token& stop) {
                     *verdict.resume.resume_from, *launch + 1, settings_.max_requeues);
     tell(*about, (settings_.dry_run ? "dry run: would requeue " : "requeueing ") + plan, stop);
     if (settings_.dry_run || !still_due()) return;
-    refusal =
-        run_command({"scontrol", "requeue", settings_.slurm_job}, "", kSlurmCommandLimit, stop)
-            .failure;
+    // Without "Incomplete", a job that its user has just cancelled would come back.
+    refusal = run_command({"scontrol", "requeue", "Incomplete", settings_.slurm_job}, "",
+                          kSlurmCommandLimit, stop)
+                  .failure;
     // Inside the job, the requeue's own SIGTERM can reach scontrol before it exits.
     if (refusal.empty() || !still_due()) return;
   }

@@ -22,17 +22,18 @@ class Stopper : public Reaction {
   [[nodiscard]] bool busy() const override;
 
  private:
-  struct Case {
+  struct StopReason {
     RunStatus run;
     Incident incident;
   };
 
   void work(const std::stop_token& stop);
   void handle(const std::string& id, const std::stop_token& stop);
-  [[nodiscard]] std::optional<Case> after_scan(const std::string& id, const std::stop_token& stop);
+  [[nodiscard]] std::optional<StopReason> after_scan(const std::string& id,
+                                                     const std::stop_token& stop);
   [[nodiscard]] std::optional<int> running_launch(const std::stop_token& stop) const;
   [[nodiscard]] bool stands(const std::string& id) const;
-  void tell(const Case& about, const std::string& note, const std::stop_token& stop);
+  void tell(const StopReason& about, const std::string& note, const std::stop_token& stop);
   [[nodiscard]] std::string end_job(const std::stop_token& stop) const;
 
   const StopSettings settings_;
@@ -42,8 +43,8 @@ class Stopper : public Reaction {
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::optional<Case> case_;  // Set for as long as there is a reason to stop.
-  std::string handled_;       // The incident last dealt with.
+  std::optional<StopReason> reason_;  // Set for as long as there is a reason to stop.
+  std::string handled_;               // The incident last dealt with.
   bool acting_ = false;
   std::jthread worker_;
 };

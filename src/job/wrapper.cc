@@ -32,6 +32,7 @@ constexpr std::string_view kEnded = "e";
 constexpr std::string_view kHurry = "h";
 
 constexpr Duration kWatcherSlack = 5s;  // Beyond its own deadline, to print the answer and exit.
+constexpr Duration kReaderSlack = 2s;
 constexpr Duration kLongestStop = 30s;
 constexpr int kTriesAfterEnd = 2;
 
@@ -48,7 +49,6 @@ class Wrapper {
     sigaddset(&awaited_, SIGCHLD);
     std::signal(SIGCHLD, SIG_DFL);  // Were it ignored, the job's status would be lost.
     ::pthread_sigmask(SIG_BLOCK, &awaited_, &original_mask_);
-    console_.emplace();
     spool_.emplace(settings_.spool);
   }
 
@@ -60,23 +60,42 @@ class Wrapper {
     }
     while (!job_status_) {
       tend_watcher();
+      spool_->tend();
       await_signal(100ms);
     }
     for (Relay& relay : relays_) relay.job_ended();
-    while (!std::ranges::all_of(relays_, &Relay::done)) {
-      // Our own reader has stalled. Told to terminate, we cannot wait for it or tell it so.
-      if (told_to_end_ && Clock::now() > *told_to_end_ + settings_.signal_deadline &&
-          Clock::now() > job_ended_ + settings_.signal_deadline) {
-        std::_Exit(*job_status_);
-      }
+    // The answer belongs after the job's last line, but a reader that has stalled must not delay
+    // it.
+    while (!all_relays(&Relay::done) &&
+           !(all_relays(&Relay::spooled) && Clock::now() > job_ended_ + kReaderSlack)) {
       await_signal(2ms);
     }
     spool_->flush(kWatcherSlack);
     finish_watcher();
+    spool_->release(kReaderSlack);
+    await_reader();
     return *job_status_ == 0 && watcher_status_ == kWatcherSawDivergence ? 1 : *job_status_;
   }
 
  private:
+  [[nodiscard]] bool all_relays(bool (Relay::*holds)() const) const {
+    return std::ranges::all_of(relays_, holds);
+  }
+
+  // A job that ends by itself would have waited for its reader, such as a pager, and so do we. One
+  // that is killed or stopped would not.
+  void await_reader() {
+    const bool stopped = *job_status_ != 0 && watcher_status_ == kWatcherSawDivergence;
+    const bool killed = *job_status_ > 128;
+    while (!all_relays(&Relay::done)) {
+      const auto since = std::max(job_ended_, told_to_end_.value_or(job_ended_));
+      if ((stopped || killed || told_to_end_) && Clock::now() > since + settings_.signal_deadline) {
+        return;
+      }
+      await_signal(10ms);
+    }
+  }
+
   bool launch() {
     ::setenv("PYTHONUNBUFFERED", "1", 0);
     Pipe out;
@@ -185,7 +204,6 @@ class Wrapper {
   sigset_t shielded_{};
   sigset_t awaited_{};
   sigset_t original_mask_{};
-  std::optional<Console> console_;
   std::optional<Spool> spool_;
   std::list<Relay> relays_;
 

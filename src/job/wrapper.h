@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "job/spool.h"
+#include "model/time.h"
 
 // The parent process of `nanwatch run`. Python and mpirun die when their pipe's reader does and
 // block when it stalls, so the reader is this, which only copies. All that parses, stores or uses

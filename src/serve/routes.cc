@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "alert/incident_names.h"
 #include "render/page.h"
 #include "render/page_view.h"
 #include "render/verdict_json.h"
@@ -53,11 +54,9 @@ http::Response health_response(const DaemonStatus& status) {
 }
 
 Json incident_json(const Incident& incident) {
-  constexpr std::array kKinds = {"divergence", "stall", "rule"};
-  constexpr std::array kStates = {"open", "recovered", "superseded"};
   return {{"id", incident.id},
-          {"kind", kKinds.at(static_cast<std::size_t>(incident.kind))},
-          {"state", kStates.at(static_cast<std::size_t>(incident.state))},
+          {"kind", name_of(incident.kind)},
+          {"state", name_of(incident.state)},
           {"rule", incident.rule},
           {"severity", name_of(incident.severity)},
           {"summary", incident.summary},

@@ -1,100 +1,104 @@
 #include "util/console.h"
 
-#include <fmt/core.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <condition_variable>
-#include <deque>
+#include <cerrno>
+#include <memory>
 #include <mutex>
-#include <thread>
 #include <utility>
 
-#include "util/files.h"
+#include "util/background_writer.h"
+#include "util/log.h"
 #include "util/text.h"
 
 namespace nanwatch {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr std::size_t kMostWaitingBytes = 4 << 20;
-constexpr std::chrono::seconds kLastWait(3);
+constexpr Duration kLastWait{2000};  // For each stream.
+
+// Empty without a BackgroundConsole. One writer serves both when they go to one file.
+struct ConsoleWriters {
+  std::mutex mutex;
+  std::shared_ptr<BackgroundWriter> out;
+  std::shared_ptr<BackgroundWriter> err;
+};
+
+ConsoleWriters& console_writers() {
+  // Never destroyed: a worker stuck in a read may still log while the process exits.
+  static auto* const kWriters = new ConsoleWriters;
+  return *kWriters;
+}
+
+std::shared_ptr<BackgroundWriter> writer_of(int fd) {
+  ConsoleWriters& writers = console_writers();
+  const std::lock_guard lock(writers.mutex);
+  return fd == STDOUT_FILENO ? writers.out : writers.err;
+}
+
+std::shared_ptr<BackgroundWriter> start_writer(int fd) {
+  return std::make_shared<BackgroundWriter>(
+      kMostWaitingBytes, [fd, told = std::int64_t{0}](const std::vector<std::string>& pieces,
+                                                      BackgroundWriter::Dropped dropped) mutable {
+        // One write each, so that another writer to the same file never lands inside a line.
+        for (const std::string& lines : pieces) write_waiting(fd, lines);
+        if (dropped.pieces == told) return;
+        const std::string text = log::line(
+            log::Level::kWarning,
+            fmt::format("left out {} while nothing read our output",
+                        counted(dropped.pieces - std::exchange(told, dropped.pieces), "message")));
+        write_waiting(STDERR_FILENO, text);
+      });
+}
+
+void print_to(int fd, std::string lines) {
+  if (const auto writer = writer_of(fd)) {
+    writer->add(std::move(lines));
+  } else {
+    write_waiting(fd, lines);
+  }
+}
 
 }  // namespace
 
-class Console::Stream {
- public:
-  explicit Stream(int fd) : fd_(fd) {}
+void print_to_stdout(std::string lines) { print_to(STDOUT_FILENO, std::move(lines)); }
 
-  static std::shared_ptr<Stream> start(int fd) {
-    auto stream = std::make_shared<Stream>(fd);
-    std::thread([stream] { stream->work(); }).detach();
-    return stream;
-  }
+void print_to_stderr(std::string lines) { print_to(STDERR_FILENO, std::move(lines)); }
 
-  void add(std::string lines) {
-    const std::lock_guard lock(mutex_);
-    if (bytes_ > kMostWaitingBytes) {
-      ++left_out_;
-      return;
-    }
-    bytes_ += lines.size();
-    waiting_.push_back(std::move(lines));
-    changed_.notify_all();
-  }
-
-  void close(Clock::time_point deadline) {
-    std::unique_lock lock(mutex_);
-    changed_.wait_until(lock, deadline, [&] { return bytes_ == 0; });
-    closed_ = true;
-    changed_.notify_all();
-  }
-
- private:
-  void work() {
-    std::unique_lock lock(mutex_);
-    while (true) {
-      changed_.wait(lock, [&] { return closed_ || !waiting_.empty(); });
-      if (closed_) return;
-      // One write each, so that another writer to the same file never lands inside a line.
-      const std::string lines = std::move(waiting_.front());
-      waiting_.pop_front();
-      const std::int64_t left_out = std::exchange(left_out_, 0);
-      lock.unlock();
-      write_all(fd_, lines);
-      if (left_out > 0) {
-        write_all(STDERR_FILENO,
-                  fmt::format("nanwatch: warning: left out {} while nothing read our output\n",
-                              counted(left_out, "message")));
-      }
-      lock.lock();
-      bytes_ -= lines.size();
-      changed_.notify_all();
-    }
-  }
-
-  const int fd_;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<std::string> waiting_;
-  std::size_t bytes_ = 0;  // Waiting or being written.
-  std::int64_t left_out_ = 0;
-  bool closed_ = false;
-};
-
-Console::Console()
-    : out_(Stream::start(STDOUT_FILENO)),
-      err_(same_file(STDOUT_FILENO, STDERR_FILENO) ? out_ : Stream::start(STDERR_FILENO)) {}
-
-Console::~Console() {
-  const auto deadline = Clock::now() + kLastWait;
-  out_->close(deadline);
-  err_->close(deadline);
+BackgroundConsole::BackgroundConsole() {
+  ConsoleWriters& writers = console_writers();
+  const std::lock_guard lock(writers.mutex);
+  writers.err = start_writer(STDERR_FILENO);
+  writers.out = same_file(STDOUT_FILENO, STDERR_FILENO) ? writers.err : start_writer(STDOUT_FILENO);
 }
 
-void Console::print(std::string lines) {
-  if (!lines.empty()) out_->add(std::move(lines));
+BackgroundConsole::~BackgroundConsole() {
+  const auto out = writer_of(STDOUT_FILENO);
+  const auto err = writer_of(STDERR_FILENO);
+  if (out != err && !out->flush(kLastWait)) {
+    log::warning("nothing reads stdout; up to {} bytes are left out", out->unwritten_bytes());
+  }
+  err->flush(kLastWait);
+  ConsoleWriters& writers = console_writers();
+  const std::lock_guard lock(writers.mutex);
+  writers.out = writers.err = nullptr;
+}
+
+bool write_waiting(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t wrote = ::write(fd, bytes.data(), bytes.size());
+    if (wrote >= 0) {
+      bytes.remove_prefix(wrote);
+    } else if (errno == EAGAIN) {
+      pollfd room{fd, POLLOUT, 0};
+      ::poll(&room, 1, -1);
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
 }
 
 bool same_file(int one, int other) {

@@ -1,30 +1,29 @@
 #pragma once
 
-#include <memory>
 #include <string>
+#include <string_view>
 
+// Our own stdout and stderr. Everything here is safe on any thread.
 namespace nanwatch {
 
-// Our own stdout and stderr, written on threads of their own: a reader that stalls, or a hung disk
-// under a redirection, must not delay detection or an alert. While one exists, it takes the log's
-// lines too. What overflows its memory is left out, and counted in the stream once that moves.
-class Console {
+// Each takes whole lines. They are written before it returns, unless a BackgroundConsole exists.
+void print_to_stdout(std::string lines);
+void print_to_stderr(std::string lines);
+
+// While one exists, the two functions above, and so the log, never wait: a reader that stalls, or
+// a hung disk under a redirection, must not delay detection or an alert. What overflows its memory
+// is left out, and counted on stderr once the stream moves. Make one at a time.
+class BackgroundConsole {
  public:
-  Console();
-  Console(const Console&) = delete;
-  Console& operator=(const Console&) = delete;
+  BackgroundConsole();
+  BackgroundConsole(const BackgroundConsole&) = delete;
+  BackgroundConsole& operator=(const BackgroundConsole&) = delete;
   // Waits for what is left to be written, but only a few seconds.
-  ~Console();
-
-  // Whole lines for stdout. Safe on any thread.
-  void print(std::string lines);
-
- private:
-  class Stream;
-  // Shared with threads that may never be released. The same when both go to one file.
-  std::shared_ptr<Stream> out_;
-  std::shared_ptr<Stream> err_;
+  ~BackgroundConsole();
 };
+
+// As write_all, but it also waits for a descriptor that someone has made non-blocking.
+bool write_waiting(int fd, std::string_view bytes);
 
 // Whether two descriptors lead to the same file, pipe or terminal.
 [[nodiscard]] bool same_file(int one, int other);

@@ -1,23 +1,17 @@
 #include "util/log.h"
 
-#include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
-
+#include "util/console.h"
 #include "util/text.h"
 
 namespace nanwatch::log {
 
-void write(Level level, std::string_view text) {
-  // Never destroyed: a worker stuck in a read may still log while the process exits.
-  static auto* const logger = [] {
-    auto* made = new spdlog::logger("", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-    made->set_pattern("nanwatch: %v");
-    return made;
-  }();
+std::string line(Level level, std::string_view text) {
   const std::string_view label = level == Level::kWarning ? "warning: "
                                  : level == Level::kError ? "error: "
                                                           : "";
-  logger->info("{}{}", label, printable(text));
+  return fmt::format("nanwatch: {}{}\n", label, printable(text));
 }
+
+void write(Level level, std::string_view text) { print_to_stderr(line(level, text)); }
 
 }  // namespace nanwatch::log

@@ -2,13 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <string>
 #include <string_view>
 #include <utility>
 
 // Diagnostics, one line each on stderr. Safe from any thread; the text is made printable.
+// A BackgroundConsole (util/console.h) keeps them from ever waiting.
 namespace nanwatch::log {
 
 enum class Level { kInfo, kWarning, kError };
+
+// The line that write() prints.
+[[nodiscard]] std::string line(Level level, std::string_view text);
 
 void write(Level level, std::string_view text);
 

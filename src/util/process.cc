@@ -84,6 +84,19 @@ bool is_program(const std::string& name) {
   return false;
 }
 
+std::vector<std::string> own_arguments() {
+  std::istringstream line(read_small_file("/proc/self/cmdline", SIZE_MAX));
+  std::vector<std::string> words;
+  for (std::string word; std::getline(line, word, '\0');) words.push_back(word);
+  return words;
+}
+
+void fill_closed_streams() {
+  for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
+    if (::fcntl(fd, F_GETFD) < 0) std::ignore = ::open("/dev/null", O_RDWR);
+  }
+}
+
 CommandResult run_command(const std::vector<std::string>& argv, std::string_view input,
                           Duration limit, const std::stop_token& stop) {
   // A file in memory rather than a pipe: a command that ignores its input cannot block us.

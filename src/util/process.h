@@ -36,6 +36,13 @@ struct Spawn {
 
 [[nodiscard]] bool is_program(const std::string& name);
 
+// This process's own command line.
+[[nodiscard]] std::vector<std::string> own_arguments();
+
+// Opens /dev/null as each of stdin, stdout and stderr that is closed. Its number would otherwise go
+// to one of our own files, and be handed to a child.
+void fill_closed_streams();
+
 struct CommandResult {
   std::string failure;  // Empty when the command exited 0.
   std::string output;   // The start of its stdout and stderr.

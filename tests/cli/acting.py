@@ -1,10 +1,12 @@
 """What the tests of alerts, stopping, `run` and the configuration file share."""
 
 import contextlib
+import fcntl
 import json
 import os
 import pathlib
 import re
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -44,11 +46,12 @@ def watcher_of(pid):
 class Started(subprocess.Popen):
     """A process in a session of its own, with its streams in files."""
 
-    def __init__(self, argv, folder, name, env):
+    def __init__(self, argv, folder, name, env, **streams):
         self._out, self._err = folder / f".{name}.stdout", folder / f".{name}.stderr"
         with self._out.open("wb") as out, self._err.open("wb") as err:
-            super().__init__([str(word) for word in argv], cwd=folder, env=env, stdout=out,
-                             stderr=err, stdin=subprocess.DEVNULL, start_new_session=True)
+            super().__init__([str(word) for word in argv], cwd=folder, env=env,
+                             stdin=subprocess.DEVNULL, start_new_session=True,
+                             **{"stdout": out, "stderr": err, **streams})
 
     def printed(self):
         return self._out.read_text(errors="replace")
@@ -70,9 +73,16 @@ class Started(subprocess.Popen):
         return self.wait(60)
 
     def destroy(self):
+        # A killed `run` cannot remove its spare folders.
+        spare = []
+        with contextlib.suppress(OSError):
+            words = pathlib.Path(f"/proc/{watcher_of(self.pid)}/cmdline").read_text()
+            spare = re.findall(r"--spool=(/[^\0]*/nanwatch-\w{6})\0", words)
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.pid, signal.SIGKILL)
         self.wait()
+        for folder in spare:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 class ActingTest(ProgramTest):
@@ -92,6 +102,17 @@ class ActingTest(ProgramTest):
     def start(self, *argv):
         self._started += 1
         process = Started(argv, self.dir, self._started, self.env)
+        self.addCleanup(process.destroy)
+        return process
+
+    def start_blocked(self, *argv, streams=("stdout", "stderr")):
+        """Starts it with those streams on a full pipe that nobody reads."""
+        reader, writer = os.pipe()
+        self.addCleanup(os.close, reader)
+        self.addCleanup(os.close, writer)
+        os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+        self._started += 1
+        process = Started(argv, self.dir, self._started, self.env, **dict.fromkeys(streams, writer))
         self.addCleanup(process.destroy)
         return process
 

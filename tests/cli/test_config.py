@@ -42,6 +42,22 @@ class ConfigTest(ActingTest):
         self.assertEqual([len(one.posts) for one in (flag, file, variable)], [1, 1, 0])
         self.assertTrue((self.dir / "ran").exists())
 
+    def test_a_flag_wins_also_when_it_is_given_its_default(self):
+        self.write("c.toml", 'spool_dir = "from-file"\njson = true\nlisten = "off"\n')
+        self.write("out", HEALTHY)
+        done = self.nanwatch("run", "--config", "c.toml", "--spool-dir", ".nanwatch",
+                             "--json=false", "--", "cat", "out", status=0)
+        self.assertIn("HEALTHY", done.stderr)
+        self.assertTrue((self.dir / ".nanwatch").exists())
+        self.assertFalse((self.dir / "from-file").exists())
+        self.write("c.toml", 'rules = "absent"\n'
+                             '[[runs]]\nname = "a"\npaths = "out"\nformat = "absent"\n')
+        for command in (["why"], ["series"], ["report", "-o", "-"]):
+            with self.subTest(command):
+                argv = [*command, "--config", "c.toml", "--run", "a"]
+                self.nanwatch(*argv, status=2)
+                self.nanwatch(*argv, "--rules", "", "--format", "", status=0)
+
     def test_run_takes_its_settings_from_the_file(self):
         receiver = self.receiver()
         self.write("c.toml", f'webhook = ["{receiver.url}"]\nlisten = "127.0.0.1:0"\n')

@@ -4,6 +4,7 @@ import os
 import pty
 import random
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -147,6 +148,55 @@ class RunTest(ActingTest):
         done = self.wrap("cat diverged", "--run", "exp", status=1)
         self.assertEqual(done.stdout, DIVERGED)
         self.assertIn("No space left on device", done.stderr)
+
+    def test_a_spool_that_is_tampered_with_hides_nothing(self):
+        part = self.dir / ".nanwatch/exp/output/launch001/part0001.log"
+        self.write("rest", DIVERGED.removeprefix(HEALTHY))
+        for name, damage in [("deleted", lambda: shutil.rmtree(self.dir / ".nanwatch")),
+                             ("moved", lambda: (self.dir / ".nanwatch").rename(self.dir / "old")),
+                             ("renamed", lambda: part.rename(part.with_suffix(".log.1"))),
+                             ("truncated", lambda: os.truncate(part, 0))]:
+            with self.subTest(name):
+                (self.dir / "go").unlink(missing_ok=True)
+                shutil.rmtree(self.dir / ".nanwatch", ignore_errors=True)
+                job = self.start(*self.argv(f"cat healthy; {AWAIT_GO}; cat rest", "--run", "exp"))
+                self.read_up_to(job, 40)
+                damage()
+                self.write("go", "")
+                self.assertEqual(job.wait(60), 1, job.said())
+                self.assertRegex(job.said(), r"first NaN +epoch 1, batch 20 ")
+                self.assertRegex(job.said(), r"last finite +epoch 1, batch 19 ")
+                self.assertNotIn("attempt 2", job.said())
+
+    def test_output_is_judged_though_it_is_destroyed_before_the_watcher_reads_it(self):
+        part = self.dir / ".nanwatch/exp/output/launch001/part0001.log"
+        for damage in (f": >{part}", "rm -r .nanwatch"):
+            with self.subTest(damage):
+                (self.dir / "go").unlink(missing_ok=True)
+                shutil.rmtree(self.dir / ".nanwatch", ignore_errors=True)
+                job = self.start(*self.argv(
+                    f"{AWAIT_GO}; cat diverged; until grep -qs 'batch 139' {part}; "
+                    f"do sleep 0.02; done; {damage}", "--run", "exp"))
+                self.until(lambda: job.get("/healthz"))
+                os.kill(watcher_of(job.pid), signal.SIGSTOP)
+                self.write("go", "")
+                self.assertEqual(job.wait(60), 1, job.said())
+
+    def test_a_blocked_stderr_delays_neither_the_launch_nor_the_status(self):
+        self.env["TMPDIR"] = str(self.dir)
+        job = self.start_blocked(*self.argv("cat diverged", "--spool-dir", "healthy/spool"),
+                                 streams=["stderr"])
+        self.assertEqual(job.wait(60), 1)
+        self.assertEqual(job.printed(), DIVERGED)
+
+    def test_a_slow_reader_gets_all_the_output_and_delays_no_alert(self):
+        receiver = self.receiver()
+        with subprocess.Popen(self.argv("seq 50000; cat diverged", "--webhook", receiver.url),
+                              cwd=self.dir, env=self.env, stdout=subprocess.PIPE,
+                              stderr=subprocess.DEVNULL, text=True) as job:
+            self.until(receiver.accepted)
+            self.assertTrue(job.stdout.read().endswith("\n50000\n" + DIVERGED))
+            self.assertEqual(job.wait(60), 1)
 
     def test_a_bad_flag_fails_before_the_launch(self):
         self.write("rules.toml", "nonsense")

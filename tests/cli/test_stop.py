@@ -37,6 +37,15 @@ class SignalTest(ActingTest):
                          f"exp: stopping process {self.job.pid} with SIGTERM")
         self.assertTrue(all(alive))
 
+    def test_blocked_streams_stop_neither_the_alert_nor_the_stop_nor_the_exit(self):
+        receiver = self.receiver()
+        self.write("dead", fake_trainer.batches(0, 20) + fake_trainer.batches(20, 140, bad=True))
+        job = self.start_blocked(NANWATCH, "run", "--on-diverge", "stop", "--no-scan", *ANY_PORT,
+                                 "--webhook", receiver.url, "--", "sh", "-c",
+                                 "echo starting; sleep 0.1; cat dead; exec sleep 1000")
+        self.assertEqual(job.wait(120), 128 + signal.SIGTERM)
+        self.assertEqual(len(receiver.updates("opened")), 1)
+
     def test_nothing_is_stopped_unless_asked(self):
         daemon = self.watch("--pid", self.job.pid)
         self.diverge()
@@ -130,10 +139,10 @@ class SlurmTest(ActingTest):
         self.write("slurm-7.out", fake_trainer.start() + fake_trainer.batches(0, 20))
         fake_trainer.save(self.dir / "exp/checkpoint-10.safetensors", 0.5)
 
-    def job_is(self, state, restarts=0):
+    def job_is(self, state, restarts=0, output="slurm-%j.out"):
         self.write("draft", f"JobId=7 JobName=x\n   JobState={state} Reason=None\n"
                             f"   Requeue=1 Restarts={restarts} BatchFlag=1\n"
-                            f"   StdOut={self.dir}/slurm-%j.out\n").rename(self.dir / "listing")
+                            f"   StdOut={self.dir}/{output}\n").rename(self.dir / "listing")
 
     def calls(self):
         path = self.dir / "calls"
@@ -158,13 +167,18 @@ class SlurmTest(ActingTest):
         self.assertIn("DIVERGED", daemon.printed())
         self.assertEqual(self.calls(), [])
 
+    def test_a_job_whose_output_was_never_found_is_not_taken_for_healthy(self):
+        self.job_is("COMPLETED", output="elsewhere.out")
+        done = self.nanwatch("watch", "--job", "7", "slurm-7.out", *ANY_PORT, status=2)
+        self.assertIn(f"never found at {self.dir}/elsewhere.out", done.stderr)
+
     def test_a_job_is_requeued_until_it_dies_at_the_same_step_again(self):
         daemon = self.outcome_of_divergence()
         self.job_is("RUNNING", restarts=1)
         self.append("slurm-7.out", fake_trainer.start() + fake_trainer.batches(10, 20))
         self.diverge(log="slurm-7.out")
         self.until(lambda: len(self.calls()) > 1)
-        self.assertEqual(self.calls(), ["scontrol requeue 7", "scancel 7"])
+        self.assertEqual(self.calls(), ["scontrol requeue Incomplete 7", "scancel 7"])
         self.assertIn("not requeued, because attempt 1 died at the same batch", daemon.said())
 
     def test_a_job_with_no_usable_checkpoint_is_cancelled_instead(self):
@@ -180,7 +194,7 @@ class SlurmTest(ActingTest):
     def test_a_job_that_slurm_will_not_requeue_is_cancelled(self):
         self.write("refuse", "")
         self.outcome_of_divergence()
-        self.until(lambda: self.calls() == ["scontrol requeue 7", "scancel 7"])
+        self.until(lambda: self.calls() == ["scontrol requeue Incomplete 7", "scancel 7"])
 
     def crash_under_run(self):
         self.env["SLURM_JOB_ID"] = "7"
@@ -190,7 +204,7 @@ class SlurmTest(ActingTest):
 
     def test_a_job_that_diverges_and_then_crashes_is_still_requeued(self):
         self.crash_under_run()
-        self.assertEqual(self.calls(), ["scontrol requeue 7"])
+        self.assertEqual(self.calls(), ["scontrol requeue Incomplete 7"])
 
     def test_a_job_that_its_user_has_cancelled_is_not_brought_back(self):
         self.job_is("COMPLETING")

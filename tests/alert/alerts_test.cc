@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "act/runs.h"
+#include "alert/runs.h"
 #include "support/temp_dir.h"
 #include "util/files.h"
 #include "util/process.h"

@@ -7,24 +7,24 @@
 
 #include "checkpoint/count/engine.h"
 #include "checkpoint/distributed/distributed_scan.h"
-#include "cli/command.h"
+#include "checkpoint/scan_cache.h"
 #include "resume/advise.h"
 
 namespace nanwatch {
 
-// The flags of every command that scans. What they hold beforehand is shown as the default.
+// How to scan, as the user gave it.
 struct ScanOptions {
   std::string device;
   std::optional<std::int64_t> threads;
   std::optional<double> megabytes_per_second;
   std::string share_folder;
 };
-[[nodiscard]] std::vector<Option> scan_options(ScanOptions& options);
 
 // Throws for a value out of range.
 [[nodiscard]] EngineSettings engine_settings(const ScanOptions& options);
 
-// The scanning of one command: its back end, its progress bar and, under srun or mpirun, its team.
+// The scanning of one command: its back end, its progress bar and, under srun or mpirun, the
+// other tasks.
 class ScanSession {
  public:
   explicit ScanSession(const ScanOptions& options);
@@ -36,6 +36,8 @@ class ScanSession {
   // Shows a bar for the one checkpoint, unless `progress` takes over.
   [[nodiscard]] ScanResult scan(const Checkpoint& checkpoint,
                                 const ScanEngine::Progress& progress = {});
+  // Scans them all under one bar, so the result never has to scan again.
+  [[nodiscard]] ScanCache scan_all(std::vector<Checkpoint> checkpoints);
   [[nodiscard]] ScanEngine& engine();
   // "NVIDIA H100" or "the CPU, because ..."; empty when the CPU was asked for.
   [[nodiscard]] std::string device_text();
@@ -46,7 +48,7 @@ class ScanSession {
  private:
   EngineSettings settings_;
   bool leads_ = true;
-  std::unique_ptr<DistributedScan> team_;
+  std::unique_ptr<DistributedScan> distributed_;
   std::unique_ptr<ScanEngine> engine_;  // Made at first use: starting a GPU takes a while.
 };
 

@@ -3,10 +3,15 @@
 #include <string>
 #include <vector>
 
-#include "cli/scan_session.h"
-#include "daemon/daemon.h"
+#include "cli/command.h"
+#include "resume/scan_session.h"
 
 namespace nanwatch {
+
+class Daemon;
+
+// The flags of every command that scans. What they hold beforehand is shown as the default.
+[[nodiscard]] std::vector<Option> scan_options(ScanOptions& options);
 
 // The flags of the scan that a daemon starts when a run diverges.
 struct DaemonScanOptions {
@@ -17,8 +22,7 @@ struct DaemonScanOptions {
 };
 [[nodiscard]] std::vector<Option> daemon_scan_options(DaemonScanOptions& options);
 
-// Has the daemon scan in a child process, so that a hung read, a bad file or a GPU fault costs it
-// nothing. Throws now for options that could not work then.
+// Has the daemon scan in a child process. Throws now for options that could not work then.
 void add_scan(Daemon& daemon, const DaemonScanOptions& options);
 
 }  // namespace nanwatch

@@ -1,4 +1,4 @@
-#include "cli/scan_session.h"
+#include "resume/scan_session.h"
 
 #include <filesystem>
 
@@ -10,25 +10,6 @@
 #include "util/text.h"
 
 namespace nanwatch {
-
-std::vector<Option> scan_options(ScanOptions& options) {
-  const std::string threads =
-      options.threads ? std::to_string(*options.threads) : "one a core, up to 16";
-  return {
-      {"--device",
-       &options.device,
-       "WHERE",
-       "Where to count; auto takes a GPU that has room to spare (default: " + options.device + ")",
-       {"auto", "cpu", "cuda"}},
-      {"--scan-threads", &options.threads, "N",
-       "Threads that read checkpoints (default: " + threads + ")"},
-      {"--scan-rate", &options.megabytes_per_second, "MB",
-       fmt::format("Most MB to read a second, over all tasks; 0 is no limit (default: {})",
-                   options.megabytes_per_second.value_or(0))},
-      {"--share-dir", &options.share_folder, "DIR",
-       "Where the tasks of srun or mpirun meet (default: the current folder)"},
-  };
-}
 
 EngineSettings engine_settings(const ScanOptions& options) {
   if (options.threads && (*options.threads < 1 || *options.threads > 256)) {
@@ -53,7 +34,7 @@ ScanSession::ScanSession(const ScanOptions& options) : settings_(engine_settings
   if (!launch->direct && options.share_folder.empty()) return;
   leads_ = launch->task == 0;
   try {
-    team_ = std::make_unique<DistributedScan>(
+    distributed_ = std::make_unique<DistributedScan>(
         *launch, options.share_folder.empty() ? "." : options.share_folder,
         DistributedScan::Timing{});
     settings_.bytes_per_second /= static_cast<double>(launch->tasks);
@@ -65,7 +46,7 @@ ScanSession::ScanSession(const ScanOptions& options) : settings_(engine_settings
 }
 
 bool ScanSession::served() {
-  if (!leads_ && team_) team_->serve(engine());
+  if (!leads_ && distributed_) distributed_->serve(engine());
   return !leads_;
 }
 
@@ -86,13 +67,30 @@ ResumeAdvice ScanSession::advice_for(const RunHistory& history, Inquiry inquiry)
 }
 
 ScanResult ScanSession::scan(const Checkpoint& checkpoint, const ScanEngine::Progress& progress) {
-  if (progress) return scan_checkpoint(checkpoint, engine(), team_.get(), progress);
+  if (progress) return scan_checkpoint(checkpoint, engine(), distributed_.get(), progress);
   ProgressBar bar(
       printable(shortened(std::filesystem::path(checkpoint.path).filename().string(), 24)));
   const std::uint64_t total = checkpoint.bytes();
   return scan(checkpoint, [&](double done) {
     bar.update(static_cast<std::uint64_t>(done * static_cast<double>(total)), total);
   });
+}
+
+ScanCache ScanSession::scan_all(std::vector<Checkpoint> checkpoints) {
+  ProgressBar bar("scanning");
+  std::uint64_t total = 0;
+  std::uint64_t done = 0;
+  for (const Checkpoint& checkpoint : checkpoints) total += checkpoint.bytes();
+  ScanCache scans(std::move(checkpoints), [&](const Checkpoint& checkpoint) {
+    const auto bytes = static_cast<double>(checkpoint.bytes());
+    ScanResult result = scan(checkpoint, [&](double fraction) {
+      bar.update(done + static_cast<std::uint64_t>(fraction * bytes), total);
+    });
+    done += static_cast<std::uint64_t>(bytes);
+    return result;
+  });
+  for (std::size_t i = 0; i < scans.checkpoints().size(); ++i) scans.result(i);
+  return scans;
 }
 
 }  // namespace nanwatch

@@ -1,64 +1,19 @@
-#include "cli/scan_child.h"
+#include "cli/scan_options.h"
 
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <filesystem>
-#include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "cli/commands.h"
-#include "resume/advice_json.h"
-#include "resume/live_scan.h"
+#include "daemon/daemon.h"
+#include "resume/scan_process.h"
 #include "resume/scan_reaction.h"
 #include "util/error.h"
-#include "util/files.h"
-#include "util/log.h"
-#include "util/process.h"
-#include "util/text.h"
 
 namespace nanwatch {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr const char* kCommand = "scan-for-daemon";
-// Marks the answer among whatever else a launcher prints.
-constexpr std::string_view kAnswer = "nanwatch-advice: ";
-// A launcher may have to wait for its allocation.
-constexpr Duration kLimit = 12h;
-
-// Before any thread is started, since each inherits it.
-void yield_to_the_job() {
-  ::setpriority(PRIO_PROCESS, 0, 19);
-  // The lowest of the best-effort class. In the idle class a busy job would starve the scan.
-  constexpr int kThisProcess = 1;
-  constexpr int kLowestBestEffort = 2 << 13 | 7;
-  ::syscall(SYS_ioprio_set, kThisProcess, 0, kLowestBestEffort);
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-}
-
-int run_child(const DaemonScanOptions& options) {
-  yield_to_the_job();
-  ScanSession session(options.scan);
-  if (session.served()) return 0;
-  std::string request;
-  for (int byte = 0; (byte = std::getchar()) != EOF;) request += static_cast<char>(byte);
-  ReadThrottle throttle(engine_settings(options.scan).bytes_per_second);
-  const ResumeAdvice advice =
-      advise_live(decode_history(request),
-                  {[&](const Checkpoint& checkpoint) { return session.scan(checkpoint); }, throttle,
-                   options.keep_folder});
-  if (advice.scanned > 0 && !session.device_text().empty()) {
-    log::info("counted on {}", session.device_text());
-  }
-  Json answer = Json::object();
-  add_resume_json(advice, answer);
-  return write_all(STDOUT_FILENO, fmt::format("\n{}{}\n", kAnswer, json_text(answer))) ? 0 : 2;
-}
 
 std::vector<std::string> child_command(const DaemonScanOptions& options) {
   std::vector<std::string> words;
@@ -69,28 +24,33 @@ std::vector<std::string> child_command(const DaemonScanOptions& options) {
                              fmt::format("--scan-threads={}", *options.scan.threads),
                              fmt::format("--scan-rate={}", *options.scan.megabytes_per_second)});
   if (!options.keep_folder.empty()) words.push_back("--keep-dir=" + options.keep_folder);
-  // Without a launcher of its own, the child would take the daemon's fellow tasks for its team.
+  // Without a launcher of its own, the child would take the daemon's fellow tasks for its helpers.
   if (!options.launcher.empty() && !options.scan.share_folder.empty()) {
     words.push_back("--share-dir=" + options.scan.share_folder);
   }
   return words;
 }
 
-ResumeAdvice answer_in(const CommandResult& result) {
-  std::optional<ResumeAdvice> advice;
-  std::istringstream lines(result.output);
-  for (std::string line; std::getline(lines, line);) {
-    if (const std::size_t at = line.find(kAnswer); at != std::string::npos) {
-      advice = resume_advice_from(Json::parse(line.substr(at + kAnswer.size())));
-    } else if (!line.empty()) {
-      log::info("scan: {}", line.starts_with("nanwatch: ") ? line.substr(10) : line);
-    }
-  }
-  if (!advice) throw Error("{}", result.failure.empty() ? "it gave no answer" : result.failure);
-  return *advice;
-}
-
 }  // namespace
+
+std::vector<Option> scan_options(ScanOptions& options) {
+  const std::string threads =
+      options.threads ? std::to_string(*options.threads) : "one a core, up to 16";
+  return {
+      {"--device",
+       &options.device,
+       "WHERE",
+       "Where to count; auto takes a GPU that has room to spare (default: " + options.device + ")",
+       {"auto", "cpu", "cuda"}},
+      {"--scan-threads", &options.threads, "N",
+       "Threads that read checkpoints (default: " + threads + ")"},
+      {"--scan-rate", &options.megabytes_per_second, "MB",
+       fmt::format("Most MB to read a second, over all tasks; 0 is no limit (default: {})",
+                   options.megabytes_per_second.value_or(0))},
+      {"--share-dir", &options.share_folder, "DIR",
+       "Where the tasks of srun or mpirun meet (default: the current folder)"},
+  };
+}
 
 std::vector<Option> daemon_scan_options(DaemonScanOptions& options) {
   std::vector<Option> all = {
@@ -119,7 +79,7 @@ void add_scan(Daemon& daemon, const DaemonScanOptions& options) {
   daemon.add_reaction(std::make_unique<ScanReaction>(
       daemon.key_values(),
       [command = child_command(options)](const RunHistory& history, const std::stop_token& stop) {
-        return answer_in(run_command(command, encode(history), kLimit, stop));
+        return scan_in_child(command, history, stop);
       },
       std::bind_front(&Daemon::set_resume_advice, &daemon),
       options.keep_folder.empty() ? ScanReaction::Copies::kNone : ScanReaction::Copies::kKept));
@@ -128,7 +88,7 @@ void add_scan(Daemon& daemon, const DaemonScanOptions& options) {
 Command scan_child_command() {
   const auto options = std::make_shared<DaemonScanOptions>();
   return {.name = kCommand, .options = daemon_scan_options(*options), .run = [options] {
-            return run_child(*options);
+            return answer_scan_request(options->scan, options->keep_folder);
           }};
 }
 

@@ -1,0 +1,100 @@
+#include <doctest/doctest.h>
+#include <sys/wait.h>
+
+#include "alert/runs.h"
+#include "job/stopper.h"
+#include "util/process.h"
+
+namespace nanwatch {
+namespace {
+
+using namespace std::chrono_literals;
+using Scan = ResumeAdvice::State;
+
+bool would_stop(Liveness& liveness, const TestRun& run) {
+  const RunStatus status = run.status();
+  liveness.observe(status);
+  return reason_to_stop(status, liveness) != nullptr;
+}
+
+TEST_CASE("only a confirmed divergence under a rule that may stop is a reason to") {
+  Liveness liveness;
+  TestRun run;
+  CHECK_FALSE(would_stop(liveness, run));
+  CHECK_FALSE(would_stop(liveness, run.diverge()));
+  CHECK(would_stop(liveness, run.confirm()));
+  run.verdict.latest().may_stop = false;
+  CHECK_FALSE(would_stop(liveness, run));
+  CHECK_FALSE(would_stop(liveness, run.recover()));
+}
+
+TEST_CASE("a divergence in old logs is no reason to stop until it logs another bad line") {
+  Liveness liveness;
+  TestRun run;
+  run.fresh = false;
+  CHECK_FALSE(would_stop(liveness, run.diverge().confirm()));
+  run.fresh = true;
+  CHECK_FALSE(would_stop(liveness, run));
+  CHECK(would_stop(liveness, run.bad_line()));
+}
+
+TEST_CASE("a requeue needs a checkpoint, a new place of death and a restart to spare") {
+  Verdict verdict;
+  CHECK(reason_not_to_requeue(verdict, 0, 3) == "no checkpoint was scanned");
+  verdict.resume.state = Scan::kDone;
+  CHECK(reason_not_to_requeue(verdict, 0, 3) == "there is no usable checkpoint to resume from");
+  verdict.resume.resume_from = "exp/checkpoint-40.pt";
+  CHECK(reason_not_to_requeue(verdict, 2, 3).empty());
+  CHECK(reason_not_to_requeue(verdict, 3, 3) == "it has had 3 restarts and --max-requeues is 3");
+  verdict.latest().repeat = {.attempt = 1, .same_host = true};
+  CHECK(reason_not_to_requeue(verdict, 1, 3).empty());
+  verdict.latest().repeat->same_step = true;
+  CHECK(reason_not_to_requeue(verdict, 1, 3) == "attempt 1 died at the same step");
+}
+
+TEST_CASE("a job is stopped after its scan, unless it recovers first") {
+  const pid_t job = spawn({.argv = {"sleep", "1000"}});
+  REQUIRE(job > 0);
+  MemoryStore key_values;
+  Alerts alerts({}, key_values);
+  Stopper stopper({.run = "exp", .process = ProcessId::find(job)}, alerts);
+  TestRun other;
+  other.verdict.run = "another";
+  stopper.update(other.diverge().confirm().status());
+  CHECK_FALSE(stopper.busy());
+
+  TestRun run;
+  run.verdict.latest().wants_scan = true;
+  run.verdict.resume.state = Scan::kScanning;
+  stopper.update(run.diverge().confirm().status());
+  CHECK(stopper.busy());
+  int expected = SIGTERM;
+  SUBCASE("the scan ends") { run.verdict.resume.state = Scan::kDone; }
+  SUBCASE("it recovers") {
+    run.recover();
+    expected = SIGKILL;
+  }
+  stopper.update(run.status());
+  CHECK(eventually([&] { return !stopper.busy(); }));
+  ::kill(job, SIGKILL);
+  int status = 0;
+  ::waitpid(job, &status, 0);
+  CHECK(shell_status(status) == 128 + expected);
+}
+
+TEST_CASE("a script's child that ignores SIGTERM is killed after the grace") {
+  Pipe out;
+  const pid_t job = spawn({.argv = {"sh", "-c", "sh -c 'trap \"\" TERM; echo; sleep 1000'; true"},
+                           .streams = {-1, out.writer.get(), -1}});
+  out.writer.close();
+  char byte = 0;
+  REQUIRE(::read(out.reader.get(), &byte, 1) == 1);
+  const ProcessId root = *ProcessId::find(job);
+  CHECK_FALSE(ProcessId{job, root.started + 1}.alive());
+  CHECK(end_process_tree(root, 50ms, {}).empty());
+  CHECK(::read(out.reader.get(), &byte, 1) == 0);  // Every holder of the pipe has gone.
+  ::waitpid(job, nullptr, 0);
+}
+
+}  // namespace
+}  // namespace nanwatch
