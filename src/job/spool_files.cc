@@ -17,7 +17,7 @@ constexpr auto kBetweenChecks = 500ms;
 constexpr std::uint64_t kBytesBetweenChecks = 4 << 20;
 // The watcher looks at least once a second, unless --poll says otherwise.
 constexpr auto kTimeToRead = 3s;
-constexpr std::size_t kMostRecentBytes = 4 << 20;
+constexpr std::size_t kMostRecentBytes = 16 << 20;
 // An `rm -r` in the job would fail if the folder filled again under its hands.
 constexpr auto kTimeToDelete = 500ms;
 
@@ -84,8 +84,13 @@ void SpoolFiles::remember(std::string_view lines) {
   const auto now = Clock::now();
   if (!lines.empty()) recent_.push_back({now, std::string(lines)});
   recent_bytes_ += lines.size();
-  while (!recent_.empty() && (recent_.front().written + kTimeToRead < now ||
-                              recent_bytes_ - recent_.front().lines.size() > kMostRecentBytes)) {
+  // The watcher knows a whole file's copy for one, but may take a repeated end for a new attempt.
+  recent_is_whole_ = recent_is_whole_ && parts_.size() <= 1 && recent_bytes_ <= kMostRecentBytes;
+  const auto unwanted = [&](const RecentLines& oldest) {
+    return oldest.written + kTimeToRead < now ||
+           recent_bytes_ - oldest.lines.size() > kMostRecentBytes;
+  };
+  while (!recent_is_whole_ && !recent_.empty() && unwanted(recent_.front())) {
     recent_bytes_ -= recent_.front().lines.size();
     recent_.pop_front();
   }
@@ -160,6 +165,7 @@ bool SpoolFiles::leave_folder(Trouble trouble, const std::string& problem) {
   parts_.clear();
   recent_.clear();
   recent_bytes_ = 0;
+  recent_is_whole_ = true;
   ++folder_;
   while (folder_ < last && !leaves_room(folder().own_files, settings_.free_bytes)) ++folder_;
   log::warning("{}; {}going on in {}", problem,

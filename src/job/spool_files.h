@@ -76,6 +76,7 @@ class SpoolFiles {
   std::deque<SpoolPart> parts_;     // The one being written, last, and the one before it.
   std::deque<RecentLines> recent_;  // What the watcher may not have read yet.
   std::size_t recent_bytes_ = 0;
+  bool recent_is_whole_ = true;  // It goes back to the first line in this folder.
   std::vector<LeftFolder> left_;
   std::optional<Clock::time_point> missing_since_;
   Clock::time_point next_check_;

@@ -92,6 +92,18 @@ TEST_CASE("a spool that is deleted or moved comes back whole at the same path") 
   CHECK(read_small_file(part, 100) == "before\nafter\nlater\n");
 }
 
+TEST_CASE("a truncated spool goes on in a new file that starts with what was lost") {
+  const TempDir dir;
+  const fs::path part = dir.path("launch001/part0001.log");
+  SpoolFiles files(
+      {.folders = {{.path = dir.path()}}, .launch = "launch001", .free_bytes = plenty});
+  files.write("before\n");
+  fs::resize_file(part, 0);
+  files.write("after\n");
+  CHECK(fs::file_size(part) == 0);
+  CHECK(read_small_file(dir.path("launch001/part0002.log"), 100) == "before\nafter\n");
+}
+
 TEST_CASE("a spool leaves a disk that others fill, and takes its files with it") {
   const TempDir dir;
   dir.write("main/launch001/part0001.log", "an earlier launch\n");
