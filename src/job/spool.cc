@@ -7,6 +7,7 @@ namespace nanwatch {
 namespace {
 
 constexpr std::size_t kLongestHeld = 1 << 20;
+constexpr std::size_t kLongestWrite = 1 << 20;  // Free space is looked at only between writes.
 
 }  // namespace
 
@@ -15,7 +16,12 @@ Spool::Spool(const SpoolSettings& settings)
       writer_(settings.memory, [files = files_](const std::vector<std::string>& pieces,
                                                 BackgroundWriter::Dropped /*so_far*/) {
         std::string lines;
-        for (const std::string& piece : pieces) lines += piece;
+        for (const std::string& piece : pieces) {
+          lines += piece;
+          if (lines.size() < kLongestWrite) continue;
+          files->write(lines);
+          lines.clear();
+        }
         files->write(lines);
       }) {}
 

@@ -27,7 +27,7 @@ struct SpoolSettings {
   // Tried in order: when one is short of room or cannot be written to, the next takes over.
   std::vector<SpoolFolder> folders;
   std::string launch;
-  std::size_t memory = 64 << 20;  // For output that waits for a slow disk.
+  std::size_t memory = 128 << 20;  // For output that waits for a slow disk.
   FreeBytes free_bytes = free_bytes_on_disk;
 };
 
