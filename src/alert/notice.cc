@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include <cctype>
-#include "alert/incident_names.h"
 #include "render/verdict_json.h"
 #include "render/verdict_words.h"
 #include "util/error.h"

@@ -72,11 +72,7 @@ std::unique_ptr<Daemon> daemon_of(const WatchOptions& options, const DaemonSetti
 }
 
 JobEvents events_for(Daemon& daemon, const std::string& run) {
-  return {.new_outputs =
-              [run](const std::vector<std::string>& globs) {
-                log::warning("{}: the job now writes to {}, which is not followed", run,
-                             globs.front());
-              },
+  return {.new_outputs = std::bind_front(&Daemon::add_job_outputs, &daemon, run),
           .ended = [&daemon] { daemon.job_ended(); },
           .hurry = [&daemon] { daemon.stop(); }};
 }

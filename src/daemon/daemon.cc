@@ -372,6 +372,12 @@ void Daemon::set_resume_advice(std::string run, std::string incident_id, ResumeA
   });
 }
 
+void Daemon::add_job_outputs(std::string run, std::vector<std::string> paths) {
+  post([this, name = std::move(run), added = std::move(paths)] {
+    if (WatchedRun* watched = loop_->find(name)) watched->add_job_outputs(added);
+  });
+}
+
 void Daemon::stop() {
   post([this] { loop_->begin_exit(loop_->settings.signal_deadline, false); });
 }

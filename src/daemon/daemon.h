@@ -39,6 +39,8 @@ class Daemon {
   void post(std::function<void()> work);
   // Becomes `Verdict::resume` while the run's divergence incident is the one with this id.
   void set_resume_advice(std::string run, std::string incident_id, ResumeAdvice advice);
+  // As WatchedRun's.
+  void add_job_outputs(std::string run, std::vector<std::string> paths);
   // As SIGTERM does.
   void stop();
   // Reads every log to its end, last partial line included, and makes run() return.

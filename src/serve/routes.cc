@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "alert/incident_names.h"
 #include "render/page.h"
 #include "render/page_view.h"
 #include "render/verdict_json.h"

@@ -167,6 +167,19 @@ class SlurmTest(ActingTest):
         self.assertIn("DIVERGED", daemon.printed())
         self.assertEqual(self.calls(), [])
 
+    def test_the_output_is_followed_when_slurm_names_another_file(self):
+        self.job_is("PENDING", output="out-.log")
+        daemon = self.start(NANWATCH, "watch", "--job", "7", *ANY_PORT)
+        self.read_up_to(daemon, 0, "job-7")
+        self.job_is("RUNNING", output="slurm-7.out")
+        self.read_up_to(daemon, 40, "job-7")
+        self.write("out-node2.log", fake_trainer.start() + fake_trainer.batches(10, 20))
+        self.diverge(log="out-node2.log")
+        self.job_is("COMPLETED", restarts=1, output="out-node2.log")
+        self.assertEqual(daemon.wait(60), 1)
+        self.assertIn("attempt 2 of 2", daemon.printed())
+        self.assertNotIn("never found", daemon.said())
+
     def test_a_job_whose_output_was_never_found_is_not_taken_for_healthy(self):
         self.job_is("COMPLETED", output="elsewhere.out")
         done = self.nanwatch("watch", "--job", "7", "slurm-7.out", *ANY_PORT, status=2)
