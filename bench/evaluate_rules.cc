@@ -154,7 +154,8 @@ std::optional<int> delay_of(const Fault& fault, unsigned seed) {
     log_record(replay, series, ranks, nullptr, moment);
   }
   const std::int64_t before = alarms_in(replay.so_far())[rule];
-  const bool critical = default_parsers_and_rules()->rules(nullptr).find(rule)->critical();
+  const bool critical =
+      default_parsers_and_rules()->rule_book().rules(nullptr).find(rule)->critical();
   const int patience = rule.ends_with("spike") ? 1 : kRecordsToDetect;
   for (; moment.age < patience; ++moment.age) {
     log_record(replay, series, ranks, &fault, moment);

@@ -6,8 +6,8 @@
 #include "cli/commands.h"
 #include "cli/watch_options.h"
 #include "decode/text/description.h"
-#include "detect/rules.h"
-#include "ingest/explain.h"
+#include "ingest/parsers_and_rules.h"
+#include "render/explain.h"
 #include "util/text.h"
 
 namespace nanwatch {
@@ -15,7 +15,7 @@ namespace {
 
 struct CheckOptions {
   WatchOptions watch;
-  std::string explain;
+  std::vector<std::string> explain;
   bool send_test = false;
 };
 
@@ -24,8 +24,9 @@ class Checker {
  public:
   bool passes(const ReadOptions& read) {
     bool pass = true;
-    const RunSpec spec = run_spec_of(read);
-    const Catalog& catalog = spec.parsers_and_rules->catalog();
+    (void)run_spec_of(read);  // Throws for a wrong file or format.
+    // Every parser competes for each sample, whichever the runs have chosen.
+    const Catalog catalog({.folders = read.parser_folders});
     for (const Format& format : catalog.formats()) {
       const std::vector<std::string> failures = run_samples(catalog, format);
       std::string text =
@@ -51,8 +52,8 @@ int check(CheckOptions& options) {
   WatchOptions& watch = options.watch;
   load_config(watch);
   if (!options.explain.empty()) {
-    return explain_log(run_spec_of(watch.read).parsers_and_rules->catalog(), options.explain) ? 0
-                                                                                              : 2;
+    watch.read.paths = options.explain;
+    return explain_logs(run_spec_of(watch.read)) ? 0 : 2;
   }
   check_watch_options(watch);
   check_serve_options(watch.serve);
@@ -80,7 +81,8 @@ Command check_command() {
   flags.insert(
       flags.end(),
       {{"--config", &options->watch.config, "FILE", "Check this file, and all that it names"},
-       {"--explain", &options->explain, "LOG", "Show what each line of a log matches"},
+       {"--explain", &options->explain, "LOG",
+        "Show what each line matches, and which attempt each log is in; a folder or several"},
        {"--send-test", &options->send_test, "", "Send a test alert to every destination"}});
   std::ranges::move(alert_options(options->watch.alerts), std::back_inserter(flags));
   return {.name = "check",

@@ -1,7 +1,7 @@
 #include "cli/reading.h"
 
-#include "detect/rules.h"
 #include "ingest/one_shot.h"
+#include "ingest/parsers_and_rules.h"
 #include "util/terminal.h"
 #include "util/text.h"
 
@@ -16,7 +16,8 @@ std::vector<Option> parser_and_rule_options(ReadOptions& options) {
 
 std::vector<Option> read_options(ReadOptions& options) {
   std::vector<Option> all = {
-      {"PATH", &options.paths, "", "Logs: files, folders, quoted globs, .gz files, or - for stdin"},
+      {"PATH", &options.paths, "",
+       "Logs: files, folders, quoted globs, compressed files, or - for stdin"},
       {"--run", &options.run, "NAME", "The run's name (default: from the first folder or file)"}};
   for (Option& option : parser_and_rule_options(options)) all.push_back(std::move(option));
   return all;

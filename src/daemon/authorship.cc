@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "detect/bystanders.h"
-
 namespace nanwatch {
 namespace {
 
 bool tells_of_training(const Segment& segment) {
-  return segment.has_records() || std::ranges::any_of(segment.notes, is_nonfinite);
+  return segment.has_records() || std::ranges::any_of(segment.events, [](const EventTally& tally) {
+           return is_nonfinite(tally.kind);
+         });
 }
 
 bool is_in_attempt(const LogFile& log, const Verdict& verdict) {

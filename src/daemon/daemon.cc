@@ -99,10 +99,11 @@ class Daemon::Loop {
     }
   }
 
-  void set_advice(const std::string& run, const std::string& incident, const ResumeAdvice& advice) {
+  // Does nothing when there is no such run.
+  void change_run(const std::string& run, const std::function<void(WatchedRun&)>& change) {
     const auto found = by_name_.find(run);
     if (found == by_name_.end()) return;
-    runs_[found->second]->set_advice(incident, advice);
+    change(*runs_[found->second]);
     agenda_.add_now(found->second);
   }
 
@@ -272,6 +273,11 @@ class Daemon::Loop {
       health.unstored_records += run->saver().unstored_records();
       health.lost_records += run->saver().lost_records();
       health.poll_delay = std::max(health.poll_delay, run->poller().delay());
+      if (run->poller().over_limit()) {
+        health.limits_reached.push_back(
+            fmt::format("{} has more than {} possible logs, and the rest are not read",
+                        run->status().name, kMaxLogFiles));
+      }
     }
     if (runs_refused_ > 0) {
       health.limits_reached.push_back(
@@ -368,13 +374,13 @@ void Daemon::post(std::function<void()> work) { loop_->post(std::move(work)); }
 
 void Daemon::set_resume_advice(std::string run, std::string incident_id, ResumeAdvice advice) {
   post([this, name = std::move(run), incident = std::move(incident_id), given = std::move(advice)] {
-    loop_->set_advice(name, incident, given);
+    loop_->change_run(name, [&](WatchedRun& watched) { watched.set_advice(incident, given); });
   });
 }
 
 void Daemon::add_job_outputs(std::string run, std::vector<std::string> paths) {
   post([this, name = std::move(run), added = std::move(paths)] {
-    if (WatchedRun* watched = loop_->find(name)) watched->add_job_outputs(added);
+    loop_->change_run(name, [&](WatchedRun& watched) { watched.add_job_outputs(added); });
   });
 }
 

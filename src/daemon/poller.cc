@@ -16,6 +16,7 @@ constexpr std::size_t kLogsBeforeBackingOff = 256;
 constexpr std::int64_t kFramesHeldBack = 2;
 // Long enough for the next line of a burst, short enough not to hold up an alert.
 constexpr auto kSettleAfter = 150ms;
+constexpr auto kLateLook = 2s;
 
 std::string joined(const std::string& folder, const std::string& name) {
   return folder == "." ? name : folder == "/" ? folder + name : folder + '/' + name;
@@ -24,7 +25,7 @@ std::string joined(const std::string& folder, const std::string& name) {
 }  // namespace
 
 Poller::Poller(const RunSpec& spec, LogSet& logs, Services services)
-    : spec_(spec), logs_(logs), services_(services), scratch_(logs.parsers_and_rules()->catalog()) {
+    : spec_(spec), logs_(logs), services_(services) {
   std::vector<LogFile*> known;
   for (LogFile& log : logs.logs()) {
     if (log.follower) known.push_back(&log);
@@ -73,8 +74,7 @@ void Poller::look_again() {
 }
 
 void Poller::finish() {
-  for (const Watched& watched : watched_)
-    watched.log->finish(scratch_, {wall_now(), watched.last_old_line});
+  for (const Watched& watched : watched_) watched.log->finish(read_time(watched));
   changed = true;
 }
 
@@ -97,7 +97,7 @@ WallTime Poller::seen_until() const {
     const LogState& state = watched.log->state;
     // A damaged archive stays unreadable, but hides no sign of life.
     const bool dead = state.cursor.compressed && !watched.log->problem.empty();
-    if (watched.log->follower && !dead && !state.summary.latest_format.empty())
+    if (watched.log->follower && !dead && !state.summary.latest_source.empty())
       until = std::min(until, watched.seen_at);
   }
   return until;
@@ -180,7 +180,7 @@ void Poller::take(Watched& watched, const Chunk& chunk) {
   watched.reading = false;
   if (std::exchange(watched.saved, false)) --known_unread_;
   const bool again = std::exchange(watched.again, false);
-  const std::int64_t news = log.state.summary.news;
+  const std::int64_t revision = log.state.summary.revision;
   if (chunk.outcome == Outcome::kRead) {
     if (LogFile* owner = logs_.claim(log, chunk.device, chunk.inode)) {
       Watched& other = *by_log_.at(owner);
@@ -192,23 +192,24 @@ void Poller::take(Watched& watched, const Chunk& chunk) {
       other.disputed_at = Clock::now();
       return wake(other);
     }
-    take_bytes(watched, chunk);
+    if (!take_bytes(watched, chunk)) {
+      note_problem(watched, std::string(LogFile::kNotALog), log.named);
+      logs_.pass_over(log, LogSet::Path::kKeep);
+    }
   } else if (chunk.outcome == Outcome::kRewritten || chunk.outcome == Outcome::kEnded) {
-    log.finish(scratch_, {wall_now(), watched.last_old_line});
+    log.finish(read_time(watched));
     log.follower.reset();
     if (chunk.outcome == Outcome::kRewritten) watch({&logs_.succeed(log, chunk)});
     changed = has_news = true;
   } else if (chunk.outcome != Outcome::kDoubtful) {
-    const bool worth_a_word =
-        chunk.outcome == Outcome::kFailed || (chunk.outcome == Outcome::kNotText && log.named);
-    if (worth_a_word && log.problem != chunk.reason())
-      log::warning("cannot read {}: {}", log.path(), chunk.reason());
-    changed = changed || (worth_a_word && log.problem != chunk.reason());
-    if (worth_a_word || chunk.outcome == Outcome::kMissing) log.problem = chunk.reason();
-    if (chunk.outcome == Outcome::kMissing) watched.seen_at = wall_now();
-    if (chunk.outcome == Outcome::kNotText || log.pipe) logs_.pass_over(log, LogSet::Path::kKeep);
+    note_problem(watched, chunk.reason(), chunk.outcome == Outcome::kFailed);
+    if (chunk.outcome == Outcome::kMissing) {
+      log.problem = chunk.reason();
+      watched.seen_at = wall_now();
+    }
+    if (log.pipe) logs_.pass_over(log, LogSet::Path::kKeep);
   }
-  has_news = has_news || log.state.summary.news != news;
+  has_news = has_news || log.state.summary.revision != revision;
 
   if (watched.started >= watched.disputed_at) release_waiting(watched);
   const bool more = chunk.outcome == Outcome::kRead && chunk.more;
@@ -223,24 +224,38 @@ void Poller::take(Watched& watched, const Chunk& chunk) {
   }
 }
 
-void Poller::take_bytes(Watched& watched, const Chunk& chunk) {
+void Poller::note_problem(Watched& watched, const std::string& problem, bool worth_a_word) {
+  LogFile& log = *watched.log;
+  if (!worth_a_word || log.problem == problem) return;
+  log::warning("cannot read {}: {}", log.path(), problem);
+  log.problem = problem;
+  changed = true;
+}
+
+ReadTime Poller::read_time(const Watched& watched) const {
+  return {wall_now(), watched.last_old_line, watch_began_, watched.unbroken_since};
+}
+
+bool Poller::take_bytes(Watched& watched, const Chunk& chunk) {
   LogFile& log = *watched.log;
   const auto now = Clock::now();
   const bool renamed = chunk.cursor.path != log.path();
-  const ReadTime time{wall_now(), watched.last_old_line};
+  // The daemon was down or stopped, or the log could not be read.
+  if (wall_now() - watched.seen_at > 2 * delay() + kLateLook) watched.unbroken_since = wall_now();
+  const ReadTime time = read_time(watched);
   changed = changed || renamed || !chunk.bytes.empty() || !log.problem.empty();
   const std::string old_path = renamed ? log.path() : "";
-  log.feed(chunk, scratch_, time);
+  if (!log.feed(chunk, time)) return false;
   if (!chunk.more || log.pipe) watched.seen_at = *time.now;
   if (!chunk.bytes.empty()) {
     watched.last_data = now;
-    watched.holding = !chunk.more || log.pipe ? is_holding(log.state.parser) : true;
+    watched.holding = !chunk.more || log.pipe ? log.report().holding : true;
   } else if (watched.holding && now - watched.last_data >= kSettleAfter) {
-    log.settle(scratch_, time);
+    log.settle(time);
     watched.holding = false;
     changed = true;
   }
-  if (!renamed) return;
+  if (!renamed) return true;
   by_path_[log.path()] = &watched;
   std::vector<FoundLog> found;
   found.reserve(chunk.rotated.size() + 1);
@@ -250,6 +265,7 @@ void Poller::take_bytes(Watched& watched, const Chunk& chunk) {
   log.named = false;
   watch(logs_.adopt(found));
   next_search_ = std::min(next_search_, earliest_search_);
+  return true;
 }
 
 void Poller::release_waiting(Watched& owner) {
@@ -273,14 +289,13 @@ void Poller::release_waiting(Watched& owner) {
 }
 
 void Poller::reach_end(Watched& watched) {
-  const ParserState& parser = watched.log->state.parser;
-  const LineSplitter& lines = parser.lines;
+  const DecodeReport& read = watched.log->report();
   if (watched.last_old_line == INT64_MAX) {
-    watched.last_old_line = lines.newlines + (lines.after_return || !lines.partial.empty() ? 1 : 0);
-    watched.old_frames = parser.input.lines;
-  } else if (parser.input.lines > watched.old_frames + kFramesHeldBack) {
+    watched.last_old_line = read.lines_ended + (read.in_line ? 1 : 0);
+    watched.old_frames = read.input.lines;
+  } else if (read.input.lines > watched.old_frames + kFramesHeldBack) {
     // A progress bar can be redrawn on that line for ever.
-    watched.last_old_line = std::min(watched.last_old_line, lines.newlines);
+    watched.last_old_line = std::min(watched.last_old_line, read.lines_ended);
   }
   if (std::exchange(watched.behind, false)) behind_.erase(&watched);
 }
@@ -305,14 +320,16 @@ void Poller::look_for_logs() {
   search_started_ = Clock::now();
   search_awaited_ = std::exchange(search_wanted_, false);
   next_search_ = Clock::time_point::max();
-  services_.pool.submit(spec_.paths.front(), [this, files = services_.settings.files,
-                                              paths = spec_.paths](std::span<char>) {
-    const auto started = Clock::now();
-    Discovery found = discover(*files, paths);
-    const auto cost = std::chrono::ceil<Duration>(Clock::now() - started);
-    return ReadPool::Result{
-        [this, found = std::move(found), cost] { take_discovery(found, cost); }};
-  });
+  services_.pool.submit(
+      spec_.paths.front(), [this, files = services_.settings.files, paths = spec_.paths,
+                            known = spec_.parsers_and_rules](std::span<char>) {
+        const auto started = Clock::now();
+        Discovery found =
+            discover(*files, paths, [&](std::string_view name) { return known->looks_for(name); });
+        const auto cost = std::chrono::ceil<Duration>(Clock::now() - started);
+        return ReadPool::Result{
+            [this, found = std::move(found), cost] { take_discovery(found, cost); }};
+      });
 }
 
 void Poller::take_discovery(const Discovery& found, Duration cost) {
@@ -324,6 +341,7 @@ void Poller::take_discovery(const Discovery& found, Duration cost) {
     new_folder = folders_.insert(folder).second || new_folder;
     if (services_.events != nullptr && found.network_calls == 0) services_.events->watch(folder);
   }
+  if (std::exchange(logs_.over_limit, found.over_limit) != found.over_limit) changed = true;
   std::vector<std::string> problems = found.problems;
   if (found.over_limit)
     problems.push_back(fmt::format("only the first {} possible logs are followed", kMaxLogFiles));

@@ -11,7 +11,6 @@
 #include "daemon/folder_events.h"
 #include "daemon/read_pool.h"
 #include "daemon/settings.h"
-#include "decode/text/log_parser.h"
 #include "ingest/log_set.h"
 #include "ingest/run_spec.h"
 
@@ -44,6 +43,7 @@ class Poller {
   [[nodiscard]] WallTime seen_until() const;
   [[nodiscard]] bool only_closed_pipes() const;
   [[nodiscard]] Duration delay() const;
+  [[nodiscard]] bool over_limit() const { return logs_.over_limit; }
 
   // Set here, and cleared by the owner.
   bool changed = false;
@@ -57,6 +57,7 @@ class Poller {
     Clock::time_point last_data;
     Clock::time_point disputed_at;
     WallTime seen_at;
+    WallTime unbroken_since;                 // As in ReadTime.
     std::int64_t last_old_line = INT64_MAX;  // As in ReadTime.
     std::int64_t old_frames = 0;  // Lines and redrawn frames, when it was first read to its end.
     bool reading = false;
@@ -75,7 +76,9 @@ class Poller {
   void wake(Watched& watched);
   void read(Watched& watched);
   void take(Watched& watched, const Chunk& chunk);
-  void take_bytes(Watched& watched, const Chunk& chunk);
+  [[nodiscard]] bool take_bytes(Watched& watched, const Chunk& chunk);
+  void note_problem(Watched& watched, const std::string& problem, bool worth_a_word);
+  [[nodiscard]] ReadTime read_time(const Watched& watched) const;
   void release_waiting(Watched& owner);
   void reach_end(Watched& watched);
   void look_for_logs();
@@ -85,7 +88,6 @@ class Poller {
   const RunSpec& spec_;
   LogSet& logs_;
   Services services_;
-  ParseScratch scratch_;
   std::deque<Watched> watched_;
   std::unordered_map<const LogFile*, Watched*> by_log_;
   std::unordered_map<std::string, Watched*> by_path_;
@@ -95,6 +97,7 @@ class Poller {
   std::set<std::string> reported_;
   std::size_t known_unread_ = 0;  // Saved logs that have not been looked at yet.
   Clock::time_point began_ = Clock::now();
+  WallTime watch_began_ = wall_now();
   Clock::time_point looking_since_;  // An earlier read does not show that a log is at its end.
   Clock::time_point next_search_;
   Clock::time_point earliest_search_;

@@ -3,7 +3,6 @@
 #include <chrono>
 #include <utility>
 
-#include "decode/text/log_parser.h"
 #include "util/log.h"
 
 namespace nanwatch {
@@ -25,7 +24,7 @@ struct Update {
 // Stores the dropped records, as far as the log still holds them. Row keys depend only on the
 // bytes, so reading a little further does no harm. Throws while a failed read may yet pass.
 void read_again(Database& database, const StoredRun& run, Update& update,
-                const ParsersAndRules& parsers_and_rules, FileSystem& files) {
+                const RunDecoders& decoders, FileSystem& files) {
   const LogState& target = update.state;
   std::vector<LogState> saved = stored_logs(database.connection(), run.name, target.number);
   LogState state = saved.empty() ? LogState{.number = target.number} : std::move(saved.front());
@@ -33,8 +32,7 @@ void read_again(Database& database, const StoredRun& run, Update& update,
   state.cursor.inode = target.cursor.inode;
   state.summary.follows_truncation = target.summary.follows_truncation;
   const auto medium = update.network ? Follower::Medium::kNetwork : Follower::Medium::kLocal;
-  LogFile log(std::move(state), parsers_and_rules, std::make_shared<Follower>(files, medium), true);
-  ParseScratch scratch(parsers_and_rules.catalog());
+  LogFile log(std::move(state), decoders, std::make_shared<Follower>(files, medium), true);
   std::vector<char> buffer(kChunkBytes);
   const auto commit = [&](const LogState& reached) {
     database.transaction([&] { database.write(run, reached, log.rows); });
@@ -51,18 +49,18 @@ void read_again(Database& database, const StoredRun& run, Update& update,
       const auto now = std::chrono::steady_clock::now();
       update.first_failure = update.first_failure.value_or(now);
       if (now < *update.first_failure + kPatienceWithReads) {
-        commit(log.state);
+        commit(log.snapshot());
         throw Error("cannot read {} again: {}", log.path(), chunk.reason());
       }
     }
-    if (chunk.outcome != Chunk::Outcome::kRead || chunk.bytes.empty()) break;
-    log.feed(chunk, scratch, {});
-    if (log.rows.bytes() > kBatchBytes) commit(log.state);
+    if (chunk.outcome != Chunk::Outcome::kRead || chunk.bytes.empty() || !log.feed(chunk, {}))
+      break;
+    if (log.rows.bytes() > kBatchBytes) commit(log.snapshot());
   }
-  const LogState reached = log.state;
+  const LogState reached = log.snapshot();
   // Short of the target, the last line is only the start of one.
   if (reached.cursor.decoded >= target.cursor.decoded && std::ssize(log.rows.rows) < update.dropped)
-    log.finish(scratch, {});
+    log.finish({});
   commit(reached);
 }
 
@@ -79,17 +77,16 @@ void Saver::save(const std::vector<Placement>& placements) {
     if (!std::exchange(log.unsaved, false)) continue;
     records += std::ssize(log.rows.rows);
     updates->push_back(
-        {log.state, std::exchange(log.rows, {}), std::exchange(log.dropped, 0), log.network});
+        {log.snapshot(), std::exchange(log.rows, {}), std::exchange(log.dropped, 0), log.network});
   }
   if (updates->empty() && placements == placements_) return;
   placements_ = placements;
   counts_->handed_over += records;
   store_.submit([updates, placements, records, run = run_, counts = counts_,
-                 parsers_and_rules = logs_.parsers_and_rules(),
-                 files = files_](Database& database) {
+                 decoders = logs_.decoders(), files = files_](Database& database) {
     for (Update& update : *updates) {
       if (update.dropped <= 0) continue;
-      read_again(database, run, update, *parsers_and_rules, *files);
+      read_again(database, run, update, *decoders, *files);
       const std::int64_t lost = std::exchange(update.dropped, 0);
       if (lost <= 0) continue;
       counts->lost += lost;

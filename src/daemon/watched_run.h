@@ -5,7 +5,7 @@
 
 #include "daemon/poller.h"
 #include "daemon/saver.h"
-#include "detect/incidents.h"
+#include "detect/verdict/incidents.h"
 
 namespace nanwatch {
 

@@ -1,6 +1,6 @@
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET GLOBAL re2)
 find_package(FastFloat REQUIRED)
-nanwatch_folder(decode nanwatch_model)
+nanwatch_folder(decode nanwatch_record nanwatch_tail)
 target_link_libraries(nanwatch_decode PRIVATE PkgConfig::RE2 FastFloat::fast_float)
 
 file(GLOB parsers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/parsers/*.toml)

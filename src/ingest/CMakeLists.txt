@@ -1,1 +1,1 @@
-nanwatch_folder(ingest nanwatch_store)
+nanwatch_folder(ingest nanwatch_decode nanwatch_store)

@@ -1,47 +1,59 @@
 #include "ingest/log_file.h"
 
-#include "decode/text/log_parser.h"
+#include <utility>
 
 namespace nanwatch {
 
-LogFile::LogFile(LogState saved, const ParsersAndRules& parsers_and_rules,
-                 std::shared_ptr<Follower> reader, bool keep_rows)
+LogFile::LogFile(LogState saved, const RunDecoders& decoders, std::shared_ptr<Follower> reader,
+                 bool keep_rows)
     : state(std::move(saved)),
       follower(std::move(reader)),
-      parsers_and_rules_(parsers_and_rules),
-      origin_(LinePrefix::of_file(parsers_and_rules.catalog(), path())),
-      keep_rows_(keep_rows) {}
-
-template <typename Step>
-void LogFile::parse(ParseScratch& scratch, ReadTime time, Step step) {
-  Tracker tracker(parsers_and_rules_, state.summary, time, keep_rows_ ? &rows : nullptr);
-  LogParser parser(scratch, origin_, state.parser, tracker);
-  step(parser);
-  unsaved = true;
+      decoders_(decoders),
+      keep_rows_(keep_rows) {
+  saved::Any decoder_state = std::exchange(state.decoder_state, {});
+  if (state.decoder.empty()) return;
+  decoder_ = decoders_.open(state.decoder, path(), std::move(decoder_state));
+  report_ = decoder_->report();
 }
 
-void LogFile::feed(const Chunk& chunk, ParseScratch& scratch, ReadTime time) {
+bool LogFile::feed(const Chunk& chunk, const ReadTime& time) {
+  if (!decoder_ && !chunk.bytes.empty()) {
+    state.decoder = decoders_.choose(chunk.cursor.path, chunk.bytes);
+    if (state.decoder.empty()) return false;
+    decoder_ = decoders_.open(state.decoder, chunk.cursor.path, {});
+  }
   unsaved = unsaved || chunk.cursor.path != path() || chunk.cursor.offset != state.cursor.offset ||
             chunk.cursor.inode != state.cursor.inode;
   state.cursor = chunk.cursor;
+  state.modified = chunk.modified;
   unread = chunk.unread;
   problem.clear();
   if (!chunk.bytes.empty())
-    parse(scratch, time, [&](LogParser& parser) { parser.feed(chunk.bytes); });
+    decode(time, [&](RecordSink& sink) { decoder_->feed(chunk.bytes, sink); });
+  return true;
 }
 
-void LogFile::settle(ParseScratch& scratch, ReadTime time) {
-  if (is_holding(state.parser)) parse(scratch, time, [](LogParser& parser) { parser.settle(); });
+void LogFile::settle(const ReadTime& time) {
+  if (report_.holding) decode(time, [this](RecordSink& sink) { decoder_->settle(sink); });
 }
 
-void LogFile::finish(ParseScratch& scratch, ReadTime time) {
-  if (is_holding(state.parser) || !state.parser.lines.partial.empty()) {
-    parse(scratch, time, [](LogParser& parser) { parser.finish(); });
-  }
+void LogFile::finish(const ReadTime& time) {
+  if (report_.holding || report_.in_line)
+    decode(time, [this](RecordSink& sink) { decoder_->finish(sink); });
 }
 
-LogView LogFile::view() const {
-  return {state.number, path(), &state.summary, state.parser.tasks_are_nodes, state.rewritten};
+LogState LogFile::snapshot() const {
+  LogState whole = state;
+  if (decoder_) whole.decoder_state = decoder_->save();
+  return whole;
+}
+
+void LogFile::decode(const ReadTime& time, const std::function<void(RecordSink&)>& step) {
+  Summarizer summarizer(decoders_.parsers_and_rules().rule_book(), state.summary, time,
+                        keep_rows_ ? &rows : nullptr);
+  step(summarizer);
+  report_ = decoder_->report();
+  unsaved = true;
 }
 
 }  // namespace nanwatch

@@ -1,31 +1,37 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <string_view>
 
-#include "detect/piece.h"
+#include "ingest/run_decoders.h"
 #include "store/log_state.h"
 #include "store/rows.h"
 #include "tail/follower.h"
 
 namespace nanwatch {
 
-struct ParseScratch;
-
 // One log on its way from bytes to summaries and rows: the pipeline that `why` and `watch` share.
 // Different logs can be fed on different threads.
 class LogFile {
  public:
-  LogFile(LogState saved, const ParsersAndRules& parsers_and_rules,
-          std::shared_ptr<Follower> reader, bool keep_rows);
+  static constexpr std::string_view kNotALog =
+      "it is not text, nor text compressed with gzip, zstd, xz or bzip2";
 
-  // Takes a chunk whose outcome is kRead.
-  void feed(const Chunk& chunk, ParseScratch& scratch, ReadTime time);
-  // As LogParser's.
-  void settle(ParseScratch& scratch, ReadTime time);
-  void finish(ParseScratch& scratch, ReadTime time);
+  LogFile(LogState saved, const RunDecoders& decoders, std::shared_ptr<Follower> reader,
+          bool keep_rows);
+
+  // Takes a chunk whose outcome is kRead. False, with nothing taken, when no decoder accepts the
+  // file.
+  [[nodiscard]] bool feed(const Chunk& chunk, const ReadTime& time);
+  // As Decoder's.
+  void settle(const ReadTime& time);
+  void finish(const ReadTime& time);
 
   [[nodiscard]] const std::string& path() const { return state.cursor.path; }
-  [[nodiscard]] LogView view() const;
+  [[nodiscard]] const DecodeReport& report() const { return report_; }
+  // `state` with the decoder's.
+  [[nodiscard]] LogState snapshot() const;
 
   LogState state;
   Rows rows;                           // Not yet handed to the store.
@@ -40,11 +46,11 @@ class LogFile {
   std::string problem;  // Why the last read failed.
 
  private:
-  template <typename Step>
-  void parse(ParseScratch& scratch, ReadTime time, Step step);
+  void decode(const ReadTime& time, const std::function<void(RecordSink&)>& step);
 
-  const ParsersAndRules& parsers_and_rules_;
-  LinePrefix origin_;
+  const RunDecoders& decoders_;
+  std::unique_ptr<Decoder> decoder_;  // Null until the log has bytes.
+  DecodeReport report_;
   bool keep_rows_;
 };
 

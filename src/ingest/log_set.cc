@@ -1,16 +1,17 @@
 #include "ingest/log_set.h"
 
-#include <fmt/core.h>
-
+#include <algorithm>
 #include <unordered_map>
 
-#include "util/text.h"
+#include "ingest/input_findings.h"
 
 namespace nanwatch {
 
 LogSet::LogSet(std::shared_ptr<const ParsersAndRules> parsers_and_rules, FileSystem& files,
                Keep keep, std::vector<LogState> saved)
-    : parsers_and_rules_(std::move(parsers_and_rules)), files_(files), keep_(keep) {
+    : decoders_(std::make_shared<const RunDecoders>(std::move(parsers_and_rules))),
+      files_(files),
+      keep_(keep) {
   std::map<std::string, bool> on_network;
   for (LogState& state : saved) {
     next_number_ = std::max(next_number_, state.number + 1);
@@ -73,7 +74,7 @@ LogFile& LogSet::add(LogState state, const FoundLog& found) {
   auto follower = state.closed ? nullptr : std::make_shared<Follower>(files_, medium);
   // A pipe cannot be picked up again, so it is saved as closed from the start.
   state.closed = state.closed || found.pipe;
-  LogFile& log = logs_.emplace_back(std::move(state), *parsers_and_rules_, std::move(follower),
+  LogFile& log = logs_.emplace_back(std::move(state), *decoders_, std::move(follower),
                                     keep_ == Keep::kRowsToo);
   log.named = found.named;
   log.pipe = found.pipe;
@@ -81,62 +82,41 @@ LogFile& LogSet::add(LogState state, const FoundLog& found) {
   return log;
 }
 
-Judgement LogSet::judge(std::optional<WallTime> now) const {
-  std::vector<LogView> views;
-  views.reserve(logs_.size());
+std::vector<LogView> LogSet::views() const {
+  std::vector<const LogFile*> by_name;
   for (const LogFile& log : logs_) {
-    if (!log.state.summary.segments.empty()) views.push_back(log.view());
+    if (!log.state.summary.segments.empty()) by_name.push_back(&log);
   }
-  Judgement judgement = nanwatch::judge(views, *parsers_and_rules_, now);
-  add_input_counts(judgement.verdict);
-  return judgement;
+  const auto earlier = [](const LogFile* a, const LogFile* b) {
+    return a->path() == b->path() ? a->state.number < b->state.number
+                                  : written_before(a->path(), b->path());
+  };
+  if (!std::ranges::is_sorted(by_name, earlier)) std::ranges::sort(by_name, earlier);
+  std::vector<LogView> views;
+  views.reserve(by_name.size());
+  for (const LogFile* log : by_name) {
+    const bool same_family =
+        !views.empty() && unrotated_name(views.back().path) == unrotated_name(log->path());
+    const LogState& state = log->state;
+    views.push_back({state.number, log->path(), &state.summary, log->report().tasks_are_nodes,
+                     state.rewritten, views.size(),
+                     same_family ? views.back().family : views.size(), state.modified});
+  }
+  // Compressing an old log can touch it, so a family's names say more of its order than its times.
+  for (const LogView& view : views)
+    views[view.family].modified = std::max(views[view.family].modified, view.modified);
+  for (LogView& view : views) view.modified = views[view.family].modified;
+  return views;
 }
 
-void LogSet::add_input_counts(Verdict& verdict) const {
-  InputCounts& input = verdict.input;
-  const LogFile* example = nullptr;
-  const LogFile* unreadable = nullptr;
-  const auto merit = [](const LogFile& log) {
-    return std::pair(log.state.parser.example.text.find("oss") != std::string::npos,
-                     log.state.parser.input.lines);
-  };
-  for (const LogFile& log : logs_) {
-    input += log.state.parser.input;
-    input.files += log.state.cursor.decoded > 0 ? 1 : 0;
-    input.over_limit_lines += log.state.summary.over_limit;
-    input.truncations += log.state.summary.follows_truncation ? 1 : 0;
-    if (!log.problem.empty() &&
-        log.problem != Chunk{.outcome = Chunk::Outcome::kMissing}.reason()) {
-      ++input.unreadable_files;
-      if (unreadable == nullptr || log.path() < unreadable->path()) unreadable = &log;
-    }
-    if (!log.state.parser.example.text.empty() &&
-        (example == nullptr || merit(log) > merit(*example)))
-      example = &log;
-  }
-  if (example != nullptr) {
-    const HeldText& line = example->state.parser.example;
-    verdict.unrecognised_example = fmt::format("{}:{}: {}", example->path(), line.line, line.text);
-  }
-  const auto warn = [&](std::string summary) {
-    verdict.latest().findings.push_back(
-        {.rule = "input", .severity = Severity::kWarning, .summary = std::move(summary)});
-  };
-  if (unreadable != nullptr) {
-    const std::int64_t others = input.unreadable_files - 1;
-    warn(fmt::format("{} could not be read to its end: {}{}", unreadable->path(),
-                     unreadable->problem,
-                     others > 0 ? fmt::format("; nor could {}", counted(others, "other")) : ""));
-  }
-  if (input.cut_lines > 0) {
-    warn(fmt::format("{} cut at the limit of {} KiB", counted(input.cut_lines, "line"),
-                     kMaxLineBytes / 1024));
-  }
-  if (input.over_limit_lines > 0) {
-    warn(fmt::format(
-        "{} went past the limits on ranks, segments or metric names, and lost some of those",
-        counted(input.over_limit_lines, "line")));
-  }
+Judgement LogSet::judge(std::optional<WallTime> now) const {
+  const bool all_read = !over_limit && std::ranges::none_of(logs_, [](const LogFile& log) {
+    return is_unreadable(log) || log.state.summary.over_limit > 0;
+  });
+  Judgement judgement =
+      nanwatch::judge(views(), decoders_->parsers_and_rules().rule_book(), {now, all_read});
+  add_input_findings(*this, judgement.verdict);
+  return judgement;
 }
 
 }  // namespace nanwatch

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "detect/judge.h"
+#include "detect/verdict/judge.h"
 #include "ingest/log_file.h"
 #include "tail/discovery.h"
 
@@ -30,20 +30,22 @@ class LogSet {
   enum class Path { kKeep, kForget };
   void pass_over(LogFile& log, Path path);
 
+  // Those that have segments. They last while the logs are left unchanged.
+  [[nodiscard]] std::vector<LogView> views() const;
   // The verdict has its input and notes about unreadable logs, but no name.
   [[nodiscard]] Judgement judge(std::optional<WallTime> now) const;
 
   [[nodiscard]] std::deque<LogFile>& logs() { return logs_; }
   [[nodiscard]] const std::deque<LogFile>& logs() const { return logs_; }
-  [[nodiscard]] const std::shared_ptr<const ParsersAndRules>& parsers_and_rules() const {
-    return parsers_and_rules_;
-  }
+  // Whatever holds rows must share this, since their layouts are in it.
+  [[nodiscard]] const std::shared_ptr<const RunDecoders>& decoders() const { return decoders_; }
+
+  bool over_limit = false;  // There are more files than can be followed.
 
  private:
   LogFile& add(LogState state, const FoundLog& found);
-  void add_input_counts(Verdict& verdict) const;
 
-  std::shared_ptr<const ParsersAndRules> parsers_and_rules_;
+  std::shared_ptr<const RunDecoders> decoders_;
   FileSystem& files_;
   Keep keep_;
   std::deque<LogFile> logs_;

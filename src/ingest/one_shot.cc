@@ -7,7 +7,6 @@
 #include <mutex>
 #include <thread>
 
-#include "decode/text/log_parser.h"
 #include "ingest/log_set.h"
 #include "ingest/run_memory.h"
 #include "store/store.h"
@@ -80,11 +79,10 @@ class Reading {
     std::exception_ptr failure;
     const auto work = [&] {
       try {
-        ParseScratch scratch(logs_.parsers_and_rules()->catalog());
         std::vector<char> buffer(kChunkBytes);
         Batch batch;
         for (std::size_t index = next++; index < logs.size(); index = next++)
-          read_log(*logs[index], scratch, buffer, batch);
+          read_log(*logs[index], buffer, batch);
         submit(batch);
       } catch (const std::exception&) {
         next = logs.size();
@@ -102,35 +100,37 @@ class Reading {
     if (failure) std::rethrow_exception(failure);
   }
 
-  void read_log(LogFile& log, ParseScratch& scratch, std::span<char> buffer, Batch& batch) {
+  void read_log(LogFile& log, std::span<char> buffer, Batch& batch) {
     if (!log.follower) return;
     Chunk chunk;
     do {
       chunk = log.follower->read(log.state.cursor, buffer);
       if (chunk.outcome != Outcome::kRead) continue;
       report(log, chunk);
-      log.feed(chunk, scratch, {});
+      if (!log.feed(chunk, {})) {
+        if (log.named) log.problem = LogFile::kNotALog;
+        return;
+      }
       // A snapshot grows with the log's ranks, so it is taken less often when there are many.
       if (log.rows.bytes() > kBatchBytes + log.state.summary.segments.size() * sizeof(Segment))
-        add(batch, log, log.state);
+        add(batch, log, log.snapshot());
     } while (chunk.outcome == Outcome::kDoubtful ||
              (chunk.outcome == Outcome::kRead && chunk.more));
 
     if (chunk.outcome == Outcome::kRewritten) {
       const std::scoped_lock lock(mutex_);
       successors_.push_back(&logs_.succeed(log, chunk));
-    } else if (chunk.outcome != Outcome::kRead && chunk.outcome != Outcome::kEnded &&
-               (chunk.outcome != Outcome::kNotText || log.named)) {
+    } else if (chunk.outcome != Outcome::kRead && chunk.outcome != Outcome::kEnded) {
       log.problem = chunk.reason();
     }
     // A last line without its newline counts now, but is saved as unread: if the log grows, the
     // whole line replaces its row.
     std::optional<LogState> saved;
-    if (store_.has_database() && !log.state.closed) saved = log.state;
-    log.finish(scratch, {});
+    if (store_.has_database() && !log.state.closed) saved = log.snapshot();
+    log.finish({});
     const bool worth_keeping = log.state.cursor.decoded > 0 || log.state.summary.follows_truncation;
     if (store_.has_database() && log.unsaved && worth_keeping)
-      add(batch, log, saved ? *saved : log.state);
+      add(batch, log, saved ? std::move(*saved) : log.snapshot());
   }
 
   void report(LogFile& log, const Chunk& chunk) {
@@ -143,10 +143,10 @@ class Reading {
     if (progress_) progress_(done_, total_);
   }
 
-  void add(Batch& batch, LogFile& log, const LogState& state) {
+  void add(Batch& batch, LogFile& log, LogState state) {
     batch.bytes +=
         log.rows.bytes() + sizeof(LogState) + state.summary.segments.size() * sizeof(Segment);
-    batch.logs.emplace_back(state, std::exchange(log.rows, {}));
+    batch.logs.emplace_back(std::move(state), std::exchange(log.rows, {}));
     if (batch.bytes > kBatchBytes) submit(batch);
   }
 
@@ -154,7 +154,7 @@ class Reading {
     if (batch.logs.empty()) return;
     submit(
         [run = run_, shared = std::make_shared<Batch>(std::exchange(batch, {})),
-         parsers_and_rules = logs_.parsers_and_rules()](Database& database) {
+         decoders = logs_.decoders()](Database& database) {
           database.transaction([&] {
             for (const auto& [state, rows] : shared->logs) database.write(run, state, rows);
           });
@@ -198,7 +198,9 @@ std::string choose_stored_run(sqlite::Connection& reader, const std::string& nam
 
 Verdict read_to_end(const RunSpec& spec, const std::string& database, FileSystem& files,
                     const Progress& progress) {
-  const Discovery found = discover(files, spec.paths);
+  const Discovery found = discover(files, spec.paths, [&](std::string_view name) {
+    return spec.parsers_and_rules->looks_for(name);
+  });
   if (!found.missing.empty()) throw Error("{}: no such file or folder", found.missing.front());
   if (found.over_limit) {
     throw Error("there are more than {} possible logs\n  fix: name the logs' own folder, or a glob",
@@ -215,8 +217,7 @@ Verdict read_stored(const RunSpec& spec, const std::string& database) {
   const std::string name = choose_stored_run(reader, spec.name, database);
   FileSystem files;
   LogSet logs(spec.parsers_and_rules, files, LogSet::Keep::kSummaries, stored_logs(reader, name));
-  ParseScratch scratch(spec.parsers_and_rules->catalog());
-  for (LogFile& log : logs.logs()) log.finish(scratch, {});
+  for (LogFile& log : logs.logs()) log.finish({});
   Verdict verdict = logs.judge(std::nullopt).verdict;
   verdict.run = name;
   const auto key_values = stored_key_values(reader);

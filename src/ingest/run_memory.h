@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string>
 
-#include "detect/incidents.h"
+#include "detect/verdict/incidents.h"
 
 // What a daemon saw that the logs do not hold.
 namespace nanwatch {

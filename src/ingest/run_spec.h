@@ -6,7 +6,7 @@
 
 namespace nanwatch {
 
-class ParsersAndRules;  // Parsers and rules: detect/rules.h.
+class ParsersAndRules;  // Parsers and rules: ingest/parsers_and_rules.h.
 
 struct RunSpec {
   std::string name;

@@ -21,7 +21,9 @@ std::vector<std::string> follow_slurm_job(const BoundJob& job, const JobEvents& 
   FileSystem files;
   const auto look = [&] {
     for (const std::string& output : latest) {
-      if (!found.contains(output) && !discover(files, {output}).logs.empty()) found.insert(output);
+      if (!found.contains(output) &&
+          !discover(files, {output}, [](std::string_view) { return true; }).logs.empty())
+        found.insert(output);
     }
   };
   look();

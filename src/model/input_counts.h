@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/describe/class.hpp>
 #include <cstdint>
 
 namespace nanwatch {
@@ -29,5 +30,7 @@ struct InputCounts {
     return *this;
   }
 };
+BOOST_DESCRIBE_STRUCT(InputCounts, (),
+                      (bytes, lines, unrecognised_lines, cut_lines, over_limit_lines, nul_bytes))
 
 }  // namespace nanwatch

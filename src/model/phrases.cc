@@ -41,9 +41,13 @@ std::string spread_text(const Attempt& attempt, std::string_view step_word) {
       origin.empty() ? "" : fmt::format("; the trainer names {}{}", origin, host);
   switch (spread.kind) {
     case SpreadKind::kSimultaneous: {
-      const bool all = !attempt.world_size || *attempt.world_size <= spread.workers;
+      const bool all =
+          spread.all_read && (!attempt.world_size || *attempt.world_size <= spread.workers);
       std::string text = fmt::format("all {}{} at the same logged {}", spread.workers,
-                                     all ? "" : " that print", step_word);
+                                     all               ? ""
+                                     : spread.all_read ? " that print"
+                                                       : " that were read",
+                                     step_word);
       if (!named.empty()) return text + named;
       if (attempt.log_interval.value_or(1) == 1) return text;
       return text + fmt::format("; logging every {} hides which was first", *attempt.log_interval);
@@ -54,6 +58,8 @@ std::string spread_text(const Attempt& attempt, std::string_view step_word) {
                          counted(spread.affected_workers - origins, "other"));
     }
     case SpreadKind::kIsolated:
+      if (!spread.all_read)
+        return fmt::format("only {}{} of those that were read; some were not", origin, host);
       return fmt::format("only {}{}; the others stayed finite", origin, host);
     case SpreadKind::kUnknown:
       break;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <boost/describe/class.hpp>
-#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -16,14 +15,13 @@ using Rank = std::int32_t;
 inline constexpr Rank kMaxRank = (1 << 20) - 1;
 
 // Where training stood, in the numbers that the log prints. The step may restart each epoch, and
-// the epoch may be a fraction. A missing part sorts before any number.
+// the epoch may be a fraction. Either may be missing, so there is no `<`: see compare().
 struct Position {
   std::optional<double> epoch;
   std::optional<std::int64_t> step;
 
   [[nodiscard]] bool known() const { return epoch || step; }
-  // NOLINTNEXTLINE(modernize-use-nullptr): the generated comparison is against literal 0.
-  friend std::partial_ordering operator<=>(const Position&, const Position&) = default;
+  friend bool operator==(const Position&, const Position&) = default;
 };
 BOOST_DESCRIBE_STRUCT(Position, (), (epoch, step))
 
@@ -59,11 +57,19 @@ enum class Order { kBefore, kSame, kAfter, kUnknown };
   return {position.epoch.value_or(-1), position.step.value_or(-1)};
 }
 
+// For choosing the earliest or the furthest. Where compare() cannot tell, the one that says less
+// comes first, so an empty position is before every other.
+[[nodiscard]] constexpr bool probably_before(const Position& a, const Position& b) {
+  const Order order = compare(a, b);
+  return order == Order::kUnknown ? sort_key(a) < sort_key(b) : order == Order::kBefore;
+}
+
 // Steps from `from` to the later `to`. A lower bound where the step restarts with the epoch.
 [[nodiscard]] inline std::optional<std::int64_t> steps_between(const Position& from,
                                                                const Position& to) {
   if (!from.step || !to.step) return std::nullopt;
-  if (*to.step > *from.step || from.epoch == to.epoch) return *to.step - *from.step;
+  if (*to.step > *from.step || from.epoch == to.epoch || !from.epoch || !to.epoch)
+    return *to.step - *from.step;
   return to.step;
 }
 

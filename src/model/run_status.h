@@ -32,7 +32,8 @@ struct Incident {
 };
 BOOST_DESCRIBE_ENUM(Incident::Kind, kDivergence, kStall, kRule)
 BOOST_DESCRIBE_ENUM(Incident::State, kOpen, kRecovered, kSuperseded)
-BOOST_DESCRIBE_STRUCT(Incident, (), (id, kind, state, rule, severity, summary, alerts, opened, closed, anchor))
+BOOST_DESCRIBE_STRUCT(Incident, (),
+                      (id, kind, state, rule, severity, summary, alerts, opened, closed, anchor))
 
 // Whose an attempt is, when a run is bound to a job.
 enum class Author {

@@ -69,6 +69,7 @@ struct Spread {
   std::vector<std::string> origin_workers;  // Origins with no global rank: "local rank 2".
   std::int64_t affected_workers = 0;        // With a rank or without.
   std::int64_t workers = 0;                 // All that print records.
+  bool all_read = true;                     // No log was left out, so `workers` are all there are.
 };
 
 // What one rule saw, gathered over ranks.

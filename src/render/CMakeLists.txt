@@ -6,7 +6,7 @@ if(NOT NANWATCH_DYGRAPHS_DIR)
                       "or set NANWATCH_DYGRAPHS_DIR to the folder that holds dygraph.min.js.")
 endif()
 
-nanwatch_folder(render nanwatch_resume nanwatch_series)
+nanwatch_folder(render nanwatch_ingest nanwatch_resume nanwatch_series)
 
 # The page is these files in this order.
 set(page page.css dom.js source.js axis.js marks.js curve.js chart.js rank_map.js sections.js

@@ -229,7 +229,7 @@ std::string SeriesReader::training_loss() {
     const auto summaries = decode_snapshot(log.bytes(0)).summary.segments;
     // A last line without its newline is stored before its summary is.
     if (log.integer(1) < std::ssize(summaries)) {
-      const auto& good = summaries[log.integer(1)].last_good;
+      const auto& good = summaries[log.integer(1)].bounds.last_good;
       if (good && !good->metric.empty()) return good->metric;
     }
   }

@@ -108,7 +108,8 @@ void add_verdict(Scrape& scrape, const RunStatus& run) {
 void add_training(Scrape& scrape, const RunStatus& run) {
   const std::vector<WorkerState>& workers = run.verdict->latest().workers;
   Position furthest;
-  for (const WorkerState& worker : workers) furthest = std::max(furthest, worker.last);
+  for (const WorkerState& worker : workers)
+    furthest = std::max(furthest, worker.last, probably_before);
   scrape.add("step", "Latest step of the rank that is furthest.", furthest.step);
   scrape.add("epoch", "Latest epoch of the rank that is furthest.", furthest.epoch);
   scrape.add("loss", "Mean of the ranks' latest loss.", mean_of(workers, &WorkerState::loss));

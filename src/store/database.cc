@@ -77,6 +77,7 @@ sqlite::Connection& Database::connection() {
     if (!database.was_busy()) throw;
   }
   session->rows.emplace(database);
+  session->snapshots.emplace(database);
   session->put_log = database.prepare("INSERT OR REPLACE INTO logs VALUES (?, ?, ?, ?)");
   session_ = std::move(session);
   return database;
@@ -105,7 +106,8 @@ void Database::write(const StoredRun& run, const LogState& state, const Rows& ro
         .prepare("UPDATE runs SET updated = ?, pruned = 0 WHERE id = ?")
         .run(wall_now().time_since_epoch().count(), id);
   }
-  session_->put_log->run(id, state.number, state.cursor.path, sqlite::Blob{encode_snapshot(state)});
+  const std::string kept = session_->snapshots->write(id, state.number, encode_snapshot(state));
+  session_->put_log->run(id, state.number, state.cursor.path, sqlite::Blob{kept});
 }
 
 void Database::place(const StoredRun& run, std::span<const Placement> placements) {

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "store/row_writer.h"
+#include "store/snapshot_parts.h"
 #include "store/stored_runs.h"
 #include "tail/file_system.h"
 #include "util/fd.h"
@@ -45,6 +46,7 @@ class Database {
     sqlite::Connection connection;
     bool journal_chosen = false;
     std::optional<RowWriter> rows;
+    std::optional<SnapshotWriter> snapshots;
     std::optional<sqlite::Statement> put_log;
     std::map<std::string, std::int64_t> touched_runs;  // In this transaction.
     std::set<std::int64_t> active_runs;                // Those of them that got a record.

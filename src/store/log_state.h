@@ -1,13 +1,15 @@
 #pragma once
 
+#include <boost/describe/class.hpp>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
-#include "decode/text/parser_state.h"
-#include "detect/incidents.h"
-#include "detect/segment.h"
+#include "detect/summary/segment.h"
+#include "detect/verdict/incidents.h"
 #include "tail/cursor.h"
+#include "util/saved.h"
 
 namespace nanwatch {
 
@@ -17,13 +19,17 @@ struct LogState {
   bool closed = false;  // Nothing more will be read: it was a pipe, or its path was rewritten.
   bool rewritten = false;
   Cursor cursor;
-  ParserState parser;
+  std::optional<WallTime> modified;
+  std::string decoder;  // The name of its DecoderKind; empty until it has bytes.
+  saved::Any decoder_state;
   LogSummary summary;
 };
+BOOST_DESCRIBE_STRUCT(LogState, (),
+                      (number, closed, rewritten, cursor, modified, decoder, decoder_state,
+                       summary))
 
-// A snapshot is CBOR: the version, then each struct as an array of its fields. A later release may
-// append fields, which older snapshots leave at their defaults; any other change needs a new
-// version and a migration. Decoding throws for damaged or newer data.
+// A snapshot is CBOR: its version, then the state by name, as util/saved.h writes it. Decoding
+// takes every released version, and throws for damaged or newer data.
 [[nodiscard]] std::string encode_snapshot(const LogState& state);
 [[nodiscard]] LogState decode_snapshot(std::string_view bytes);
 

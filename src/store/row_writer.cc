@@ -20,7 +20,7 @@ std::string_view phase_of(const Layout& layout, const Metric& metric) {
 // An epoch's mean is no batch loss, whatever its name.
 std::string_view role_of(const Layout& layout, const Metric& metric) {
   const bool mean = layout.kind == RecordKind::kSummary && metric.role == Role::kLoss;
-  return kRoleNames[static_cast<std::size_t>(mean ? Role::kRunningMean : metric.role)];
+  return name_of(mean ? Role::kRunningMean : metric.role);
 }
 
 std::string slot_text(std::string_view metric, std::string_view phase, std::string_view role) {

@@ -3,7 +3,7 @@
 #include <map>
 #include <span>
 
-#include "detect/judge.h"
+#include "detect/verdict/judge.h"
 #include "store/rows.h"
 #include "store/sqlite.h"
 

@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <vector>
 
-#include "detect/tracker.h"
+#include "detect/summary/summarizer.h"
 #include "store/schema.h"
 
 namespace nanwatch {
 
-// One log's records on their way to the database. The layouts belong to the run's ParsersAndRules.
+// One log's records on their way to the database. The layouts belong to the run's RunDecoders.
 struct Rows : RowSink {
   struct Row {
     std::uint32_t segment = 0;

@@ -2,8 +2,10 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
+#include <ranges>
 
 #include "util/error.h"
 
@@ -74,6 +76,26 @@ FROM (SELECT runs.name AS run, s.attempt, s.rank, r.epoch, r.step, r.time, slots
              OR (ifnull(r.epoch, -1), ifnull(r.step, -1))
                 > (ifnull(s.after_epoch, -1), ifnull(s.after_step, -1))));
 )";
+
+// Each takes a database to the next schema, starting from 1, which is kTables. Readers do not
+// upgrade, so they must cope with every schema.
+constexpr std::array<std::string_view, kSchemaVersion - 1> kUpgrades = {R"(
+CREATE TABLE snapshot_parts (
+  run_id INTEGER NOT NULL REFERENCES runs,
+  log INTEGER NOT NULL,
+  hash INTEGER NOT NULL,
+  bytes BLOB NOT NULL,
+  PRIMARY KEY (run_id, log, hash)
+);
+)"};
+
+std::string upgrades_from(std::int64_t version) {
+  std::string sql;
+  for (const std::string_view step :
+       kUpgrades | std::views::drop(std::max<std::int64_t>(version, 1) - 1))
+    sql += step;
+  return sql + fmt::format("PRAGMA user_version = {};", kSchemaVersion);
+}
 
 void check_identity(std::int64_t application, std::int64_t version, const std::string& path) {
   if (application != kApplicationId) {
@@ -164,6 +186,9 @@ void prepare_schema(sqlite::Connection& database, const std::string& path) {
   check_header(database, path);
   if (has_tables(database)) {
     check_identity(database, path);
+    const std::int64_t version = std::stoll(database.ask("PRAGMA user_version"));
+    if (version < kSchemaVersion)
+      database.execute("BEGIN IMMEDIATE;" + upgrades_from(version) + "COMMIT;");
     return;
   }
   std::string columns;
@@ -174,10 +199,11 @@ void prepare_schema(sqlite::Connection& database, const std::string& path) {
   }
   database.execute(
       fmt::format("PRAGMA auto_vacuum = INCREMENTAL; BEGIN IMMEDIATE; PRAGMA application_id = {}; "
-                  "PRAGMA user_version = {}; {} COMMIT;",
-                  kApplicationId, kSchemaVersion,
+                  "{} {} COMMIT;",
+                  kApplicationId,
                   fmt::format(fmt::runtime(kTables), fmt::arg("bits", kSequenceBits),
-                              fmt::arg("columns", columns), fmt::arg("cases", cases))));
+                              fmt::arg("columns", columns), fmt::arg("cases", cases)),
+                  upgrades_from(1)));
 }
 
 }  // namespace nanwatch

@@ -8,7 +8,7 @@
 // The database's layout; docs/database.md describes it.
 namespace nanwatch {
 
-inline constexpr int kSchemaVersion = 1;
+inline constexpr int kSchemaVersion = 2;
 
 // Value columns v0, v1, ... in a row of `records`. A record with more takes several rows.
 inline constexpr int kSlots = 24;
@@ -21,9 +21,9 @@ inline constexpr int kSequenceBits = 32;
 // from a newer version.
 [[nodiscard]] sqlite::Connection open_for_reading(const std::string& path);
 
-// Creates the tables in an empty file, or in one where that was cut short. Throws, touching
-// nothing, unless any other is a database that this version can use. It must be the connection's
-// first use.
+// Upgrades an older database, and creates the tables in an empty file, or in one where that was cut
+// short. Throws, touching nothing, unless any other is a database that this version can use. It
+// must be the connection's first use.
 void prepare_schema(sqlite::Connection& database, const std::string& path);
 
 }  // namespace nanwatch

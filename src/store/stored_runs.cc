@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <ranges>
 
+#include "store/snapshot_parts.h"
+
 namespace nanwatch {
 
 std::vector<StoredRun> stored_runs(sqlite::Connection& database) {
@@ -21,11 +23,12 @@ std::vector<LogState> stored_logs(sqlite::Connection& database, const std::strin
                                   std::optional<std::uint32_t> number) {
   std::vector<LogState> logs;
   auto query = database.prepare(
-      "SELECT path, snapshot FROM logs JOIN runs ON runs.id = run_id "
+      "SELECT path, snapshot, run_id, number FROM logs JOIN runs ON runs.id = run_id "
       "WHERE name = ? AND number BETWEEN ? AND ? ORDER BY number");
   for (query.with(run, number.value_or(0), number.value_or(UINT32_MAX)); query.next();) {
     try {
-      logs.push_back(decode_snapshot(query.bytes(1)));
+      logs.push_back(decode_snapshot(
+          whole_snapshot(database, query.integer(2), query.integer(3), query.bytes(1))));
     } catch (const Error& problem) {
       throw Error("the database knows {}, but {}\n  fix: give --db a new name", query.bytes(0),
                   problem.what());

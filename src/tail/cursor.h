@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/describe/class.hpp>
 #include <cstdint>
 #include <string>
 
@@ -17,5 +18,7 @@ struct Cursor {
   bool compressed = false;   // Then `offset` stays 0 until the whole file has been decoded.
   std::int64_t decoded = 0;  // Bytes of text delivered.
 };
+BOOST_DESCRIBE_STRUCT(Cursor, (),
+                      (path, inode, offset, tail_length, tail_hash, compressed, decoded))
 
 }  // namespace nanwatch

@@ -2,38 +2,15 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <set>
 
-#include "tail/compression.h"
 #include "util/error.h"
 
 namespace nanwatch {
 namespace {
 
-// Source code is left out because it quotes the very messages that parsers look for.
-const std::set<std::string_view> kNeverLogs = {
-    "arrow", "bin",   "c",           "cc",     "cfg",        "ckpt",      "conf",   "cpp",
-    "css",   "csv",   "cu",          "db",     "db-journal", "db-shm",    "db-wal", "distcp",
-    "flac",  "gif",   "h",           "h5",     "hdf",        "html",      "index",  "ini",
-    "ipynb", "jpeg",  "jpg",         "js",     "json",       "lca",       "lock",   "md",
-    "meta",  "model", "mp3",         "mp4",    "npy",        "npz",       "onnx",   "parquet",
-    "patch", "pb",    "pbtxt",       "pdf",    "pkl",        "png",       "pt",     "pth",
-    "py",    "pyc",   "safetensors", "sbatch", "sh",         "slurm",     "so",     "sqlite",
-    "state", "svg",   "tar",         "tgz",    "tmp",        "tmp_write", "toml",   "tsv",
-    "wandb", "wav",   "yaml",        "yml",    "zip",        "config"};
-
-bool could_be_log(std::string_view name) {
-  name = uncompressed_name(name);
-  if (name.starts_with("events.out.tfevents.") || name.starts_with("git-info_")) return false;
-  const std::size_t dot = name.rfind('.');
-  if (dot == std::string_view::npos) return true;
-  const std::string_view extension = name.substr(dot + 1);
-  return !kNeverLogs.contains(extension) && !extension.starts_with("data-");
-}
-
 class Walk {
  public:
-  explicit Walk(FileSystem& files) : files_(files) {}
+  Walk(FileSystem& files, const WantedName& wanted) : files_(files), wanted_(wanted) {}
 
   void add_path(const std::string& path) {
     if (path == kStandardInput) return add_log({.path = path, .named = true, .pipe = true});
@@ -76,7 +53,8 @@ class Walk {
                  0);
     } else if (info->kind == FileKind::kOther) {
       if (named) result_.problems.push_back(path + " is a device or a socket, not a log");
-    } else if (named || (info->kind == FileKind::kFile && could_be_log(path))) {
+    } else if (named ||
+               (info->kind == FileKind::kFile && wanted_(path.substr(path.rfind('/') + 1)))) {
       result_.folders.push_back(folder_of(path));
       add_log({path, named, info->kind == FileKind::kPipe, network_});
     }
@@ -102,7 +80,7 @@ class Walk {
       if (result_.over_limit) return;
       if (name.starts_with('.') || name == "__pycache__" || name == "site-packages") continue;
       if (kind == FileKind::kFolder) add_folder(prefix + name, depth + 1);
-      if (kind == FileKind::kFile && could_be_log(name)) {
+      if (kind == FileKind::kFile && wanted_(name)) {
         add_log({.path = prefix + name, .network = network_});
       }
     }
@@ -116,14 +94,16 @@ class Walk {
   void count_call() { result_.network_calls += network_ ? 1 : 0; }
 
   FileSystem& files_;
+  const WantedName& wanted_;
   bool network_ = false;
   Discovery result_;
 };
 
 }  // namespace
 
-Discovery discover(FileSystem& files, const std::vector<std::string>& paths) {
-  Walk walk(files);
+Discovery discover(FileSystem& files, const std::vector<std::string>& paths,
+                   const WantedName& wanted) {
+  Walk walk(files, wanted);
   for (const std::string& path : paths) walk.add_path(path);
   return walk.finish();
 }

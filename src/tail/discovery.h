@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,9 +31,13 @@ struct Discovery {
   std::size_t network_calls = 0;
 };
 
-// Expands files, folders, globs and "-". Inside a folder it goes by name alone: hidden entries,
-// links to folders, and the extensions of checkpoints, data and source code are passed over.
-[[nodiscard]] Discovery discover(FileSystem& files, const std::vector<std::string>& paths);
+// Whether to open a file of this name, which is without its folder.
+using WantedName = std::function<bool(std::string_view name)>;
+
+// Expands files, folders, globs and "-". In a folder or a glob it takes only wanted names, and in a
+// folder it also passes over hidden entries and links to folders.
+[[nodiscard]] Discovery discover(FileSystem& files, const std::vector<std::string>& paths,
+                                 const WantedName& wanted);
 
 [[nodiscard]] std::string folder_of(std::string_view path);
 

@@ -24,15 +24,6 @@ constexpr std::size_t kCompressedPieceBytes = 65536;
 constexpr std::size_t kLongestCharacter = 4;
 constexpr int kPipeWaitMilliseconds = 100;
 
-// NULs do not count: a log truncated under its writer starts with a run of them.
-bool is_binary(std::string_view start) {
-  start = start.substr(0, 1024);
-  const auto controls = std::ranges::count_if(start, [](unsigned char byte) {
-    return byte != 0 && byte < ' ' && byte != '\x1b' && (byte < '\a' || byte > '\r');
-  });
-  return controls >= 4 && controls * 32 > std::ssize(start);
-}
-
 void remember_tail(Cursor& cursor, std::string_view before_offset) {
   const std::size_t length = std::min(before_offset.size(), Follower::kTailBytes);
   cursor.tail_length = length;
@@ -46,10 +37,6 @@ bool tail_matches(const Cursor& cursor, std::string_view read) {
 }
 
 void deliver(Chunk& chunk, std::string_view text) {
-  if (chunk.cursor.decoded == 0 && is_binary(text)) {
-    chunk.outcome = Outcome::kNotText;
-    return;
-  }
   chunk.bytes = text;
   chunk.cursor.decoded += std::ssize(text);
 }
@@ -63,8 +50,6 @@ Encoding read_encoding(OpenFile& file) {
 
 std::string Chunk::reason() const {
   if (outcome == Outcome::kMissing) return "there is no such file";
-  if (outcome == Outcome::kNotText)
-    return "it is not text, nor text compressed with gzip, zstd, xz or bzip2";
   return problem.empty() ? "it changed while it was read" : problem;
 }
 

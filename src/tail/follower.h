@@ -25,13 +25,12 @@ struct Chunk {
     kDoubtful,  // Nothing, for a reason that may pass on a network file system: ask again.
     kMissing,
     kRewritten,  // The path holds other bytes now, and the old ones are nowhere to be found.
-    kNotText,
     kFailed,
     kEnded,  // A pipe has closed.
   };
 
   Outcome outcome = Outcome::kRead;
-  std::string_view bytes;    // UTF-8 text, in the caller's buffer.
+  std::string_view bytes;    // In the caller's buffer. UTF-16 text comes as UTF-8.
   Cursor cursor;             // After these bytes. Its path changes when the file was renamed.
   std::uint64_t device = 0;  // With the inode, it tells two names of one file on this host.
   std::uint64_t inode = 0;   // Of what is at the cursor's path now.

@@ -15,8 +15,13 @@ inline const Catalog& built_in_catalog() {
   return kCatalog;
 }
 
+inline LayoutTable& test_layouts() {
+  static LayoutTable layouts;
+  return layouts;
+}
+
 // Everything that a parser finds, one text for each: "3 train step=7 rank=1 | loss=nan".
-class Transcript : public EntrySink {
+class Transcript : public LineSink {
  public:
   void on_record(const Record& record) override { add(describe(record)); }
   void on_message(const Message& message) override { add(describe(message)); }
@@ -42,7 +47,7 @@ class Transcript : public EntrySink {
 // One log being read.
 struct Parsing {
   explicit Parsing(std::string_view path = "", const Catalog& catalog = built_in_catalog())
-      : scratch(catalog), file(LinePrefix::of_file(catalog, path)) {}
+      : scratch(catalog, layouts), file(LinePrefix::of_file(catalog, path)) {}
 
   [[nodiscard]] LogParser parser() { return {scratch, file, state, transcript}; }
 
@@ -52,6 +57,7 @@ struct Parsing {
     return transcript.entries;
   }
 
+  LayoutTable layouts;
   ParseScratch scratch;
   LinePrefix file;
   ParserState state;
@@ -66,10 +72,10 @@ inline std::vector<std::string> entries_without_caches(std::string_view log, std
   ParserState state;
   Transcript transcript;
   for (std::size_t at = 0; at < log.size(); at += chunk) {
-    ParseScratch scratch(built_in_catalog());
+    ParseScratch scratch(built_in_catalog(), test_layouts());
     LogParser(scratch, file, state, transcript).feed(log.substr(at, chunk));
   }
-  ParseScratch scratch(built_in_catalog());
+  ParseScratch scratch(built_in_catalog(), test_layouts());
   LogParser(scratch, file, state, transcript).finish();
   return transcript.entries;
 }

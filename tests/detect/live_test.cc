@@ -1,4 +1,4 @@
-#include "detect/incidents.h"
+#include "detect/verdict/incidents.h"
 #include "detect/verdicts.h"
 
 namespace nanwatch {

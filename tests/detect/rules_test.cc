@@ -18,8 +18,10 @@ Verdict passing(int steps, const std::function<void(Line&)>& change) {
 }
 
 TEST_CASE("a dead model that prints no NaN loss is diverged, and may be stopped") {
-  CHECK(gist(lasting([](Line& line) { line.loss.reset(); })) ==
-        "diverged at 101 after 100, by missing_loss, confirmed, may stop");
+  CHECK(gist(lasting([](Line& line) {
+          line.loss.reset();
+          line.grad_norm = 0;
+        })) == "diverged at 101 after 100, by missing_loss, confirmed, may stop");
   CHECK(gist(lasting([](Line& line) { line.grad_norm = INFINITY; })) ==
         "diverged at 101 after 100, by value, confirmed, may stop");
   CHECK(gist(lasting([](Line& line) { line.loss_scale = 1e-9; })) ==

@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "decode/text/log_parser.h"
 #include "ingest/log_set.h"
 
 namespace nanwatch {
@@ -20,7 +19,7 @@ class Replay {
  public:
   explicit Replay(
       const std::shared_ptr<const ParsersAndRules>& parsers_and_rules = default_parsers_and_rules())
-      : scratch_(parsers_and_rules->catalog()),
+      : parsers_and_rules_(parsers_and_rules),
         logs_(std::make_unique<LogSet>(parsers_and_rules, files_, LogSet::Keep::kSummaries,
                                        std::vector<LogState>())) {}
 
@@ -29,14 +28,21 @@ class Replay {
     if (log == nullptr) log = logs_->adopt({{.path = path}}).front();
     Chunk chunk{.bytes = bytes, .cursor = log->state.cursor};
     chunk.cursor.decoded += std::ssize(bytes);
-    log->feed(chunk, scratch_, time);
+    chunk.modified = modified_[path];
+    if (!log->feed(chunk, time)) log->problem = LogFile::kNotALog;
+    return *this;
+  }
+
+  // The modification time that the file's next bytes come with.
+  Replay& touch(const std::string& path, WallTime modified) {
+    modified_[path] = modified;
     return *this;
   }
 
   // As SLURM does to the output of a job that it requeues.
   Replay& truncate(const std::string& path) {
     LogFile*& log = by_path_.at(path);
-    log->finish(scratch_, {});
+    log->finish({});
     log = &logs_->succeed(*log, {});
     return *this;
   }
@@ -45,27 +51,29 @@ class Replay {
   void restart() {
     std::vector<LogState> saved;
     for (const LogFile& log : logs_->logs()) {
-      saved.push_back(decode_snapshot(encode_snapshot(log.state)));
+      saved.push_back(decode_snapshot(encode_snapshot(log.snapshot())));
     }
-    logs_ = std::make_unique<LogSet>(logs_->parsers_and_rules(), files_, LogSet::Keep::kSummaries,
-                                     saved);
+    logs_ = std::make_unique<LogSet>(parsers_and_rules_, files_, LogSet::Keep::kSummaries, saved);
     for (LogFile& log : logs_->logs()) by_path_[log.path()] = &log;
   }
+
+  [[nodiscard]] const LogSet& logs() const { return *logs_; }
 
   [[nodiscard]] Verdict so_far(std::optional<WallTime> now = std::nullopt) const {
     return logs_->judge(now).verdict;
   }
 
   [[nodiscard]] Verdict finish() {
-    for (LogFile& log : logs_->logs()) log.finish(scratch_, {});
+    for (LogFile& log : logs_->logs()) log.finish({});
     return so_far();
   }
 
  private:
   FileSystem files_;
-  ParseScratch scratch_;
+  std::shared_ptr<const ParsersAndRules> parsers_and_rules_;
   std::unique_ptr<LogSet> logs_;
   std::map<std::string, LogFile*> by_path_;
+  std::map<std::string, std::optional<WallTime>> modified_;
 };
 
 }  // namespace nanwatch

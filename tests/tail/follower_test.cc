@@ -8,6 +8,7 @@
 #include <array>
 #include <filesystem>
 
+#include "support/replay.h"
 #include "support/temp_dir.h"
 #include "tail/discovery.h"
 #include "tail/rotation.h"
@@ -81,10 +82,7 @@ TEST_CASE_FIXTURE(Tail, "another file on a reused inode does not inherit the off
   CHECK(outcome == Outcome::kMissing);
 }
 
-TEST_CASE_FIXTURE(Tail, "a binary file is passed over, but not a log that starts with NULs") {
-  dir.write("a.log", "\x01\x02\x03\x04\x05 pickle");
-  read();
-  CHECK(outcome == Outcome::kNotText);
+TEST_CASE_FIXTURE(Tail, "a log may start with NULs") {
   const std::string holed = std::string(3000, '\0') + "text\n";
   dir.write("a.log", holed);
   CHECK(read() == holed);
@@ -113,13 +111,16 @@ TEST_CASE("a folder gives its logs, and nothing that cannot be one") {
   }
   fs::create_directory_symlink(dir.path(), dir.path("log/loop"));
   FileSystem files;
+  const auto wanted = [](std::string_view name) {
+    return default_parsers_and_rules()->looks_for(name);
+  };
   std::vector<std::string> found;
-  for (const FoundLog& log : discover(files, {dir.path()}).logs) {
+  for (const FoundLog& log : discover(files, {dir.path()}, wanted).logs) {
     found.push_back(fs::path(log.path).lexically_relative(dir.path()));
   }
   CHECK(found == std::vector<std::string>{"log/log-train-0", "old.log.gz", "slurm-1.out"});
-  CHECK(discover(files, {dir.path("slurm-*.out")}).logs.size() == 1);
-  CHECK(discover(files, {dir.path("none-*")}).missing.size() == 1);
+  CHECK(discover(files, {dir.path("slurm-*.out")}, wanted).logs.size() == 1);
+  CHECK(discover(files, {dir.path("none-*")}, wanted).missing.size() == 1);
 }
 
 TEST_CASE("UTF-16 may grow a byte at a time, and the reader may restart at any") {

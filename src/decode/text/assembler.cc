@@ -34,7 +34,7 @@ LogTime past_new_year(LogTime time, std::optional<LogTime>& latest) {
 }  // namespace
 
 Assembler::Assembler(const Catalog& catalog, RecordReader& reader, ParserState& state,
-                     EntrySink& sink)
+                     LineSink& sink)
     : catalog_(catalog), reader_(reader), state_(state), sink_(sink) {
   choose_usual_format();
 }
@@ -57,7 +57,7 @@ void Assembler::add_record(const Found& found, RecordReader::Result& result, Bes
 
   HeldRecord next{.from_head = {std::string(found.text), found.line, found.prefix},
                   .format = found.entry.format->name,
-                  .rule = static_cast<std::size_t>(&rule - found.entry.format->records.data()),
+                  .rule = &rule,
                   .position = position,
                   .cut = result.record.cut,
                   .own_length = found.text.size()};
@@ -76,15 +76,15 @@ bool Assembler::add_message(const Found& found, const Match& match) {
   for (const MessageRule& other : found.entry.format->messages) {
     if (other.follows == rule.name) stream.awaited.insert(other.name);
   }
-  if (rule.kind == MessageKind::kProgress) {
+  if (rule.kind == EventKind::kProgress) {
     note_frame(stream, match);
-  } else if (stream.held && rule.kind != MessageKind::kRoutine) {
+  } else if (stream.held && rule.kind != EventKind::kRoutine) {
     // A message on the other stream can land between a record's head and its values.
     RecordReader::Result result;
     if (!reread(*stream.held, result) || !result.record.values.empty()) release(stream);
   }
-  if (rule.kind == MessageKind::kIdentity || rule.kind == MessageKind::kNode ||
-      rule.kind == MessageKind::kSetting) {
+  if (rule.kind == EventKind::kIdentity || rule.kind == EventKind::kNode ||
+      rule.kind == EventKind::kSetting) {
     learn_identity(state_, stream, rule, match, found.prefix);
   }
   Message message;
@@ -92,10 +92,11 @@ bool Assembler::add_message(const Found& found, const Match& match) {
   if (const auto time = parse_log_time(match[Group::kTime])) message.time = time;
   message.position = {value_of(match[Group::kEpoch]), counter_of(match[Group::kStep])};
   if (!(message.position.epoch.value_or(0) < 1e15)) message.position.epoch.reset();
-  if (rule.kind == MessageKind::kSetting && message.position.epoch) {
+  if (rule.kind == EventKind::kSetting && message.position.epoch) {
     stream.epoch = message.position.epoch;
     stream.epoch_format = found.entry.format->name;
   }
+  message.format = found.entry.format;
   message.rule = &rule;
   message.match = &match;
   sink_.on_message(message);
@@ -138,23 +139,33 @@ void Assembler::release(Stream& stream, std::optional<ProgressFrame> frame) {
   if (!stream.held) return;
   HeldRecord held = *std::exchange(stream.held, std::nullopt);
   held.from_head.text.resize(held.own_length);
+  const auto entry = rule_of(held);
   RecordReader::Result result;
   if (!reread(held, result) || result.record.values.empty()) {
     ++state_.input.unrecognised_lines;
     return sink_.on_unrecognised(held.from_head.line, held.from_head.text);
   }
-  const Catalog::Entry entry = *rule_of(held);
-  if (entry.record->redrawn) stream.drawn = held.position;
-  if (!entry.record->step_from_bar || result.record.position.step) frame.reset();
-  deliver(stream, {entry, held.from_head.prefix, held.from_head.line, held.from_head.text}, result,
+  if (entry->record->redrawn) stream.drawn = held.position;
+  if (!entry->record->step_from_bar || result.record.position.step) frame.reset();
+  deliver(stream, {*entry, held.from_head.prefix, held.from_head.line, held.from_head.text}, result,
           frame);
 }
 
-std::optional<Catalog::Entry> Assembler::rule_of(const HeldRecord& held) const {
-  // The parser files may have changed since the record was saved.
+std::optional<Catalog::Entry> Assembler::rule_of(const HeldRecord& held) {
   const Format* format = catalog_.find(held.format);
-  if (format == nullptr || held.rule >= format->records.size()) return std::nullopt;
-  return Catalog::Entry{.format = format, .record = &format->records[held.rule]};
+  if (format == nullptr) return std::nullopt;
+  if (held.rule != nullptr) return Catalog::Entry{.format = format, .record = held.rule};
+  // It was saved, and the parser files may have changed since.
+  const std::string_view text = std::string_view(held.from_head.text).substr(0, held.own_length);
+  for (const RecordRule& rule : format->records) {
+    const Catalog::Entry entry{.format = format, .record = &rule};
+    Match head;
+    RecordReader::Result result;
+    if (rule.pattern.match_at(text, 0, head) &&
+        reader_.read(entry, head, text.substr(head.end), result))
+      return entry;
+  }
+  return std::nullopt;
 }
 
 bool Assembler::reread(const HeldRecord& held, RecordReader::Result& result) {
@@ -168,7 +179,7 @@ bool Assembler::reread(const HeldRecord& held, RecordReader::Result& result) {
 void Assembler::deliver(Stream& stream, const Found& found, RecordReader::Result& result,
                         std::optional<ProgressFrame> frame) {
   Record& record = result.record;
-  if (stream.epoch && !record.position.epoch && stream.epoch_format == record.format->name) {
+  if (stream.epoch && !record.position.epoch && stream.epoch_format == record.source->name) {
     record.position.epoch = stream.epoch;
   }
   if (frame) {
@@ -189,7 +200,7 @@ void Assembler::deliver(Stream& stream, const Found& found, RecordReader::Result
   }
   if (result.over_limit) ++state_.input.over_limit_lines;
   // Validation lines are too alike among trainers to tell which one this is.
-  if (record.layout->kind != RecordKind::kValidation) count(*record.format);
+  if (record.layout->kind != RecordKind::kValidation) count(*found.entry.format);
   sink_.on_record(record);
 }
 
@@ -212,7 +223,7 @@ void Assembler::note_frame(Stream& stream, const Match& match) {
 }
 
 void Assembler::fill(Entry& entry, Stream& stream, const Found& found) {
-  entry.format = found.entry.format;
+  entry.source = found.entry.format->is_common() ? nullptr : found.entry.format;
   entry.worker = worker_of(state_, stream, found.prefix);
   entry.time = found.prefix.time;
   if (entry.time && !has_year(*entry.time)) {
@@ -236,11 +247,11 @@ void Assembler::choose_usual_format() {
   std::int64_t best = 0;
   for (auto& [name, records] : state_.records_by_format) {
     const Format* format = catalog_.find(name);
-    if (format == nullptr || format_weight(*format, records) <= best) continue;
-    best = format_weight(*format, records);
+    if (format == nullptr || format->weight_of(records) <= best) continue;
+    best = format->weight_of(records);
     usual_ = format;
     usual_count_ = &records;
-    settled_ = !format->fallback && records >= kRecordsToSettle;
+    settled_ = !format->guessed && records >= kRecordsToSettle;
   }
 }
 

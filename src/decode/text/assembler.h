@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "decode/text/entry.h"
+#include "decode/text/message.h"
 #include "decode/text/parser_state.h"
 #include "decode/text/record_reader.h"
 
@@ -21,7 +21,7 @@ class Assembler {
 
   enum class Beside { kNothing, kProgressFrame };
 
-  Assembler(const Catalog& catalog, RecordReader& reader, ParserState& state, EntrySink& sink);
+  Assembler(const Catalog& catalog, RecordReader& reader, ParserState& state, LineSink& sink);
 
   void add_record(const Found& found, RecordReader::Result& result, Beside beside);
   // False when the message does not count where it stands.
@@ -37,7 +37,7 @@ class Assembler {
   [[nodiscard]] bool format_is_settled() const { return settled_; }
 
  private:
-  [[nodiscard]] std::optional<Catalog::Entry> rule_of(const HeldRecord& held) const;
+  [[nodiscard]] std::optional<Catalog::Entry> rule_of(const HeldRecord& held);
   [[nodiscard]] bool reread(const HeldRecord& held, RecordReader::Result& result);
   void release(Stream& stream, std::optional<ProgressFrame> frame);
   void deliver(Stream& stream, const Found& found, RecordReader::Result& result,
@@ -50,15 +50,10 @@ class Assembler {
   const Catalog& catalog_;
   RecordReader& reader_;
   ParserState& state_;
-  EntrySink& sink_;
+  LineSink& sink_;
   const Format* usual_ = nullptr;
   std::int64_t* usual_count_ = nullptr;
   bool settled_ = false;
 };
-
-// How much a format's records count towards its being the format of a file or a run.
-[[nodiscard]] inline std::int64_t format_weight(const Format& format, std::int64_t records) {
-  return format.fallback ? records : records * 50;
-}
 
 }  // namespace nanwatch

@@ -92,9 +92,8 @@ void Catalog::index(const Format& format, bool in_use) {
   for (const FileRule& rule : format.files) add_by_preference(file_rules_, rule);
   if (!in_use) return;
   for (const RecordRule& rule : format.records) {
-    (format.fallback ? fallback_records_ : entries_)
-        .push_back({.format = &format, .record = &rule});
-    if (!format.fallback && rule.kind == RecordKind::kTrain &&
+    (format.guessed ? fallback_records_ : entries_).push_back({.format = &format, .record = &rule});
+    if (!format.guessed && rule.kind == RecordKind::kTrain &&
         rule.pattern.text().starts_with('^')) {
       leading_records_.push_back(&rule.pattern);
     }

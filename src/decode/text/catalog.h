@@ -10,7 +10,7 @@
 namespace nanwatch {
 
 // Every parser in use, and the pattern sets that search for all of them at once. Safe on any
-// thread. Records, messages and layouts point into it.
+// thread. Records and messages point into it.
 class Catalog {
  public:
   struct Options {
@@ -48,8 +48,6 @@ class Catalog {
   }
   [[nodiscard]] const std::vector<const FileRule*>& file_rules() const { return file_rules_; }
 
-  [[nodiscard]] LayoutTable& layouts() const { return layouts_; }
-
  private:
   void load_folder(const std::string& folder);
   void index(const Format& format, bool in_use);
@@ -62,7 +60,6 @@ class Catalog {
   std::vector<const FileRule*> file_rules_;
   std::unique_ptr<PatternSet> prefix_set_;
   std::unique_ptr<PatternSet> entry_set_;
-  mutable LayoutTable layouts_;
 };
 
 }  // namespace nanwatch

@@ -18,8 +18,8 @@ void add(Description::Fields& fields, std::string_view name, const std::optional
   if (number) fields.emplace_back(name, fmt::format("{}", *number));
 }
 
-Description describe_entry(const Entry& entry, std::string_view is) {
-  Description description{.line = entry.line, .format = entry.format->name, .is = std::string(is)};
+Description describe_entry(const Entry& entry, const Source& source, std::string_view is) {
+  Description description{.line = entry.line, .format = source.name, .is = std::string(is)};
   auto& fields = description.fields;
   add(fields, "epoch", entry.position.epoch);
   add(fields, "step", entry.position.step);
@@ -31,7 +31,7 @@ Description describe_entry(const Entry& entry, std::string_view is) {
   return description;
 }
 
-class Collector : public EntrySink {
+class Collector : public LineSink {
  public:
   void on_record(const Record& record) override { found.push_back(describe(record)); }
   void on_message(const Message& message) override { found.push_back(describe(message)); }
@@ -57,7 +57,8 @@ std::vector<std::string> check_sample(const Catalog& catalog, const Format& form
   const std::vector<TomlTable> expected = sample.tables("expect");
   sample.reject_unknown_keys();
 
-  ParseScratch scratch(catalog);
+  LayoutTable layouts;
+  ParseScratch scratch(catalog, layouts);
   ParserState state;
   Collector collector;
   LogParser parser(scratch, file, state, collector);
@@ -89,12 +90,11 @@ std::vector<std::string> check_sample(const Catalog& catalog, const Format& form
 }  // namespace
 
 Description describe(const Record& record) {
-  Description description =
-      describe_entry(record, kRecordKindNames[static_cast<std::size_t>(record.layout->kind)]);
+  Description description = describe_entry(record, *record.source, name_of(record.layout->kind));
   for (std::size_t index = 0; index < record.values.size(); ++index) {
     const Metric& metric = record.layout->metrics[index];
     add(description.values, metric.name, number_text(record.values[index]));
-    add(description.roles, metric.name, kRoleNames[static_cast<std::size_t>(metric.role)]);
+    add(description.roles, metric.name, name_of(metric.role));
   }
   if (record.layout->primary) {
     add(description.fields, "primary", record.layout->metrics[*record.layout->primary].name);
@@ -104,15 +104,14 @@ Description describe(const Record& record) {
 
 Description describe(const Message& message) {
   const MessageRule& rule = *message.rule;
-  Description description =
-      describe_entry(message, kMessageKindNames[static_cast<std::size_t>(rule.kind)]);
+  Description description = describe_entry(message, *message.format, name_of(rule.kind));
   if (rule.name != description.is) add(description.fields, "name", rule.name);
   add(description.fields, "named_rank", (*message.match)[Group::kRank]);
   add(description.fields, "named_host", (*message.match)[Group::kHost]);
   for (const Group group :
        {Group::kTotal, Group::kPath, Group::kTensor, Group::kMetric, Group::kValue,
         Group::kLossScale, Group::kInterval, Group::kDirectory}) {
-    add(description.fields, kGroupNames[static_cast<std::size_t>(group)], (*message.match)[group]);
+    add(description.fields, name_of(group), (*message.match)[group]);
   }
   return description;
 }

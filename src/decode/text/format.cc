@@ -90,7 +90,7 @@ RecordRule read_record(const TomlTable& table, const PairSyntax& syntax,
     auto fallback = defaults ? Pattern::any_of(*defaults, key) : std::nullopt;
     return table.has(key) ? Pattern::any_of(table, key) : fallback;
   };
-  const auto kind = table.choice("kind", {kRecordKindNames.begin(), kRecordKindNames.end()});
+  const auto kind = table.choice("kind", names_of<RecordKind>());
   RecordRule rule{.kind = static_cast<RecordKind>(kind.value_or(0)),
                   .pattern = pattern_of(table),
                   .syntax = read_syntax(table, syntax),
@@ -118,25 +118,28 @@ RecordRule read_record(const TomlTable& table, const PairSyntax& syntax,
 }
 
 MessageRule read_message(const TomlTable& table) {
-  const auto kind = table.choice("kind", {kMessageKindNames.begin(), kMessageKindNames.end()});
+  const auto kind = table.choice("kind", names_of<EventKind>());
   if (!kind) {
     throw table.error("kind", "the message has no kind",
-                      fmt::format("add kind, one of {}", fmt::join(kMessageKindNames, ", ")));
+                      fmt::format("add kind, one of {}", fmt::join(names_of<EventKind>(), ", ")));
   }
-  MessageRule rule{.kind = static_cast<MessageKind>(*kind),
-                   .name = table.text("name").value_or(std::string(kMessageKindNames[*kind])),
+  MessageRule rule{.kind = static_cast<EventKind>(*kind),
+                   .name = table.text("name").value_or(std::string(names_of<EventKind>()[*kind])),
                    .pattern = pattern_of(table, kMessageGroups),
                    .summary = table.text("summary").value_or(""),
-                   .follows = table.text("follows").value_or(""),
-                   .tentative = table.boolean("tentative").value_or(false)};
+                   .follows = table.text("follows").value_or("")};
+  // Parser files that predate the key mark a cascade by this name.
+  rule.traits = {.detail = !rule.follows.empty(), .cascade = rule.name == "peer_lost"};
+  read_flag(table, "tentative", rule.traits.tentative);
+  read_flag(table, "cascade", rule.traits.cascade);
   table.reject_unknown_keys();
-  for (std::size_t group = 0; group < kGroupNames.size(); ++group) {
-    const std::string placeholder = fmt::format("{{{}}}", kGroupNames[group]);
+  for (std::size_t group = 0; group < kCountOf<Group>; ++group) {
+    const std::string placeholder = fmt::format("{{{}}}", names_of<Group>()[group]);
     if (rule.summary.find(placeholder) == std::string::npos) continue;
     if (rule.pattern.has(static_cast<Group>(group))) continue;
     throw table.error("summary",
                       fmt::format("the summary shows {}, which is not captured", placeholder),
-                      fmt::format("add (?P<{}>...) to the pattern", kGroupNames[group]));
+                      fmt::format("add (?P<{}>...) to the pattern", names_of<Group>()[group]));
   }
   return rule;
 }
@@ -144,7 +147,12 @@ MessageRule read_message(const TomlTable& table) {
 std::vector<MessageRule> read_messages(const TomlTable& file) {
   std::vector<MessageRule> messages;
   for (const TomlTable& table : file.tables("message")) {
-    const MessageRule& rule = messages.emplace_back(read_message(table));
+    MessageRule& rule = messages.emplace_back(read_message(table));
+    if (rule.kind == EventKind::kStart) {
+      const bool unique = std::ranges::count(messages, rule.name, &MessageRule::name) == 1;
+      rule.start_name =
+          file.required_text("name") + '/' + (unique ? rule.name : rule.pattern.text());
+    }
     if (rule.follows.empty()) continue;
     if (std::ranges::find(messages, rule.follows, &MessageRule::name) != messages.end()) continue;
     throw table.error("follows",
@@ -155,8 +163,8 @@ std::vector<MessageRule> read_messages(const TomlTable& file) {
 }
 
 void read_metrics(const TomlTable& table, Format& format) {
-  for (std::size_t role = 0; role < kRoleNames.size(); ++role) {
-    format.roles[role] = Pattern::any_of(table, kRoleNames[role]);
+  for (std::size_t role = 0; role < kCountOf<Role>; ++role) {
+    format.roles[role] = Pattern::any_of(table, names_of<Role>()[role]);
   }
   format.ignored = Pattern::any_of(table, "ignore");
   format.primary = each_of(table, "primary");
@@ -187,12 +195,12 @@ std::map<std::string, std::string> read_texts(const std::optional<TomlTable>& ta
 }  // namespace
 
 Format::Format(const TomlTable& file)
-    : name(file.required_text("name")),
-      step_word(file.text("step_word").value_or("step")),
-      fallback(file.boolean("fallback").value_or(false)),
-      remarks(read_texts(file.table("remarks"), kRemarkNames)),
-      advice(read_texts(file.table("advice"), {"diverged", "recovered", "stalled"})),
-      rule_overrides(file.table("rules")),
+    : Source{.name = file.required_text("name"),
+             .step_word = file.text("step_word").value_or("step"),
+             .guessed = file.boolean("fallback").value_or(false),
+             .remarks = read_texts(file.table("remarks"), kRemarkNames),
+             .advice = read_texts(file.table("advice"), {"diverged", "recovered", "stalled"}),
+             .rule_overrides = file.table("rules")},
       samples(file.tables("sample")) {
   if (name.empty()) throw file.error("name", "the name is empty", "name it after the trainer");
   const PairSyntax syntax = read_syntax(file, {});

@@ -5,9 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "decode/text/layout.h"
 #include "decode/text/pairs.h"
 #include "decode/text/pattern.h"
+#include "record/event.h"
+#include "record/layout.h"
+#include "record/source.h"
 #include "util/toml_table.h"
 
 // One parser file, loaded. docs/parsers.md describes each key.
@@ -47,40 +49,17 @@ struct RecordRule {
   bool redrawn = false;  // Printed several times for a step; the last one counts.
 };
 
-enum class MessageKind : std::uint8_t {
-  kStart,
-  kFinished,
-  kCrashed,
-  kCancelled,
-  kTimeout,
-  kSave,
-  kBusy,
-  kIdentity,
-  kNode,
-  kSetting,
-  kProgress,
-  kSkip,
-  kClue,
-  kWarning,
-  kNonfinite,
-  kFatal,
-  kRoutine,
-};
-inline constexpr std::array<std::string_view, 17> kMessageKindNames = {
-    "start", "finished", "crashed",   "cancelled", "timeout",  "save",
-    "busy",  "identity", "node",      "setting",   "progress", "skip",
-    "clue",  "warning",  "nonfinite", "fatal",     "routine"};
-
 struct MessageRule {
-  MessageKind kind = MessageKind::kRoutine;
+  EventKind kind = EventKind::kRoutine;
   std::string name;
   Pattern pattern;
-  std::string summary;     // With {tensor} and the like standing for captures.
-  std::string follows;     // Counts only once after each message of this name.
-  bool tentative = false;  // A crash that the job may survive; any better ending replaces it.
+  std::string summary;  // With {tensor} and the like standing for captures.
+  std::string follows;  // Counts only once after each message of this name.
+  EventTraits traits;
+  std::string start_name;  // For a start: tells it from those of every parser.
 };
 
-struct Format {
+struct Format : Source {
   explicit Format(const TomlTable& file);
 
   // A file without records, such as the launchers', applies beside every trainer.
@@ -88,28 +67,14 @@ struct Format {
   // Empty for a metric that is not worth storing.
   [[nodiscard]] std::optional<Role> role_of(std::string_view metric) const;
 
-  std::string name;
-  std::string step_word;
-  bool fallback = false;         // Used only where no other format fits.
-  bool loss_required = false;    // A training line without a loss means that it was NaN.
-  bool loss_is_reduced = false;  // All ranks print the same loss.
-  bool negative_is_placeholder = false;
-  std::int64_t unset_steps = 0;  // A loss may read NaN for so many steps before it is first set.
-
   std::vector<PrefixRule> prefixes;
   std::vector<FileRule> files;
   std::vector<RecordRule> records;
   std::vector<MessageRule> messages;
 
-  std::array<std::optional<Pattern>, kRoleNames.size()> roles;
+  std::array<std::optional<Pattern>, kCountOf<Role>> roles;
   std::optional<Pattern> ignored;
   std::vector<Pattern> primary;  // Best first.
-  std::string decaying_metric;
-  double decay = 0;
-
-  std::map<std::string, std::string> remarks;  // By evidence, or a situation's name.
-  std::map<std::string, std::string> advice;   // By headline: diverged, recovered, stalled.
-  std::optional<TomlTable> rule_overrides;
   std::vector<TomlTable> samples;
 };
 

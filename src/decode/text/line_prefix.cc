@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "decode/text/numbers.h"
+#include "tail/rotation.h"
 
 namespace nanwatch {
 namespace {
@@ -17,10 +18,8 @@ bool is_lookalike(const PrefixRule& rule, std::string_view text) {
 
 LinePrefix LinePrefix::of_file(const Catalog& catalog, std::string_view path) {
   // A rotated or compressed file still belongs to its rank.
-  static const Pattern kRotation(R"((?:\.\d{1,2})?(?:\.gz)?$)", TomlTable::parse("", ""), "");
+  const std::string_view names[] = {path, unrotated_name(path)};
   Match match;
-  const std::string_view names[] = {
-      path, kRotation.find(path, 0, match) ? path.substr(0, match.begin) : path};
   LinePrefix prefix;
   for (const std::string_view name : names) {
     for (const FileRule* rule : catalog.file_rules()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/describe/class.hpp>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -38,6 +39,9 @@ struct LinePrefix {
  private:
   void take(const Match& match, bool own);
 };
+BOOST_DESCRIBE_STRUCT(LinePrefix, (),
+                      (task, local, host, worker, on_stderr, own_rank, world, own_host, time,
+                       starts_line, tears, over_limit))
 
 // Where `rule`'s prefix next occurs in `text`, or the size of `text`.
 [[nodiscard]] std::size_t find_prefix(const PrefixRule& rule, std::string_view text);

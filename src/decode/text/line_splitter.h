@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/describe/class.hpp>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -36,6 +37,7 @@ struct LineSplitter {
   void keep(std::string_view bytes, InputCounts& input);
   void emit(std::string_view text, bool whole, InputCounts& input, const Sink& sink) const;
 };
+BOOST_DESCRIBE_STRUCT(LineSplitter, (), (partial, newlines, after_return, over_limit))
 
 // `text` without ANSI control sequences and byte-order marks, and with plain spaces for no-break
 // ones, in `text` itself or in `buffer`.

@@ -31,7 +31,7 @@ bool mentions_loss(std::string_view text) {
 }  // namespace
 
 LogParser::LogParser(ParseScratch& scratch, const LinePrefix& file, ParserState& state,
-                     EntrySink& sink)
+                     LineSink& sink)
     : scratch_(scratch),
       file_(file),
       state_(state),
@@ -53,7 +53,7 @@ void LogParser::settle() {
     const bool only_frames = !hits.empty() && std::ranges::all_of(hits, [](const auto& hit) {
       return hit.entry->record != nullptr ? hit.entry->record->redrawn
                                           : hit.entry->message != nullptr &&
-                                                hit.entry->message->kind == MessageKind::kProgress;
+                                                hit.entry->message->kind == EventKind::kProgress;
     });
     if (only_frames) take_line({.text = text, .number = state_.lines.newlines + 1});
   }
@@ -252,7 +252,7 @@ bool LogParser::search(std::string_view text, LinePrefix prefix, const ParseScra
       const std::string_view shown = hits.size() == 1 ? text : own;
       recognised =
           assembler_.add_message({entry, prefix, line_.number, shown}, hit.match) || recognised;
-      if (entry.message->kind == MessageKind::kProgress) beside = Assembler::Beside::kProgressFrame;
+      if (entry.message->kind == EventKind::kProgress) beside = Assembler::Beside::kProgressFrame;
     } else if (scratch_.reader.read(entry, hit.match, own.substr(hit.match.end - hit.match.begin),
                                     result)) {
       result.record.may_be_cut = !line_.whole && hit.until == text.size();

@@ -10,13 +10,13 @@
 namespace nanwatch {
 
 // Caches and buffers that make parsing fast and never change its result. One serves one thread,
-// for any number of files.
+// for any number of one run's files.
 struct ParseScratch {
   static constexpr std::size_t kMostPrefixes = 8;
   using Chain = std::array<const PrefixRule*, kMostPrefixes + 1>;
 
-  explicit ParseScratch(const Catalog& parsers)
-      : catalog(parsers), peeler(parsers), search(parsers), reader(parsers) {}
+  ParseScratch(const Catalog& parsers, LayoutTable& layouts)
+      : catalog(parsers), peeler(parsers), search(parsers), reader(layouts) {}
 
   const Catalog& catalog;
   PrefixPeeler peeler;
@@ -33,7 +33,7 @@ struct ParseScratch {
 class LogParser {
  public:
   // `file` is what the log's name says: LinePrefix::of_file.
-  LogParser(ParseScratch& scratch, const LinePrefix& file, ParserState& state, EntrySink& sink);
+  LogParser(ParseScratch& scratch, const LinePrefix& file, ParserState& state, LineSink& sink);
 
   void feed(std::string_view bytes);
   // The log has gone quiet: stop waiting for what might have followed. Half a line is still held.
@@ -86,7 +86,7 @@ class LogParser {
   ParseScratch& scratch_;
   const LinePrefix& file_;
   ParserState& state_;
-  EntrySink& sink_;
+  LineSink& sink_;
   Assembler assembler_;
   Line line_;
   std::optional<LinePrefix> torn_before_;

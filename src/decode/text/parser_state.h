@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <boost/describe/class.hpp>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -21,22 +22,25 @@ struct HeldText {
   std::int64_t line = 0;
   LinePrefix prefix;
 };
+BOOST_DESCRIBE_STRUCT(HeldText, (), (text, line, prefix))
 
 // A record that a later line may complete, give a step to, or redraw.
 struct HeldRecord {
   HeldText from_head;
   std::string format;
-  std::size_t rule = 0;  // Index among the format's records.
-  Position position;     // With the step of a progress frame on the same line, if it has none.
+  const RecordRule* rule = nullptr;  // Not saved, but found again from the text.
+  Position position;  // With the step of a progress frame on the same line, if it has none.
   bool cut = false;
   std::size_t own_length = 0;  // Of the text before anything was joined to it.
   int joins = 0;
 };
+BOOST_DESCRIBE_STRUCT(HeldRecord, (), (from_head, format, position, cut, own_length, joins))
 
 struct ProgressFrame {
   std::int64_t step = 0;
   std::int64_t total = 0;
 };
+BOOST_DESCRIBE_STRUCT(ProgressFrame, (), (step, total))
 
 // The output of one process, as far as launcher prefixes tell processes apart.
 struct Stream {
@@ -57,6 +61,9 @@ struct Stream {
   std::optional<double> epoch;    // From the latest heading,
   std::string epoch_format;       // for the records of this format.
 };
+BOOST_DESCRIBE_STRUCT(Stream, (),
+                      (label, host, tied_rank, mixed, world, torn, loose, held, drawn,
+                       training_total, frame, other_frame, awaited, epoch, epoch_format))
 
 struct StreamKey {
   Rank task = -1;
@@ -66,6 +73,7 @@ struct StreamKey {
   // NOLINTNEXTLINE(modernize-use-nullptr): the generated comparison is against literal 0.
   friend auto operator<=>(const StreamKey&, const StreamKey&) = default;
 };
+BOOST_DESCRIBE_STRUCT(StreamKey, (), (task, local, host, worker))
 
 struct ParserState {
   LineSplitter lines;
@@ -79,5 +87,8 @@ struct ParserState {
   std::optional<LogTime> yearless_time;  // The latest, to notice New Year.
   HeldText example;                      // The unrecognised line most like a training line.
 };
+BOOST_DESCRIBE_STRUCT(ParserState, (),
+                      (lines, input, records_by_format, streams, torn_texts, redrawn_line,
+                       torn_last, tasks_are_nodes, yearless_time, example))
 
 }  // namespace nanwatch

@@ -32,8 +32,8 @@ Pattern::Pattern(const std::string& text, const TomlTable& table, std::string_vi
                       "write (?:...) for groups that are only for grouping");
   }
   for (const auto& [name, index] : re_->NamedCapturingGroups()) {
-    const auto* known = std::ranges::find(kGroupNames, name);
-    if (known != kGroupNames.end()) index_[known - kGroupNames.begin()] = index;
+    const auto known = std::ranges::find(names_of<Group>(), name);
+    if (known != names_of<Group>().end()) index_[known - names_of<Group>().begin()] = index;
   }
 }
 

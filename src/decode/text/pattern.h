@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "util/enum_names.h"
 #include "util/toml_table.h"
 
 namespace re2 {
@@ -39,10 +40,9 @@ enum class Group : std::uint8_t {
   kInterval,
   kDirectory,
 };
-inline constexpr std::array<std::string_view, 20> kGroupNames = {
-    "time",    "rank",   "world", "local",      "host",     "worker",   "channel",
-    "partial", "json",   "rest",  "epoch",      "step",     "total",    "path",
-    "tensor",  "metric", "value", "loss_scale", "interval", "directory"};
+BOOST_DESCRIBE_ENUM(Group, kTime, kRank, kWorld, kLocal, kHost, kWorker, kChannel, kPartial, kJson,
+                    kRest, kEpoch, kStep, kTotal, kPath, kTensor, kMetric, kValue, kLossScale,
+                    kInterval, kDirectory)
 
 inline constexpr std::size_t kMaxCaptures = 15;
 
@@ -86,7 +86,7 @@ class Pattern {
 
   std::shared_ptr<const re2::RE2> re_;
   int captures_ = 0;
-  std::array<std::uint8_t, kGroupNames.size()> index_{};
+  std::array<std::uint8_t, kCountOf<Group>> index_{};
 };
 
 inline std::string_view Match::operator[](Group group) const {

@@ -50,7 +50,7 @@ void choose_leading_metrics(const Format& format, Layout& layout) {
   if (!layout.primary) {
     layout.primary = find([](const Metric& metric) { return metric.role == Role::kLoss; });
   }
-  if (!layout.primary && format.fallback && layout.kind != RecordKind::kValidation) {
+  if (!layout.primary && format.guessed && layout.kind != RecordKind::kValidation) {
     // In a home-made loop, a "running_loss" that stands alone is all there is to judge by.
     layout.primary = find([](const Metric& metric) { return metric.role == Role::kRunningMean; });
     if (layout.primary) layout.metrics[*layout.primary].role = Role::kLoss;
@@ -59,7 +59,7 @@ void choose_leading_metrics(const Format& format, Layout& layout) {
       find([&](const Metric& metric) { return metric.name == format.decaying_metric; });
   const auto validation =
       find([](const Metric& metric) { return metric.role == Role::kValidation; });
-  if (format.fallback && !layout.primary && validation) layout.kind = RecordKind::kValidation;
+  if (format.guessed && !layout.primary && validation) layout.kind = RecordKind::kValidation;
 }
 
 }  // namespace
@@ -101,27 +101,27 @@ bool RecordReader::follow(const Shape& shape, const Catalog::Entry& entry, const
                     counter_of(head[Group::kStep])};
   result.rank = counter_of(head[Group::kRank]);
   const bool thousands = entry.record->syntax.thousands;
-  for (const Piece& piece : shape.pieces) {
-    if (!body.starts_with(piece.before)) return false;
-    body.remove_prefix(piece.before.size());
+  for (const ValueSlot& slot : shape.slots) {
+    if (!body.starts_with(slot.before)) return false;
+    body.remove_prefix(slot.before.size());
     while (body.starts_with(' ')) body.remove_prefix(1);
     double value = 0;
     const std::size_t length = read_value(body, thousands, value);
     if (length == 0) return false;
     body.remove_prefix(length);
-    if (piece.use == Use::kMetric) {
+    if (slot.use == Use::kMetric) {
       values_.push_back(value);
-    } else if (piece.use != Use::kDrop && plausible_counter(value)) {
-      if (piece.use == Use::kEpoch) position.epoch = value;
-      if (piece.use == Use::kStep) position.step = std::llround(value);
-      if (piece.use == Use::kRank) result.rank = std::llround(value);
+    } else if (slot.use != Use::kDrop && plausible_counter(value)) {
+      if (slot.use == Use::kEpoch) position.epoch = value;
+      if (slot.use == Use::kStep) position.step = std::llround(value);
+      if (slot.use == Use::kRank) result.rank = std::llround(value);
     }
   }
   if (body != shape.tail) return false;
-  if (entry.format->fallback && is_noise(*entry.record, *shape.layout, position)) return false;
+  if (entry.format->guessed && is_noise(*entry.record, *shape.layout, position)) return false;
   result.world = counter_of(head[Group::kWorld]);
   result.time = head[Group::kTime].empty() ? std::nullopt : parse_log_time(head[Group::kTime]);
-  result.record.format = entry.format;
+  result.record.source = entry.format;
   result.record.position = position;
   result.record.layout = shape.layout;
   result.record.values = values_;
@@ -148,7 +148,7 @@ RecordReader::Shape RecordReader::learn(const Catalog::Entry& entry, const Match
 
   const std::vector<Pair> pairs = scan_pairs(body, rule.syntax);
   const auto taken = [&](Use use) {
-    return std::ranges::find(shape.pieces, use, &Piece::use) != shape.pieces.end();
+    return std::ranges::find(shape.slots, use, &ValueSlot::use) != shape.slots.end();
   };
   std::size_t at = 0;
   for (const Pair& pair : pairs) {
@@ -164,7 +164,7 @@ RecordReader::Shape RecordReader::learn(const Catalog::Entry& entry, const Match
     } else if (add_metric(pair.name)) {
       use = Use::kMetric;
     }
-    shape.pieces.push_back({std::string(before), use});
+    shape.slots.push_back({std::string(before), use});
     at = pair.end;
   }
   shape.tail = body.substr(at);
@@ -177,9 +177,9 @@ RecordReader::Shape RecordReader::learn(const Catalog::Entry& entry, const Match
   const bool placed = layout.kind == RecordKind::kValidation || taken(Use::kStep) ||
                       taken(Use::kEpoch) || rule.pattern.has(Group::kStep) ||
                       rule.pattern.has(Group::kEpoch) || rule.step_from_bar;
-  if ((entry.format->fallback && !(judged && placed)) || (layout.metrics.empty() && shape.complete))
+  if ((entry.format->guessed && !(judged && placed)) || (layout.metrics.empty() && shape.complete))
     return shape;
-  shape.layout = catalog_.layouts().intern(layout, LayoutTable::Room::kLimited);
+  shape.layout = layouts_.intern(layout, LayoutTable::Room::kLimited);
   if (shape.layout == nullptr) reduce_to_essentials(shape, std::move(layout));
   return shape;
 }
@@ -199,7 +199,7 @@ void RecordReader::reduce_to_essentials(Shape& shape, Layout layout) {
       return false;
     }
     if (role == Role::kLoss) reduced.primary = reduced.metrics.size();
-    reduced.metrics.push_back({std::string(kRoleNames[static_cast<std::size_t>(role)]), role});
+    reduced.metrics.push_back({std::string(name_of(role)), role});
     return true;
   };
   std::vector<int> captures;
@@ -207,11 +207,11 @@ void RecordReader::reduce_to_essentials(Shape& shape, Layout layout) {
     if (keep_next()) captures.push_back(capture);
   }
   shape.captures = std::move(captures);
-  for (Piece& piece : shape.pieces) {
-    if (piece.use == Use::kMetric && !keep_next()) piece.use = Use::kDrop;
+  for (ValueSlot& slot : shape.slots) {
+    if (slot.use == Use::kMetric && !keep_next()) slot.use = Use::kDrop;
   }
   shape.over_limit = true;
-  shape.layout = catalog_.layouts().intern(std::move(reduced), LayoutTable::Room::kAlways);
+  shape.layout = layouts_.intern(std::move(reduced), LayoutTable::Room::kAlways);
 }
 
 std::optional<Role> RecordReader::role_of(const Format& format, const std::string& name) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "decode/text/catalog.h"
-#include "decode/text/entry.h"
+#include "decode/text/message.h"
 
 namespace nanwatch {
 
@@ -23,7 +23,7 @@ class RecordReader {
     bool over_limit = false;  // Metrics were dropped or renamed.
   };
 
-  explicit RecordReader(const Catalog& catalog) : catalog_(catalog) {}
+  explicit RecordReader(LayoutTable& layouts) : layouts_(layouts) {}
 
   // Succeeds only for a body of a remembered shape, which also proves that it holds nothing else.
   [[nodiscard]] bool read_familiar(const Catalog::Entry& entry, const Match& head,
@@ -34,13 +34,13 @@ class RecordReader {
 
  private:
   enum class Use : std::uint8_t { kDrop, kMetric, kStep, kEpoch, kRank };
-  struct Piece {
+  struct ValueSlot {
     std::string before;
     Use use = Use::kDrop;
   };
   struct Shape {
     std::vector<int> captures;  // Those of the head that are metrics.
-    std::vector<Piece> pieces;
+    std::vector<ValueSlot> slots;
     std::string tail;
     const Layout* layout = nullptr;
     bool complete = true;
@@ -53,7 +53,7 @@ class RecordReader {
   void reduce_to_essentials(Shape& shape, Layout layout);
   [[nodiscard]] std::optional<Role> role_of(const Format& format, const std::string& name);
 
-  const Catalog& catalog_;
+  LayoutTable& layouts_;
   std::unordered_map<const RecordRule*, std::vector<Shape>> shapes_;  // Latest first.
   std::unordered_map<const Format*, std::unordered_map<std::string, std::optional<Role>>> roles_;
   std::vector<double> values_;

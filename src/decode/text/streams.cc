@@ -65,7 +65,7 @@ Worker worker_of(ParserState& state, Stream& stream, const LinePrefix& prefix) {
 
 void learn_identity(ParserState& state, Stream& stream, const MessageRule& rule, const Match& match,
                     const LinePrefix& prefix) {
-  if (rule.kind == MessageKind::kNode) {
+  if (rule.kind == EventKind::kNode) {
     state.tasks_are_nodes = state.tasks_are_nodes || prefix.task;
     return;
   }

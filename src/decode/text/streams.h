@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/text/entry.h"
+#include "decode/text/message.h"
 #include "decode/text/parser_state.h"
 
 // Who printed a line. A local rank or a node's number is never passed off as a global rank.

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "decode/text/catalog.h"
+#include "record/decoder.h"
+
+namespace nanwatch {
+
+// Console logs, read with the parsers in `catalog`, which must outlive the result.
+[[nodiscard]] DecoderKind text_decoder(const Catalog& catalog);
+
+}  // namespace nanwatch

@@ -1,0 +1,56 @@
+#include "detect/attempts/launches.h"
+
+#include <algorithm>
+#include <set>
+
+#include "detect/attempts/attach.h"
+#include "detect/attempts/grouping.h"
+#include "detect/attempts/histories.h"
+
+namespace nanwatch {
+namespace {
+
+// Numbers that an editor's paste has put before each record look like a launcher's ranks, but each
+// is used once.
+bool ranks_only_count_up(const LogSummary& summary) {
+  std::set<std::int64_t> steps;
+  for (const Segment& segment : summary.segments) {
+    if (!segment.worker.rank_is_presumed || !segment.has_records()) continue;
+    if (segment.fingerprint.count > 1 ||
+        !steps.insert(segment.bounds.first.position.step.value_or(0)).second)
+      return false;
+  }
+  return steps.size() >= 3;
+}
+
+}  // namespace
+
+std::vector<AttemptLogs> find_launches(std::span<const LogView> logs, std::string_view source) {
+  std::vector<const LogView*> by_name;
+  for (const LogView& log : logs) by_name.push_back(&log);
+  std::ranges::sort(by_name, {}, &LogView::name_order);
+  const bool tasks_are_nodes = std::ranges::any_of(logs, &LogView::tasks_are_nodes);
+
+  std::vector<PlacedSegment> with_records;
+  std::vector<PlacedSegment> others;
+  for (const LogView* log : by_name) {
+    const bool no_ranks = ranks_only_count_up(*log->summary);
+    for (std::uint32_t index = 0; index < log->summary->segments.size(); ++index) {
+      const Segment& segment = log->summary->segments[index];
+      const WorkerIdentity& worker = segment.worker;
+      PlacedSegment placed{log, &segment, {log->number, index}};
+      if (worker.rank &&
+          !(worker.rank_is_presumed && (tasks_are_nodes || worker.shared || no_ranks))) {
+        placed.worker.rank = worker.rank;
+      } else if (!no_ranks) {
+        placed.worker.label = worker.label;
+      }
+      (segment.has_records() && segment.source == source ? with_records : others)
+          .push_back(std::move(placed));
+    }
+  }
+  sort_by_evidence(with_records);
+  return attach_to_launches(group_into_launches(join_histories(with_records)), others, source);
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "detect/attempts/attempt_logs.h"
+
+namespace nanwatch {
+
+// Every launch that the logs show, oldest first. They are rebuilt from the records of `source`, and
+// all other segments are attached to them. The result does not depend on the order of `logs`.
+[[nodiscard]] std::vector<AttemptLogs> find_launches(std::span<const LogView> logs,
+                                                     std::string_view source);
+
+}  // namespace nanwatch

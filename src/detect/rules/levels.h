@@ -1,0 +1,52 @@
+#pragma once
+
+#include <boost/describe/class.hpp>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "detect/rules/baseline.h"
+
+namespace nanwatch {
+
+// What one loss has been so far.
+struct LossLevels {
+  void add(double loss);
+
+  std::string metric;
+  std::optional<double> latest;
+  std::optional<double> first;  // These three are of the finite values.
+  std::optional<double> lowest;
+  std::optional<double> highest;
+  Baseline usual;
+  std::int64_t good_records = 0;
+  std::optional<std::int64_t> last_step;
+};
+BOOST_DESCRIBE_STRUCT(LossLevels, (),
+                      (metric, latest, first, lowest, highest, usual, good_records, last_step))
+
+// What one worker's values have been so far: all that a rule has to compare a record with.
+struct Levels {
+  // Losses that take turns, as a GAN's do, each have their own. Those of a loss that has not been
+  // seen are empty.
+  [[nodiscard]] const LossLevels& of(std::string_view metric) const;
+  [[nodiscard]] LossLevels& for_adding(std::string_view metric);
+  // Goes on with those of the same worker's next segment.
+  void append(const Levels& later);
+
+  std::vector<LossLevels> losses;
+  Baseline grad_norms;
+  std::optional<double> loss;  // These five are the latest.
+  std::optional<double> learning_rate;
+  std::optional<double> grad_norm;
+  std::optional<double> loss_scale;
+  std::optional<double> decaying_mean;
+  std::int64_t skips = 0;  // Updates reported as skipped since the last record.
+};
+BOOST_DESCRIBE_STRUCT(Levels, (),
+                      (losses, grad_norms, loss, learning_rate, grad_norm, loss_scale,
+                       decaying_mean, skips))
+
+}  // namespace nanwatch

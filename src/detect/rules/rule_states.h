@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <boost/describe/class.hpp>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "util/saved.h"
+
+namespace nanwatch {
+
+// What the rules remember about one segment, each under its own name.
+struct RuleStates {
+  // A rule that has kept nothing yet gets the defaults.
+  template <typename State>
+  [[nodiscard]] State& of(std::string_view rule) {
+    auto found = own.find(rule);
+    if (found == own.end()) found = own.emplace(rule, saved::Any()).first;
+    return found->second.as<State>();
+  }
+
+  template <typename State>
+  [[nodiscard]] State copy_of(std::string_view rule) const {
+    const auto found = own.find(rule);
+    return found == own.end() ? State() : found->second.copy_as<State>();
+  }
+
+  // Counts the records in a row for which a condition holds. True when that has just reached
+  // `records`.
+  bool has_lasted(const std::string& rule, bool holds, double records) {
+    if (!holds) {
+      streaks.erase(rule);
+      return false;
+    }
+    return static_cast<double>(++streaks[rule]) == std::max(1.0, std::ceil(records));
+  }
+
+  std::map<std::string, saved::Any, std::less<>> own;
+  std::map<std::string, std::int64_t> streaks;
+};
+BOOST_DESCRIBE_STRUCT(RuleStates, (), (own, streaks))
+
+}  // namespace nanwatch

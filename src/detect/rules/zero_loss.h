@@ -1,0 +1,95 @@
+#pragma once
+
+#include "detect/rules/rule.h"
+
+namespace nanwatch {
+
+// The zeros that a segment starts with.
+struct ZeroLossState {
+  LogPoint first;
+  std::string text;
+  std::int64_t records = 0;
+  Position last;
+};
+BOOST_DESCRIBE_STRUCT(ZeroLossState, (), (first, text, records, last))
+
+// The loss is exactly 0, which is how some trainers print a NaN that they have masked.
+class ZeroLoss final : public SymptomRule {
+ public:
+  ZeroLoss()
+      : SymptomRule("zero_loss", {.text = "the loss is exactly 0",
+                                  .evidence = Evidence::kZeroLoss,
+                                  .fires_with = "grad_norm"}) {}
+
+  [[nodiscard]] std::optional<Symptom> observe(const Sample& sample) const override {
+    return symptom_if(
+        is_zero(sample) && (sample.continues(name) || is_out_of_character(sample.losses)),
+        sample.layout.primary);
+  }
+
+  // Beside a NaN in validation, a 0 is a masked NaN even if it has never been anything else.
+  [[nodiscard]] Proof after_bad_validation(const LossLevels& losses) const override {
+    if (losses.latest != 0) return Proof::kNothing;
+    return losses.lowest == 0 && losses.highest == 0 ? Proof::kEveryRecord : Proof::kOpenEpisode;
+  }
+
+  void remember(const Sample& sample, RuleStates& states) const override {
+    if (!is_zero(sample) || sample.losses.usual.count > 0) return;
+    auto& zeros = states.of<ZeroLossState>(name);
+    if (zeros.records != sample.before.records) return;
+    if (zeros.records++ == 0) {
+      zeros.first = point_of(sample.record, sample.layout.primary);
+      zeros.text = quoted_text(sample.record);
+    }
+    zeros.last = sample.record.position;
+  }
+
+  [[nodiscard]] std::optional<Episode> join(const Continuation& at) const override {
+    const auto zeros = at.later_states.copy_of<ZeroLossState>(name);
+    const bool under_way = at.open != nullptr && at.open->first_rule == name;
+    if (zeros.records == 0 ||
+        !(under_way || is_out_of_character(at.earlier.of(zeros.first.metric)))) {
+      return std::nullopt;
+    }
+    Episode episode = missed_episode(at, zeros.first, 0, zeros.records, zeros.last);
+    episode.text = zeros.text;
+    return episode;
+  }
+
+  [[nodiscard]] bool excuses(const Continuation& at, const Episode& episode) const override {
+    const LossLevels& earlier = at.earlier.of(episode.first.metric);
+    // With so few records of its own, the segment could not tell how often the loss is 0.
+    return episode.good_before && episode.starts_at < earlier.good_records &&
+           !is_rarely_zero(earlier.usual.count + episode.starts_at,
+                           earlier.good_records + episode.starts_at);
+  }
+
+ private:
+  void read_settings(const TomlTable& table) override {
+    SymptomRule::read_settings(table);
+    read_number(table, "above", above_);
+    read_number(table, "positive_share", positive_share_);
+  }
+
+  static bool is_zero(const Sample& sample) {
+    if (sample.loss != 0 || sample.all_skipped) return false;
+    const Record& record = sample.record;
+    const bool may_lack_digits =
+        (record.cut || record.may_be_cut) && sample.layout.primary == record.values.size() - 1;
+    return !may_lack_digits;
+  }
+
+  // A loss that has always touched 0 now and then, as in reinforcement learning, is left alone.
+  [[nodiscard]] bool is_rarely_zero(std::int64_t positive, std::int64_t all) const {
+    return static_cast<double>(positive) >= static_cast<double>(all) * positive_share_;
+  }
+
+  [[nodiscard]] bool is_out_of_character(const LossLevels& losses) const {
+    return losses.usual.typical > above_ && is_rarely_zero(losses.usual.count, losses.good_records);
+  }
+
+  double above_ = 0;
+  double positive_share_ = 0;
+};
+
+}  // namespace nanwatch

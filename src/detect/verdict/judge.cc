@@ -1,0 +1,185 @@
+#include "detect/verdict/judge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "detect/attempts/launches.h"
+#include "detect/verdict/advice.h"
+#include "detect/verdict/ending.h"
+#include "detect/verdict/findings.h"
+#include "detect/verdict/onset.h"
+#include "detect/verdict/timings.h"
+#include "util/text.h"
+
+namespace nanwatch {
+namespace {
+
+constexpr std::size_t kEarlierAttemptsKept = 200;
+
+using CountBySource = std::map<std::string_view, std::int64_t>;
+
+CountBySource count_records(std::span<const LogView> logs) {
+  CountBySource records;
+  for (const LogView& log : logs) {
+    for (const Segment& segment : log.summary->segments) {
+      if (segment.has_records()) records[segment.source] += segment.fingerprint.count;
+    }
+  }
+  return records;
+}
+
+CountBySource count_nonfinite_events(std::span<const LogView> logs) {
+  CountBySource events;
+  for (const LogView& log : logs) {
+    for (const Segment& segment : log.summary->segments) {
+      for (const EventTally& tally : segment.events) {
+        if (is_nonfinite(tally.kind)) events[tally.source] += tally.count;
+      }
+    }
+  }
+  return events;
+}
+
+AttemptView view_of(const AttemptEvidence& evidence, const Attempt& attempt) {
+  AttemptView view{.step_word = evidence.step_word(), .relaunching = evidence.relaunch != nullptr};
+  for (const WorkerHistory& history : evidence.logs.histories) {
+    const Segment& last = history.back();
+    const SegmentBounds& bounds = last.bounds;
+    view.workers.push_back({&history.segments.back().log->path, &bounds.last,
+                            bounds.last_good ? &*bounds.last_good : &bounds.last, &last.levels,
+                            &last.pace, last.fingerprint.count});
+  }
+  for (const PlacedSegment* placed : evidence.segments)
+    view.last_heard = std::max(view.last_heard, placed->segment->pace.last_progress);
+  // A rank that has no records can still announce a save.
+  for (const PlacedSegment& placed : evidence.logs.attached) {
+    const auto& saves = placed.segment->saves;
+    if (!saves.empty() && saves.back().after == attempt.furthest)
+      view.others_at_work.push_back(&placed.segment->pace);
+  }
+  if (evidence.relaunch == nullptr) return view;
+  for (const PlacedSegment& placed : evidence.relaunch->attached) {
+    view.last_heard = std::max(view.last_heard, placed.segment->pace.last_progress);
+    view.others_at_work.push_back(&placed.segment->pace);
+  }
+  return view;
+}
+
+Attempt judge_attempt(const AttemptEvidence& evidence, int number, std::optional<WallTime> now) {
+  Attempt attempt{
+      .number = number, .world_size = evidence.world_size, .log_interval = evidence.interval};
+  find_onset(evidence, attempt);
+  add_timings(evidence, attempt);
+  add_findings(evidence, attempt);
+  const bool may_be_alive = find_ending(evidence, now.has_value(), attempt);
+  AttemptView view = view_of(evidence, attempt);
+  if (may_be_alive && !(evidence.source != nullptr && evidence.source->buffered)) view.now = now;
+  for (const JudgesAttempts* rule : evidence.rules.of_attempts) rule->judge(view, attempt);
+  std::ranges::stable_sort(attempt.findings, std::greater(), &Finding::severity);
+  for (const PlacedSegment* placed : evidence.segments) attempt.segments.push_back(placed->id);
+  std::ranges::sort(attempt.segments);
+  return attempt;
+}
+
+void add_placements(const AttemptLogs& launch, int number, std::string_view source,
+                    std::vector<Placement>& placements) {
+  for (const WorkerHistory& history : launch.histories) {
+    for (const PlacedSegment& placed : history.segments)
+      placements.push_back({placed.id, placed.worker.rank, number, placed.repeats_until});
+  }
+  for (const PlacedSegment& placed : launch.attached) {
+    if (placed.segment->source == source)
+      placements.push_back({placed.id, placed.worker.rank, number});
+  }
+}
+
+void describe_latest(const AttemptEvidence& evidence, Judgement& judgement) {
+  Verdict& verdict = judgement.verdict;
+  for (const PlacedSegment* placed : evidence.segments) {
+    judgement.last_progress =
+        std::max(judgement.last_progress, placed->segment->pace.last_progress);
+    judgement.last_fresh = std::max(judgement.last_fresh, placed->segment->pace.last_fresh);
+  }
+  if (evidence.source != nullptr) add_advice(evidence, verdict);
+  const WorkerHistory* history = leading_history(evidence, verdict.latest());
+  if (history != nullptr && history->back().bounds.last_good)
+    verdict.loss_metric = history->back().bounds.last_good->metric;
+  if (verdict.loss_metric.empty() && verdict.latest().onset)
+    verdict.loss_metric = verdict.latest().onset->metric;
+}
+
+void report_other_sources(std::span<const LogView> logs, const RuleBook& rule_book,
+                          Verdict& verdict) {
+  for (const auto& [name, records] : count_records(logs)) {
+    const Source* source = rule_book.source(name);
+    if (source != nullptr && (name == verdict.format || source->guessed)) continue;
+    verdict.latest().findings.push_back(
+        {.rule = "other_format",
+         .summary =
+             fmt::format("{} of the format {} left out; {}", counted(records, "record"), name,
+                         source == nullptr ? "its parser is needed, with --parsers"
+                                           : "choose them with --format")});
+  }
+}
+
+}  // namespace
+
+const Source* leading_source(std::span<const LogView> logs, const RuleBook& rule_book) {
+  CountBySource counts = count_records(logs);
+  if (counts.empty()) counts = count_nonfinite_events(logs);
+  const Source* best = nullptr;
+  std::int64_t best_weight = 0;
+  for (const auto& [name, count] : counts) {
+    const Source* source = rule_book.source(name);
+    if (source == nullptr || source->weight_of(count) <= best_weight) continue;
+    best_weight = source->weight_of(count);
+    best = source;
+  }
+  return best;
+}
+
+Judgement judge(std::span<const LogView> logs, const RuleBook& rule_book,
+                const Circumstances& given) {
+  const Source* source = leading_source(logs, rule_book);
+  Judgement judgement;
+  Verdict& verdict = judgement.verdict;
+  if (source != nullptr) {
+    verdict.format = source->name;
+    verdict.step_word = source->step_word;
+  }
+  const std::vector<AttemptLogs> launches = find_launches(logs, verdict.format);
+  const auto count =
+      static_cast<std::size_t>(std::ranges::count_if(launches, &AttemptLogs::reached_training));
+  if (count > 0) verdict.attempts.clear();
+  int number = 0;
+  for (const AttemptLogs& launch : launches) {
+    if (!launch.reached_training) continue;
+    const std::size_t still_to_come = count - ++number;
+    for (const WorkerHistory& history : launch.histories) verdict.total_records += history.records;
+    add_placements(launch, number, verdict.format, judgement.placements);
+    if (still_to_come > kEarlierAttemptsKept) continue;
+
+    AttemptEvidence evidence(launch, source, rule_book.rules(source));
+    evidence.all_read = given.all_read;
+    if (still_to_come == 0 && &launch != &launches.back()) evidence.relaunch = &launches.back();
+    Attempt attempt =
+        judge_attempt(evidence, number, still_to_come == 0 ? given.now : std::nullopt);
+    // Without a start or a good record, a step that went back may only be the next epoch's.
+    const bool began_anew = attempt.last_finite ||
+                            std::ranges::any_of(evidence.segments, [](const PlacedSegment* placed) {
+                              return placed->bounds().launched;
+                            });
+    if (began_anew) attempt.repeat = find_repeat(attempt, verdict.attempts);
+    if (still_to_come > 0) attempt.workers = {};
+    verdict.attempts.push_back(std::move(attempt));
+    if (still_to_come == 0) describe_latest(evidence, judgement);
+  }
+  if (count == 0 && given.now) verdict.latest().ending = Ending::kRunning;
+  report_other_sources(logs, rule_book, verdict);
+  return judgement;
+}
+
+}  // namespace nanwatch

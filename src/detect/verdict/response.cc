@@ -1,0 +1,63 @@
+#include "detect/verdict/response.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace nanwatch {
+namespace {
+
+// Whether the main loss may be sound for all that.
+bool may_be_harmless(const AttemptEvidence& evidence, const WorkerEvidence& worker,
+                     const Episode& episode, const Attempt& attempt) {
+  // One bad batch spoils a mean for long.
+  if (episode.in_running_mean || episode.main_loss_is_fine) return true;
+  const bool other_loss_goes_on =
+      episode.awaits_metric &&
+      std::ranges::any_of(worker.history->back().levels.losses, [&](const LossLevels& losses) {
+        return losses.metric != episode.first.metric &&
+               std::isfinite(losses.latest.value_or(NAN)) &&
+               losses.last_step > episode.first.position.step;
+      });
+  // A loss that was never finite may never have been set.
+  const bool never_set = !attempt.last_finite && episode.awaits_metric &&
+                         evidence.source != nullptr && evidence.source->unset_steps > 0;
+  return other_loss_goes_on || never_set;
+}
+
+}  // namespace
+
+const Rule& rule_of_event(const Rules& rules, const EventTally& tally) {
+  const Rule* own = rules.symptom_rule(tally.name);
+  return own != nullptr ? *own : rules.trainer_message();
+}
+
+bool decide_response(const AttemptEvidence& evidence, const EpisodeByWorker& episodes,
+                     const std::vector<const PlacedEvent*>& events, Attempt& attempt) {
+  bool alerts = false;
+  const auto count_in = [&](const Rule& rule, bool confirmed) {
+    attempt.confirmed = attempt.confirmed || confirmed;
+    attempt.may_stop = attempt.may_stop || (confirmed && rule.stop);
+    attempt.wants_scan = attempt.wants_scan || rule.scan;
+    alerts = alerts || rule.alert;
+  };
+  bool doubtful = false;
+  for (std::size_t index = 0; index < episodes.size(); ++index) {
+    if (episodes[index] == nullptr) continue;
+    const Episode& episode = episodes[index]->episode;
+    doubtful = doubtful || may_be_harmless(evidence, evidence.workers[index], episode, attempt);
+    for (const SymptomTally& tally : episode.symptoms) {
+      const SymptomRule* rule = tally.fired ? evidence.rules.symptom_rule(tally.rule) : nullptr;
+      if (rule != nullptr) count_in(*rule, rule->confirms(episode));
+    }
+  }
+  if (doubtful) attempt.may_stop = false;
+  for (const PlacedEvent* event : events) {
+    count_in(rule_of_event(evidence.rules, *event->tally),
+             event->tally->kind == EventKind::kFatal && event->good_after.value_or(0) == 0);
+  }
+  // What has been launched since is not the job that diverged.
+  if (evidence.relaunch != nullptr) attempt.may_stop = false;
+  return alerts;
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,1 @@
+nanwatch_folder(record nanwatch_model)
