@@ -95,7 +95,11 @@ void scale_loss(Line& line, double factor) { line.loss = line.loss.value_or(0) *
 
 const Fault kFaults[] = {
     {"nan_onset", "NaN loss", [](Line& line, const Moment&) { line.loss = NAN; }},
-    {"missing_loss", "No loss field", [](Line& line, const Moment&) { line.loss.reset(); }},
+    {"missing_loss", "No loss field",
+     [](Line& line, const Moment&) {
+       line.loss.reset();
+       line.grad_norm = 0;
+     }},
     {"grad_norm", "Infinite norm", [](Line& line, const Moment&) { line.grad_norm = INFINITY; }},
     {"loss_scale", "Scale halves at each record",
      [](Line& line, const Moment& at) { line.loss_scale = std::ldexp(1024, -at.age); }},

@@ -210,9 +210,11 @@ Json convert_segment(const Json& old) {
   Json levels =
       take(segment, "grad_norms loss learning_rate grad_norm loss_scale decaying_mean skips");
   if (levels.contains("loss")) {
+    const auto not_positive = segment.at("good_records").get<std::int64_t>() -
+                              losses.at("usual").at("count").get<std::int64_t>();
     losses.update({{"metric", loss_name},
                    {"latest", levels["loss"]},
-                   {"good_records", segment.at("good_records")}});
+                   {"not_positive", std::max<std::int64_t>(0, not_positive)}});
     if (const Json& last = segment.at("last").at("position"); last.contains("step"))
       losses["last_step"] = last["step"];
     levels["losses"].push_back(std::move(losses));

@@ -2,8 +2,10 @@
 
 import contextlib
 import gzip
+import json
 import sqlite3
 
+import episodes
 import fake_trainer
 from harness import ROOT, ProgramTest
 
@@ -112,3 +114,39 @@ class DatabaseTest(ProgramTest):
                                  expected)
                 self.assertEqual(rows(old, "SELECT * FROM series"),
                                  rows(self.dir / "new.db", "SELECT * FROM series"))
+
+    def test_a_database_stopped_inside_each_kind_of_divergence_goes_on(self):
+        versions = sorted(RELEASED.glob("episodes/*.db.gz"))
+        self.assertTrue(versions)
+        for run, start, rest in episodes.runs():
+            self.write(f"{run}.log", start + rest)
+            expected = self.answer("why", f"{run}.log", "--db", "new.db", "--no-scan")
+            self.assertNotEqual(expected["status"], "healthy", run)
+            for version in versions:
+                with self.subTest(version=version.name, run=run):
+                    old = self.dir / version.stem
+                    if not old.exists():
+                        self.write(old, gzip.decompress(version.read_bytes()))
+                    [(answers,)] = rows(old, "SELECT value FROM ledger WHERE key = 'test/answers'")
+                    stored = ("--run", run, "--db", old, "--no-scan")
+                    self.assertEqual(episodes.gist(self.answer("why", *stored)),
+                                     json.loads(answers)[run])
+                    self.assertEqual(self.answer("why", f"{run}.log", *stored), expected)
+        query = "SELECT * FROM series ORDER BY run, step, metric"
+        for version in versions:
+            self.assertEqual(rows(self.dir / version.stem, query), rows(self.dir / "new.db", query))
+
+    def test_a_new_line_rewrites_little_of_the_state_of_many_ranks(self):
+        def line(rank, step):
+            return f"{rank}: iter {step}: loss 2.{rank * 7 + step}, time 9.00ms\n"
+        log = "".join(line(rank, step) for step in range(3) for rank in range(300))
+        parts = []
+        for text in (log, log + line(150, 3)):
+            self.write("a.log", text)
+            answer = self.answer("why", "a.log", "--db", "a.db")
+            parts.append(dict(rows(self.dir / "a.db",
+                                   "SELECT hash, length(bytes) FROM snapshot_parts")))
+        written = sum(size for part, size in parts[1].items() if part not in parts[0])
+        self.assertLess(written * 5, sum(parts[1].values()))
+        self.assertLess(abs(len(parts[1]) - len(parts[0])), 5)
+        self.assertEqual(self.answer("why", "--db", "a.db"), answer)

@@ -1,8 +1,11 @@
 #include <filesystem>
 #include <random>
+#include <ranges>
+#include <set>
 
 #include "detect/verdicts.h"
 #include "render/verdict_json.h"
+#include "support/soundness.h"
 #include "util/files.h"
 
 namespace nanwatch {
@@ -102,6 +105,57 @@ TEST_CASE("the verdict on each sample is the same, however its bytes arrive") {
     }
   }
   CHECK(samples == 8);
+}
+
+std::vector<std::string> sample_lines() {
+  std::vector<std::string> lines = {
+      "epoch 1 step 10 loss 2.5", "WARNING: step 11 loss nan, skipping batch",
+      "epoch 2 loss inf",         "step 5 g_loss nan",
+      "step 5 d_loss 0",          "epoch 1 step 20 loss 2.4 grad_norm nan"};
+  for (const Format& format : default_parsers_and_rules()->catalog().formats()) {
+    for (const TomlTable& sample : format.samples) {
+      const std::string text = sample.required_text("text");
+      for (const auto line : std::views::split(text, '\n'))
+        lines.emplace_back(line.begin(), line.end());
+    }
+  }
+  return lines;
+}
+
+// Changes one number to something that makes for trouble.
+void spoil(std::string& line, Random& random) {
+  constexpr std::array kValues = {"nan", "inf", "0", "0.0", "1", "7", "900000", "-3"};
+  const std::size_t begin =
+      line.find_first_of("0123456789", up_to(random, static_cast<int>(line.size())));
+  if (begin != line.npos)
+    line.replace(begin, line.find_first_not_of("0123456789.", begin) - begin,
+                 kValues[random() % kValues.size()]);
+}
+
+TEST_CASE("sample lines that are mixed, cut and reordered give a sound verdict") {
+  const std::vector<std::string> lines = sample_lines();
+  std::set<Status> statuses;
+  for (unsigned seed = 0; seed < 400; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    Files files = {{"a.log.1", "\n"}, {"a.log", "\n"}, {"rank1.log", "\n"}};
+    // Mostly neighbours, which are one trainer's and so make one run.
+    const std::size_t home = seed % 8 == 0 ? 0 : random() % lines.size();
+    for (int count = 2 + up_to(random, 30); count > 0; --count) {
+      std::string line =
+          lines[(up_to(random, 5) == 0 ? random() : home + random() % 8) % lines.size()];
+      if (up_to(random, 1) == 0) spoil(line, random);
+      if (up_to(random, 9) == 0) line.resize(up_to(random, static_cast<int>(line.size())));
+      if (seed % 3 == 0) line.insert(0, fmt::format("{}: ", up_to(random, 2)));
+      files[random() % (1 + seed % 4) % files.size()].second +=
+          line + (up_to(random, 12) == 0 ? "" : "\n");
+    }
+    const Verdict verdict = verdict_on(files);
+    CHECK(broken_promise(verdict) == "");
+    CHECK(answer_when_disturbed(files, random) == verdict_json_text(verdict, 1));
+    statuses.insert(verdict.latest().status);
+  }
+  CHECK(statuses.size() == kCountOf<Status>);
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ enum class Reason {
 
 struct Fit {
   [[nodiscard]] bool better_than(const Fit& other) const {
-    return std::tie(reason, distance) < std::tie(other.reason, other.distance);
+    return std::tie(reason, clue, distance) < std::tie(other.reason, other.clue, other.distance);
   }
 
   Reason reason;
@@ -79,14 +79,12 @@ class LaunchGrouper {
         choice = best_choice(history, period, from, histories.size() - index - 1);
       if (choice) {
         grouped_.periods[choice->launch].include(period);
+        note_clue_if_first(choice->launch, choice->clue);
       } else {
         choice = begin_launch(period, from);
       }
       if (choice->clue != Clue::kNothing) note_clue(history, choice->clue);
-      auto& joined = grouped_.launches[choice->launch].histories;
-      if (!joined.empty() && joined.front().segments.front().placed_by == Clue::kNothing)
-        note_clue(joined.front(), choice->clue);
-      joined.push_back(std::move(history));
+      grouped_.launches[choice->launch].histories.push_back(std::move(history));
       from = choice->launch + 1;
     }
   }
@@ -108,6 +106,12 @@ class LaunchGrouper {
 
   static void note_clue(WorkerHistory& history, Clue clue) {
     history.segments.front().placed_by = clue;
+  }
+
+  // The history that began a launch was placed by nothing, until another is compared with it.
+  void note_clue_if_first(std::size_t launch, Clue clue) {
+    WorkerHistory& first = grouped_.launches[launch].histories.front();
+    if (first.segments.front().placed_by == Clue::kNothing) note_clue(first, clue);
   }
 
   [[nodiscard]] std::optional<Fit> fit(const WorkerHistory& history, const Period& period,
@@ -157,6 +161,7 @@ class LaunchGrouper {
     for (; choice.launch < grouped_.periods.size(); ++choice.launch) {
       const Relation relation = order_of(period, grouped_.periods[choice.launch]);
       choice.clue = relation.clue;
+      note_clue_if_first(choice.launch, relation.clue);
       if (relation.when == When::kBefore) break;
     }
     const auto offset = static_cast<std::ptrdiff_t>(choice.launch);

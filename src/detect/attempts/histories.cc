@@ -57,6 +57,8 @@ bool continues(const WorkerHistory& history, const PlacedSegment& next, Clue apa
   const Position& first = next.bounds().first.position;
   const bool same_family = history.segments.back().log->family == next.log->family;
   if (next.bounds().launched && !was_rotated_by_copy(history, next)) return false;
+  // The start of the next launch may be the last thing in the file before.
+  if (same_family && history.back().bounds.closed_at_line != 0) return false;
   if (is_before(first, last) || (apart_by == Clue::kWatched && !same_family)) return false;
   if (!first.step || first != last) return true;
   // A step comes twice in one launch if it has two losses or two writers, and the cut fell between.

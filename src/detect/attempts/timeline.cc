@@ -76,7 +76,14 @@ std::optional<Relation> by_lines(const Period& a, const Period& b) {
       relation.when = When::kBefore;
     return relation;
   }
-  return std::nullopt;
+  // Events that have no start of their own go with the records before them, across a rotation too.
+  const auto& [log, own] = *a.lines.begin();
+  if (own.first_record != 0 || a.launched) return std::nullopt;
+  const auto next = b.lines.lower_bound(log);
+  const bool follows = next != b.lines.begin() && std::prev(next)->second.family == own.family;
+  const bool precedes = next != b.lines.end() && next->second.family == own.family;
+  if (!follows && !precedes) return std::nullopt;
+  return Relation{follows && precedes ? When::kDuring : follows ? When::kAfter : When::kBefore};
 }
 
 std::optional<Relation> by_timestamps(const Period& a, const Period& b) {
@@ -192,8 +199,9 @@ Period::Period(const PlacedSegment& placed)
       launched(placed.bounds().launched),
       world(placed.segment->worker.world) {
   const SegmentBounds& bounds = placed.bounds();
-  Lines& own = lines[name_order] = {
-      bounds.first_line, std::max(bounds.first_line, bounds.last.line), bounds.first.line};
+  Lines& own =
+      lines[name_order] = {bounds.first_line, std::max(bounds.first_line, bounds.last.line),
+                           bounds.first.line, placed.log->family};
   if (launched && !placed.segment->has_records())
     own.end = bounds.closed_at_line != 0 ? bounds.closed_at_line : INT64_MAX;
 }
@@ -214,7 +222,7 @@ void Period::include(const Period& other) {
   for (const auto& [log, more] : other.lines) {
     Lines& own = lines.try_emplace(log, more).first->second;
     own = {std::min(own.begin, more.begin), std::max(own.end, more.end),
-           std::min(own.first_record, more.first_record)};
+           std::min(own.first_record, more.first_record), own.family};
   }
   if (is_before(other.first, first)) first = other.first;
   if (is_before(last, other.last)) last = other.last;

@@ -11,7 +11,7 @@
 // Clue that both have gives the answer:
 //
 //   kWatched     A daemon saw one being written, and the other was on disk before it started.
-//   kLines       Line numbers, within one log.
+//   kLines       Line numbers, within one log and the files that it was rotated into.
 //   kTimestamps  The times in the records and events.
 //   kSteps       Workers that were launched together begin at the same step.
 //   kModified    Files' modification times, unless they are as close as a copy leaves them.
@@ -28,6 +28,7 @@ struct Period {
     std::int64_t begin = 0;
     std::int64_t end = 0;
     std::int64_t first_record = 0;  // 0 without one.
+    std::size_t family = 0;
   };
 
   std::optional<WallTime> watched_since;  // Set if any of it was seen being written.

@@ -52,7 +52,7 @@ void Levels::append(const Levels& later) {
       if (value) own.add(*value);
     }
     own.usual.append(next.usual);
-    own.good_records += next.good_records;
+    own.not_positive += next.not_positive;
   }
   grad_norms.append(later.grad_norms);
   take_if_set(loss, later.loss);

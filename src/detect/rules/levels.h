@@ -21,11 +21,11 @@ struct LossLevels {
   std::optional<double> lowest;
   std::optional<double> highest;
   Baseline usual;
-  std::int64_t good_records = 0;
+  std::int64_t not_positive = 0;  // Values, other than those of an episode that has fired a rule.
   std::optional<std::int64_t> last_step;
 };
 BOOST_DESCRIBE_STRUCT(LossLevels, (),
-                      (metric, latest, first, lowest, highest, usual, good_records, last_step))
+                      (metric, latest, first, lowest, highest, usual, not_positive, last_step))
 
 // What one worker's values have been so far: all that a rule has to compare a record with.
 struct Levels {

@@ -57,11 +57,10 @@ class ZeroLoss final : public SymptomRule {
   }
 
   [[nodiscard]] bool excuses(const Continuation& at, const Episode& episode) const override {
+    // With few records of its own, the segment could not tell how often the loss is 0.
     const LossLevels& earlier = at.earlier.of(episode.first.metric);
-    // With so few records of its own, the segment could not tell how often the loss is 0.
-    return episode.good_before && episode.starts_at < earlier.good_records &&
-           !is_rarely_zero(earlier.usual.count + episode.starts_at,
-                           earlier.good_records + episode.starts_at);
+    return episode.good_before &&
+           !is_rarely_zero(earlier.usual.count + episode.starts_at, earlier.not_positive);
   }
 
  private:
@@ -80,12 +79,13 @@ class ZeroLoss final : public SymptomRule {
   }
 
   // A loss that has always touched 0 now and then, as in reinforcement learning, is left alone.
-  [[nodiscard]] bool is_rarely_zero(std::int64_t positive, std::int64_t all) const {
-    return static_cast<double>(positive) >= static_cast<double>(all) * positive_share_;
+  [[nodiscard]] bool is_rarely_zero(std::int64_t positive, std::int64_t others) const {
+    return static_cast<double>(positive) >=
+           static_cast<double>(positive + others) * positive_share_;
   }
 
   [[nodiscard]] bool is_out_of_character(const LossLevels& losses) const {
-    return losses.usual.typical > above_ && is_rarely_zero(losses.usual.count, losses.good_records);
+    return losses.usual.typical > above_ && is_rarely_zero(losses.usual.count, losses.not_positive);
   }
 
   double above_ = 0;

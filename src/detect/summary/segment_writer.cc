@@ -63,7 +63,7 @@ bool SegmentWriter::add_training_record(const Record& record, std::uint64_t hash
   const bool bad = segment_.episodes.bad() != nullptr;
   const bool good = advances && !bad && !says_nothing;
   if (sample.loss || bad) segment_.sparkline.add(sample.loss.value_or(NAN));
-  add_to_levels(sample, symptoms, good);
+  add_to_levels(sample, symptoms);
   take_warnings(record, bounds.last.position);
 
   for (auto save = segment_.saves.rbegin(); save != segment_.saves.rend() && !save->before.known();
@@ -165,13 +165,14 @@ void SegmentWriter::place(const Record& record, Episode& episode) const {
   episode.good_before = earlier ? std::optional(LogPoint{.position = *earlier}) : std::nullopt;
 }
 
-void SegmentWriter::add_to_levels(const Sample& sample, const Symptoms& symptoms, bool good) {
+void SegmentWriter::add_to_levels(const Sample& sample, const Symptoms& symptoms) {
   Levels& levels = segment_.levels;
   if (const auto& loss = sample.loss) {
     LossLevels& losses = levels.for_adding(sample.record.metric(sample.layout.primary));
     losses.add(*loss);
     losses.last_step = sample.record.position.step;
-    losses.good_records += good ? 1 : 0;
+    const Episode* bad = segment_.episodes.bad();
+    if (*loss <= 0 && (bad == nullptr || !bad->fired())) ++losses.not_positive;
     const bool is_outlier = std::ranges::any_of(
         symptoms, [](const ShownSymptom& shown) { return shown.rule->nature.is_outlier; });
     if (std::isfinite(*loss) && *loss > 0 && !is_outlier) losses.usual.add(*loss);

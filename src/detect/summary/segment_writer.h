@@ -25,7 +25,7 @@ class SegmentWriter {
   [[nodiscard]] Sample sample_of(const Record& record) const;
   void warn_of_demoted(const Sample& sample);
   void place(const Record& record, Episode& episode) const;
-  void add_to_levels(const Sample& sample, const Symptoms& symptoms, bool good);
+  void add_to_levels(const Sample& sample, const Symptoms& symptoms);
   void take_warnings(const Entry& entry, const Position& after);
   void bear_out_by_validation();
   // Counts one more occurrence, and keeps what `make` gives unless it merely repeats the last.

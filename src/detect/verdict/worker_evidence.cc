@@ -56,7 +56,8 @@ class SegmentFolder {
     const Segment& segment = *placed.segment;
     const Episodes& own = segment.episodes;
     const bool is_last = &placed == &worker_.history->segments.back();
-    distorted_ = false;
+    distorted_ = recovered_here_ = false;
+    bad_until_ = 0;
     if (previous_ != nullptr || !own.open.empty() || own.recovered) {
       for (const std::string& track : rules_.tracks) follow(track, placed);
     }
@@ -124,9 +125,9 @@ class SegmentFolder {
       const bool metric_absent = episode.awaits_metric && episode.metric_was_finite &&
                                  !segment.levels.of(episode.first.metric).latest &&
                                  segment.fingerprint.count <= kPatienceWithKnownMetric;
-      // The segment's first record ends it, unless that is part of it, or no record could.
+      // The first record that could end it does so, unless that is part of it.
       current->episode.ended_at =
-          segment.counts.good == 0 || metric_absent ? std::nullopt : std::optional<std::int64_t>(0);
+          segment.counts.good == 0 || metric_absent ? std::nullopt : std::optional(bad_until_);
     }
     std::int64_t counted = 0;  // Of the segment's records, those up to here are in `current`.
     for (Episode& part : parts_of(track, placed, current ? &current->episode : nullptr)) {
@@ -145,6 +146,8 @@ class SegmentFolder {
         current = place(std::move(part), placed);
       }
       counted = std::max(counted, part_end);
+      const bool from_the_start = current->placed != &placed || current->episode.starts_at == 0;
+      if (track.empty() && from_the_start) bad_until_ = current->episode.ended_at.value_or(0);
     }
     if (current && current->episode.ended_at) end(std::move(*std::exchange(current, std::nullopt)));
     if (current) worker_.open.push_back(std::move(*current));
@@ -175,12 +178,11 @@ class SegmentFolder {
 
   void end(PlacedEpisode ended) {
     if (!ended.episode.fired()) return;
-    const auto& first = worker_.recovered;
-    if (first &&
-        (first->placed != ended.placed || first->episode.starts_at <= ended.episode.starts_at))
-      return;
-    ended.episode.ended_at = ended.episode.ended_at.value_or(0);
+    const std::int64_t at = ended.episode.ended_at.value_or(INT64_MAX);
+    if (worker_.recovered && !(recovered_here_ && at < worker_.recovered->episode.ended_at)) return;
+    ended.episode.ended_at = at;
     worker_.recovered = std::move(ended);
+    recovered_here_ = true;
   }
 
   // One bad value of a metric that has not been seen before or since was a warning, not a loss.
@@ -198,8 +200,11 @@ class SegmentFolder {
   WorkerEvidence& worker_;
   const Rules& rules_;
   const PlacedSegment* previous_ = nullptr;
-  Levels levels_;           // Up to the end of `previous_`.
-  bool distorted_ = false;  // This segment has taken bad losses for usual ones.
+  Levels levels_;  // Up to the end of `previous_`.
+  std::int64_t bad_until_ =
+      0;  // Records that this segment starts with, which end no other track's episode.
+  bool recovered_here_ = false;  // The first episode to end did so in this segment.
+  bool distorted_ = false;       // This segment has taken bad losses for usual ones.
 };
 
 }  // namespace
