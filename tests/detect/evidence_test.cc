@@ -170,6 +170,19 @@ TEST_CASE("many nodes' copies of a line are one record, in step or not") {
   CHECK(verdict_of(lagging).latest().number == 1);
 }
 
+TEST_CASE("a run that is dead from its first line is diverged, but not a loss scaler's start") {
+  const auto masked = [](logs::Megatron& line) { line.loss = 0, line.grad_norm = NAN; };
+  CHECK(gist(verdict_of(logs::megatron(22, 0, 99, masked))) == "diverged at 1 after ?, by value");
+  CHECK(gist(verdict_of(logs::megatron(30, 0, 12, masked))) == "healthy");
+}
+
+TEST_CASE("a loss that fades to zero, or rises from it, is healthy") {
+  const auto fades = [](logs::Megatron& line) { line.loss = std::round(3e4 * std::pow(0.5, line.step / 2.0)) / 1e3; };
+  const auto rises = [](logs::Megatron& line) { line.loss = line.step < 3 ? 0 : line.step < 20 ? 1e-4 : 4e-3 + line.step * 1e-6; };
+  CHECK(gist(verdict_of(logs::megatron(90, 0, 99, fades))) == "healthy");
+  CHECK(gist(verdict_of(logs::megatron(90, 0, 99, rises))) == "healthy");
+}
+
 TEST_CASE("a loss that is left out beside a sound gradient is only negative") {
   CHECK(gist(verdict_of(logs::megatron(
             90, 20, 91, [](logs::Megatron& line) { line.loss.reset(); }))) == "healthy");

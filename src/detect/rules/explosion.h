@@ -87,6 +87,7 @@ class Explosion final : public SymptomRule {
  private:
   static constexpr std::int64_t kRecordsForBaseline = 3;
   static constexpr std::size_t kMostLosses = 16;
+  static constexpr double kAboutZero = 1e-6;
   static constexpr double kNewLow = 0.6;
 
   void read_settings(const TomlTable& table) override {
@@ -97,7 +98,9 @@ class Explosion final : public SymptomRule {
 
   // Near zero, losses swing by large factors. A broken model is about as bad as a new one.
   [[nodiscard]] double bound(const LossLevels& losses, bool under_way) const {
-    const double start = std::max(factor_ * losses.usual.typical, losses.first.value_or(0) / 2);
+    // A loss that has risen from about 0, as in reinforcement learning, has no such level to go by.
+    const double first = losses.first.value_or(0);
+    const double start = std::max(factor_ * losses.usual.typical, first * factor_ < losses.usual.typical || first < kAboutZero ? 1 : first / 2);
     return under_way ? start * ends_below_ : start;
   }
 

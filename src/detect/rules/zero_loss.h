@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+
 #include "detect/rules/rule.h"
 
 namespace nanwatch {
@@ -22,9 +25,9 @@ class ZeroLoss final : public SymptomRule {
                                   .fires_with = "grad_norm"}) {}
 
   [[nodiscard]] std::optional<Symptom> observe(const Sample& sample) const override {
-    return symptom_if(
-        is_zero(sample) && (sample.continues(name) || is_out_of_character(sample.losses)),
-        sample.layout.primary);
+    if (!is_zero(sample)) return std::nullopt;
+    const bool shows = sample.continues(name) || (sample.nonfinite(Role::kGradNorm) ? is_masked(sample) : drops_out_of_character(sample.losses));
+    return symptom_if(shows, sample.layout.primary);
   }
 
   // Beside a NaN in validation, a 0 is a masked NaN even if it has never been anything else.
@@ -48,7 +51,7 @@ class ZeroLoss final : public SymptomRule {
     const auto zeros = at.later_states.copy_of<ZeroLossState>(name);
     const bool under_way = at.open != nullptr && at.open->first_rule == name;
     if (zeros.records == 0 ||
-        !(under_way || is_out_of_character(at.earlier.of(zeros.first.metric)))) {
+        !(under_way || drops_out_of_character(at.earlier.of(zeros.first.metric)))) {
       return std::nullopt;
     }
     Episode episode = missed_episode(at, zeros.first, 0, zeros.records, zeros.last);
@@ -86,6 +89,22 @@ class ZeroLoss final : public SymptomRule {
 
   [[nodiscard]] bool is_out_of_character(const LossLevels& losses) const {
     return losses.usual.typical > above_ && is_rarely_zero(losses.usual.count, losses.not_positive);
+  }
+
+  // A loss that has fallen below its last printed digit has only been learned by heart.
+  [[nodiscard]] bool drops_out_of_character(const LossLevels& losses) const {
+    return is_out_of_character(losses) && (losses.latest > above_ / 10 || !std::isfinite(losses.latest.value_or(0)));
+  }
+
+  // Beside a bad gradient norm. Where a loss of 0 is ordinary, that must outlast the overflows with
+  // which a loss scaler starts.
+  [[nodiscard]] bool is_masked(const Sample& sample) const {
+    constexpr Streak kLongerThanWarmUp{.records = 3, .steps = 20};
+    if (is_out_of_character(sample.losses)) return true;
+    const auto episode = std::ranges::find(sample.before.open_episodes, track, &Episode::track);
+    return episode != sample.before.open_episodes.end() && sample.losses.latest == 0 &&
+           episode->length.records + 1 >= kLongerThanWarmUp.records &&
+           (!sample.window || episode->length.steps + *sample.window >= kLongerThanWarmUp.steps);
   }
 
   double above_ = 0;
