@@ -1,9 +1,12 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 
 #include "cli/commands.h"
+#include "cli/run_old_logs.h"
 #include "cli/watching.h"
+#include "ingest/old_logs.h"
 #include "job/job_folder.h"
 #include "job/wrapper.h"
 #include "util/error.h"
@@ -22,6 +25,8 @@ struct RunArguments {
   std::string database;
   std::vector<std::string> spools;
   std::string launch;
+  std::optional<std::int64_t> started;  // In milliseconds since 1970.
+  std::string old_logs;
 };
 
 // The watcher reads these again, and a pipe would be empty by then.
@@ -72,6 +77,9 @@ int run_parent(RunArguments& arguments) {
                              "--spool-launch=" + spool.launch});
   for (const SpoolFolder& folder : spool.folders)
     flags.push_back("--spool=" + folder.path.string());
+  const MeasuredLogs old_logs(options.read, spool);
+  if (!old_logs.path().empty()) flags.push_back("--old-logs=" + old_logs.path());
+  flags.push_back(fmt::format("--job-started={}", wall_now().time_since_epoch().count()));
   const auto watcher_arguments = [&](pid_t job) {
     std::vector<std::string> words = flags;
     words.push_back(fmt::format("--watcher-of={}", job));
@@ -85,10 +93,18 @@ int run_child(RunArguments& arguments) {
   WatchOptions& options = arguments.watch;
   load_config(options);
   options.read.run = arguments.name;
-  if (options.read.database.empty()) options.read.database = arguments.database;
+  options.database_gives_way = options.read.database.empty();
+  if (options.database_gives_way) options.read.database = arguments.database;
+  JobSpec& job = options.job_spec;
+  job.started = WallTime(Duration(arguments.started.value_or(0)));
+  if (std::ifstream file(arguments.old_logs); file) {
+    std::string measured;
+    std::getline(file, measured, '\0');
+    job.old_logs = std::make_shared<const OldLogs>(measured, *job.started);
+  }
   for (const std::string& folder : arguments.spools) {
     options.read.paths.push_back(folder);
-    options.job_outputs.push_back((fs::path(folder) / arguments.launch).lexically_normal());
+    job.outputs.push_back((fs::path(folder) / arguments.launch).lexically_normal());
   }
   return run_watcher(options);
 }
@@ -108,6 +124,8 @@ Command run_job_command() {
   options.insert(options.end(), {{"--watcher-of", &job.pid},
                                  {"--job-name", &arguments->name},
                                  {"--job-db", &arguments->database},
+                                 {"--job-started", &arguments->started},
+                                 {"--old-logs", &arguments->old_logs},
                                  {"--spool", &arguments->spools},
                                  {"--spool-launch", &arguments->launch}});
   return {.name = "run",

@@ -11,6 +11,7 @@
 #include "cli/scan_options.h"
 #include "cli/serve_options.h"
 #include "daemon/settings.h"
+#include "ingest/run_spec.h"
 
 namespace nanwatch {
 
@@ -28,8 +29,9 @@ struct WatchOptions {
   JobOptions job;
   DaemonScanOptions scan;
 
-  std::vector<ConfiguredRun> runs;       // From the configuration file.
-  std::vector<std::string> job_outputs;  // As in RunSpec.
+  std::vector<ConfiguredRun> runs;  // From the configuration file.
+  JobSpec job_spec;
+  bool database_gives_way = false;  // It is in the job's folder, and nobody asked for it by name.
 };
 
 [[nodiscard]] std::vector<Option> watch_options(WatchOptions& options);

@@ -8,8 +8,8 @@
 #include "alert/alerts.h"
 #include "alert/incident_printer.h"
 #include "daemon/daemon.h"
+#include "job/job_reaction.h"
 #include "job/slurm.h"
-#include "job/stopper.h"
 #include "job/wrapper.h"
 #include "util/error.h"
 #include "util/log.h"
@@ -40,7 +40,7 @@ void adopt_slurm_job(const BoundJob& job, WatchOptions& options) {
   }
   read.paths.insert(read.paths.end(), job.outputs.begin(), job.outputs.end());
   for (const std::filesystem::path output : job.outputs)
-    options.job_outputs.push_back(output.lexically_normal());
+    options.job_spec.outputs.push_back(output.lexically_normal());
   if (read.run.empty()) read.run = "job-" + job.slurm_job;
   if (read.database.empty()) read.database = fmt::format("nanwatch-{}.db", job.slurm_job);
 }
@@ -56,8 +56,8 @@ std::unique_ptr<Daemon> daemon_of(const WatchOptions& options, const DaemonSetti
   }
   auto daemon = std::make_unique<Daemon>(settings);
   if (own) {
-    own->job_outputs = options.job_outputs;
-    own->job_outputs_are_new = options.job.wrapped;
+    const JobOptions& job = options.job;
+    if (job.wrapped || job.pid || !job.slurm_job.empty()) own->job = options.job_spec;
     daemon->add_run(std::move(*own));
   }
   for (std::size_t at = 0; at < configured.size(); ++at) {
@@ -71,15 +71,24 @@ std::unique_ptr<Daemon> daemon_of(const WatchOptions& options, const DaemonSetti
   return daemon;
 }
 
-JobEvents events_for(Daemon& daemon, const std::string& run) {
+JobEvents events_for(Daemon& daemon, const std::string& run, const WatchOptions& options) {
   return {.new_outputs = std::bind_front(&Daemon::add_job_outputs, &daemon, run),
           .ended = [&daemon] { daemon.job_ended(); },
-          .hurry = [&daemon] { daemon.stop(); }};
+          .hurry = [&daemon] { daemon.stop(); },
+          .no_room =
+              [&] {
+                if (options.database_gives_way) daemon.give_up_database();
+              }};
 }
 
-int exit_status(const DaemonStatus& status, const WatchOptions& options) {
-  if (options.job.wrapped)
-    return this_launch_diverged(status.runs.front()) ? kWatcherSawDivergence : 0;
+int status_for_wrapper(const RunStatus& run, StopGuard::Answer answer) {
+  if (const std::string_view reason = reason_text(answer); !reason.empty())
+    log::info("{}: the job keeps its exit status, because {}", run.name, reason);
+  const bool fails = answer == StopGuard::Answer::kAct || answer == StopGuard::Answer::kFailOnly;
+  return fails ? kWatcherSawDivergence : 0;
+}
+
+int exit_status(const DaemonStatus& status) {
   const auto troubled = [](const RunStatus& run) { return run.ended && run.verdict->troubled(); };
   return std::ranges::any_of(status.runs, troubled) ? 1 : 0;
 }
@@ -118,11 +127,14 @@ int run_watcher(WatchOptions options) {
     options.scan.keep_folder.clear();
     add_scan(*daemon, options.scan);
   }
-  if (job && job->stop) {
-    StopSettings stop = *job->stop;
-    stop.run = alert_settings.bound_run;
-    if (options.scan.no_scan) stop.scan_start = {};
-    daemon->add_reaction(std::make_unique<Stopper>(std::move(stop), alerts));
+  const JobReaction* job_reaction = nullptr;
+  if (job) {
+    std::optional<StopSettings> stop = job->stop;
+    if (stop && options.scan.no_scan) stop->scan_start = {};
+    auto reaction =
+        std::make_unique<JobReaction>(alert_settings.bound_run, std::move(stop), alerts);
+    job_reaction = reaction.get();
+    daemon->add_reaction(std::move(reaction));
   }
   set_up(options, "a server", [&] {
     add_service(*daemon, options.serve,
@@ -136,7 +148,7 @@ int run_watcher(WatchOptions options) {
     std::jthread follower;
     if (job) {
       follower = std::jthread([&](const std::stop_token& cancel) {
-        never_found = job->follow(events_for(*daemon, alert_settings.bound_run), cancel);
+        never_found = job->follow(events_for(*daemon, alert_settings.bound_run, options), cancel);
       });
     }
     gate.open_during([&] { daemon->run(); });
@@ -152,7 +164,8 @@ int run_watcher(WatchOptions options) {
   if (job && answer_is_about_job(*job, status->runs.front())) {
     print_answer(style, *status->runs.front().verdict);
   }
-  const int verdict = exit_status(*status, options);
+  if (job && job->wrapped) return status_for_wrapper(status->runs.front(), job_reaction->answer());
+  const int verdict = exit_status(*status);
   return verdict == 0 && !never_found.empty() && status->runs.front().ended ? kNothingSeen
                                                                             : verdict;
 }

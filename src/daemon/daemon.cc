@@ -99,6 +99,12 @@ class Daemon::Loop {
     }
   }
 
+  void give_up_database() {
+    store.delete_database();
+    for (const auto& run : runs_) run->stop_keeping_rows();
+    unsaved_.clear();
+  }
+
   // Does nothing when there is no such run.
   void change_run(const std::string& run, const std::function<void(WatchedRun&)>& change) {
     const auto found = by_name_.find(run);
@@ -382,6 +388,10 @@ void Daemon::add_job_outputs(std::string run, std::vector<std::string> paths) {
   post([this, name = std::move(run), added = std::move(paths)] {
     loop_->change_run(name, [&](WatchedRun& watched) { watched.add_job_outputs(added); });
   });
+}
+
+void Daemon::give_up_database() {
+  post([this] { loop_->give_up_database(); });
 }
 
 void Daemon::stop() {

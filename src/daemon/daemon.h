@@ -41,6 +41,8 @@ class Daemon {
   void set_resume_advice(std::string run, std::string incident_id, ResumeAdvice advice);
   // As WatchedRun's.
   void add_job_outputs(std::string run, std::vector<std::string> paths);
+  // Deletes the database to free its disk, and goes on detecting and alerting without one.
+  void give_up_database();
   // As SIGTERM does.
   void stop();
   // Reads every log to its end, last partial line included, and makes run() return.

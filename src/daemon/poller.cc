@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "daemon/authorship.h"
+#include "daemon/job_evidence.h"
+#include "ingest/old_logs.h"
+#include "util/error.h"
 #include "util/log.h"
 
 namespace nanwatch {
@@ -22,10 +24,19 @@ std::string joined(const std::string& folder, const std::string& name) {
   return folder == "." ? name : folder == "/" ? folder + name : folder + '/' + name;
 }
 
+// Reads on, but not across the end of the old bytes, so that their last line is known.
+Chunk read_to_job_start(Follower& follower, const Cursor& cursor, std::span<char> buffer,
+                        std::int64_t old_bytes) {
+  if (cursor.offset >= old_bytes || cursor.compressed) return follower.read(cursor, buffer);
+  const auto left = static_cast<std::size_t>(old_bytes - cursor.offset) + cursor.tail_length;
+  return follower.read(cursor, buffer.first(std::min(buffer.size(), left)));
+}
+
 }  // namespace
 
 Poller::Poller(const RunSpec& spec, LogSet& logs, Services services)
     : spec_(spec), logs_(logs), services_(services) {
+  if (spec.job && spec.job->started) watch_began_ = *spec.job->started;
   std::vector<LogFile*> known;
   for (LogFile& log : logs.logs()) {
     if (log.follower) known.push_back(&log);
@@ -121,7 +132,7 @@ void Poller::watch(const std::vector<LogFile*>& logs) {
   const auto now = Clock::now();
   for (LogFile* log : logs) {
     Watched& watched = watched_.emplace_back(Watched{.log = log, .last_data = now});
-    if (spec_.job_outputs_are_new && is_under(log->path(), spec_.job_outputs))
+    if (spec_.job && spec_.job->started && is_under(log->path(), spec_.job->outputs))
       watched.last_old_line = 0;
     log->appeared = searched_once_;
     by_log_[log] = by_path_[log->path()] = &watched;
@@ -160,18 +171,28 @@ void Poller::read(Watched& watched) {
   }
   watched.reading = true;
   watched.started = Clock::now();
+  const bool in_old_lines = spec_.job && !log.pipe && watched.last_old_line == INT64_MAX;
   services_.pool.submit(
-      log.path(), [this, &watched, follower = log.follower, cursor = log.state.cursor,
-                   files = services_.settings.files](std::span<char> buffer) {
-        Chunk chunk = follower->read(cursor, buffer);
+      log.path(),
+      [this, &watched, follower = log.follower, cursor = log.state.cursor,
+       files = services_.settings.files, old_logs = in_old_lines ? spec_.job->old_logs : nullptr,
+       old_bytes = watched.old_bytes](std::span<char> buffer) mutable {
+        Chunk chunk{.outcome = Outcome::kFailed, .cursor = cursor};
+        try {
+          if (old_logs && !old_bytes) old_bytes = old_logs->old_bytes(*files, cursor.path);
+          chunk = read_to_job_start(*follower, cursor, buffer, old_logs ? *old_bytes : 0);
+        } catch (const Error& problem) {
+          chunk.problem = problem.what();
+        }
         std::string bytes(chunk.bytes);
         const std::size_t size = bytes.size();
-        return ReadPool::Result{
-            [this, &watched, chunk = std::move(chunk), bytes = std::move(bytes)]() mutable {
-              chunk.bytes = bytes;
-              take(watched, chunk);
-            },
-            size};
+        return ReadPool::Result{[this, &watched, old_bytes, chunk = std::move(chunk),
+                                 bytes = std::move(bytes)]() mutable {
+                                  chunk.bytes = bytes;
+                                  watched.old_bytes = old_bytes;
+                                  take(watched, chunk);
+                                },
+                                size};
       });
 }
 
@@ -199,7 +220,7 @@ void Poller::take(Watched& watched, const Chunk& chunk) {
   } else if (chunk.outcome == Outcome::kRewritten || chunk.outcome == Outcome::kEnded) {
     log.finish(read_time(watched));
     log.follower.reset();
-    if (chunk.outcome == Outcome::kRewritten) watch({&logs_.succeed(log, chunk)});
+    if (chunk.outcome == Outcome::kRewritten) follow_successor(watched, chunk);
     changed = has_news = true;
   } else if (chunk.outcome != Outcome::kDoubtful) {
     note_problem(watched, chunk.reason(), chunk.outcome == Outcome::kFailed);
@@ -224,6 +245,19 @@ void Poller::take(Watched& watched, const Chunk& chunk) {
   }
 }
 
+void Poller::follow_successor(Watched& watched, const Chunk& chunk) {
+  LogFile& log = *watched.log;
+  watch({&logs_.succeed(log, chunk)});
+  // It was emptied under our eyes, so even the same bytes as before are the job's.
+  if (watched.last_old_line != INT64_MAX) watched_.back().old_bytes = 0;
+  std::vector<FoundLog> copies;
+  copies.reserve(chunk.rotated.size());
+  // As named paths, they are followed again when the next rotation puts a new copy there.
+  for (const std::string& path : chunk.rotated)
+    copies.push_back({.path = path, .named = log.named, .network = log.network});
+  watch(logs_.adopt(copies));
+}
+
 void Poller::note_problem(Watched& watched, const std::string& problem, bool worth_a_word) {
   LogFile& log = *watched.log;
   if (!worth_a_word || log.problem == problem) return;
@@ -233,7 +267,8 @@ void Poller::note_problem(Watched& watched, const std::string& problem, bool wor
 }
 
 ReadTime Poller::read_time(const Watched& watched) const {
-  return {wall_now(), watched.last_old_line, watch_began_, watched.unbroken_since};
+  return {wall_now(), watched.last_old_line, watch_began_, watched.unbroken_since,
+          spec_.job && spec_.job->started};
 }
 
 bool Poller::take_bytes(Watched& watched, const Chunk& chunk) {
@@ -242,6 +277,11 @@ bool Poller::take_bytes(Watched& watched, const Chunk& chunk) {
   const bool renamed = chunk.cursor.path != log.path();
   // The daemon was down or stopped, or the log could not be read.
   if (wall_now() - watched.seen_at > 2 * delay() + kLateLook) watched.unbroken_since = wall_now();
+  if (renamed) watched.old_bytes.reset();  // That was about the file now at the old path.
+  if (watched.last_old_line == INT64_MAX && watched.old_bytes &&
+      log.state.cursor.offset >= *watched.old_bytes) {
+    end_old_lines(watched);
+  }
   const ReadTime time = read_time(watched);
   changed = changed || renamed || !chunk.bytes.empty() || !log.problem.empty();
   const std::string old_path = renamed ? log.path() : "";
@@ -249,6 +289,7 @@ bool Poller::take_bytes(Watched& watched, const Chunk& chunk) {
   if (!chunk.more || log.pipe) watched.seen_at = *time.now;
   if (!chunk.bytes.empty()) {
     watched.last_data = now;
+    last_output_ = *time.now;
     watched.holding = !chunk.more || log.pipe ? log.report().holding : true;
   } else if (watched.holding && now - watched.last_data >= kSettleAfter) {
     log.settle(time);
@@ -288,11 +329,16 @@ void Poller::release_waiting(Watched& owner) {
   }
 }
 
+void Poller::end_old_lines(Watched& watched) {
+  const DecodeReport& read = watched.log->report();
+  watched.last_old_line = read.lines_ended + (read.in_line ? 1 : 0);
+  watched.old_frames = read.input.lines;
+}
+
 void Poller::reach_end(Watched& watched) {
   const DecodeReport& read = watched.log->report();
   if (watched.last_old_line == INT64_MAX) {
-    watched.last_old_line = read.lines_ended + (read.in_line ? 1 : 0);
-    watched.old_frames = read.input.lines;
+    end_old_lines(watched);
   } else if (read.input.lines > watched.old_frames + kFramesHeldBack) {
     // A progress bar can be redrawn on that line for ever.
     watched.last_old_line = std::min(watched.last_old_line, read.lines_ended);

@@ -41,6 +41,9 @@ class Poller {
   [[nodiscard]] bool caught_up() const;
   // Up to when the logs with records are known to have been silent.
   [[nodiscard]] WallTime seen_until() const;
+  // What is written from then on is live: the start of the job under `run`, or else our own.
+  [[nodiscard]] WallTime watch_began() const { return watch_began_; }
+  [[nodiscard]] WallTime last_output() const { return last_output_; }
   [[nodiscard]] bool only_closed_pipes() const;
   [[nodiscard]] Duration delay() const;
   [[nodiscard]] bool over_limit() const { return logs_.over_limit; }
@@ -60,6 +63,7 @@ class Poller {
     WallTime unbroken_since;                 // As in ReadTime.
     std::int64_t last_old_line = INT64_MAX;  // As in ReadTime.
     std::int64_t old_frames = 0;  // Lines and redrawn frames, when it was first read to its end.
+    std::optional<std::int64_t> old_bytes;  // As OldLogs says, once it has been asked.
     bool reading = false;
     bool again = false;    // An event came during the read.
     bool booked = false;   // Its next read has its place in the budget.
@@ -80,6 +84,8 @@ class Poller {
   void note_problem(Watched& watched, const std::string& problem, bool worth_a_word);
   [[nodiscard]] ReadTime read_time(const Watched& watched) const;
   void release_waiting(Watched& owner);
+  static void end_old_lines(Watched& watched);
+  void follow_successor(Watched& watched, const Chunk& chunk);
   void reach_end(Watched& watched);
   void look_for_logs();
   void take_discovery(const Discovery& found, Duration cost);
@@ -98,6 +104,7 @@ class Poller {
   std::size_t known_unread_ = 0;  // Saved logs that have not been looked at yet.
   Clock::time_point began_ = Clock::now();
   WallTime watch_began_ = wall_now();
+  WallTime last_output_ = watch_began_;
   Clock::time_point looking_since_;  // An earlier read does not show that a log is at its end.
   Clock::time_point next_search_;
   Clock::time_point earliest_search_;

@@ -18,6 +18,7 @@ struct Update {
   Rows rows;
   std::int64_t dropped = 0;  // Records before `rows` that have not been read again yet.
   bool network = false;
+  ReadTime time;
   std::optional<std::chrono::steady_clock::time_point> first_failure;
 };
 
@@ -53,14 +54,15 @@ void read_again(Database& database, const StoredRun& run, Update& update,
         throw Error("cannot read {} again: {}", log.path(), chunk.reason());
       }
     }
-    if (chunk.outcome != Chunk::Outcome::kRead || chunk.bytes.empty() || !log.feed(chunk, {}))
+    if (chunk.outcome != Chunk::Outcome::kRead || chunk.bytes.empty() ||
+        !log.feed(chunk, update.time))
       break;
     if (log.rows.bytes() > kBatchBytes) commit(log.snapshot());
   }
   const LogState reached = log.snapshot();
   // Short of the target, the last line is only the start of one.
   if (reached.cursor.decoded >= target.cursor.decoded && std::ssize(log.rows.rows) < update.dropped)
-    log.finish({});
+    log.finish(update.time);
   commit(reached);
 }
 
@@ -76,8 +78,8 @@ void Saver::save(const std::vector<Placement>& placements) {
   for (LogFile& log : logs_.logs()) {
     if (!std::exchange(log.unsaved, false)) continue;
     records += std::ssize(log.rows.rows);
-    updates->push_back(
-        {log.snapshot(), std::exchange(log.rows, {}), std::exchange(log.dropped, 0), log.network});
+    updates->push_back({log.snapshot(), std::exchange(log.rows, {}), std::exchange(log.dropped, 0),
+                        log.network, log.last_read});
   }
   if (updates->empty() && placements == placements_) return;
   placements_ = placements;
@@ -126,6 +128,7 @@ std::size_t Saver::bytes_held() const {
 }
 
 std::int64_t Saver::unstored_records() const {
+  if (!store_.has_database()) return 0;
   std::int64_t records = dropped_ + counts_->handed_over;
   for (const LogFile& log : logs_.logs()) records += std::ssize(log.rows.rows);
   return records;

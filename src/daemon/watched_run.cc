@@ -2,7 +2,8 @@
 
 #include <filesystem>
 
-#include "daemon/authorship.h"
+#include "daemon/job_evidence.h"
+#include "ingest/input_findings.h"
 #include "ingest/run_memory.h"
 
 namespace nanwatch {
@@ -39,8 +40,11 @@ void WatchedRun::judge() {
   status_.caught_up = status_.caught_up || poller_.caught_up();
   // Until a log has been read again, its silence is only ours.
   const WallTime now = status_.caught_up ? poller_.seen_until() : WallTime();
-  Judgement judgement = logs_.judge(status_.ended ? std::nullopt : std::optional(now));
+  const std::optional<WallTime> clock = status_.ended ? std::nullopt : std::optional(now);
+  Judgement judgement = logs_.judge(clock);
   Verdict& verdict = judgement.verdict;
+  status_.fresh = judgement.last_fresh >= poller_.watch_began();
+  if (spec_.job) judge_job(clock, verdict);
   verdict.run = status_.name;
   const bool over =
       verdict.latest().ending != Ending::kRunning && verdict.latest().ending != Ending::kFinished;
@@ -57,10 +61,6 @@ void WatchedRun::judge() {
   placements_ = std::move(judgement.placements);
   status_.incidents = incidents_.incidents;
   status_.incidents_total = incidents_.total;
-  status_.author = author_of(verdict, logs_, spec_);
-  // A watcher that was restarted may find that its predecessor has read the whole launch.
-  status_.fresh = judgement.last_fresh >= began_ ||
-                  (spec_.job_outputs_are_new && status_.author == Author::kJob);
   status_.last_progress = judgement.last_progress;
   status_.unread_bytes = 0;
   status_.onset_appeared = false;
@@ -74,6 +74,19 @@ void WatchedRun::judge() {
   cost_ = judged_at_ - started;
 }
 
+// The verdict on all logs knows the earlier attempts, so it stands unless those have misled it.
+void WatchedRun::judge_job(std::optional<WallTime> now, Verdict& verdict) {
+  const WallTime since = poller_.watch_began();
+  status_.job = find_job_evidence(logs_, spec_.job->outputs, since, now);
+  status_.job.last_output = poller_.last_output();
+  const Verdict* own = status_.job.verdict.get();
+  const bool misled = spec_.job->started && rests_on_old_lines(verdict.latest(), logs_, since);
+  if (own == nullptr || !(misled || hides_death(verdict.latest(), own->latest()))) return;
+  verdict = *own;
+  add_input_findings(logs_, verdict);
+  status_.fresh = true;
+}
+
 void WatchedRun::save() { saver_.save(placements_); }
 
 void WatchedRun::set_advice(const std::string& incident, ResumeAdvice advice) {
@@ -85,7 +98,7 @@ void WatchedRun::set_advice(const std::string& incident, ResumeAdvice advice) {
 void WatchedRun::add_job_outputs(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
     spec_.paths.push_back(path);
-    spec_.job_outputs.push_back(std::filesystem::path(path).lexically_normal());
+    spec_.job->outputs.push_back(std::filesystem::path(path).lexically_normal());
   }
   status_.paths = spec_.paths;
   poller_.look_again();

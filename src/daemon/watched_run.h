@@ -20,6 +20,7 @@ class WatchedRun {
   [[nodiscard]] Clock::time_point next_judgement() const;
   void judge();
   void save();
+  void stop_keeping_rows() { logs_.stop_keeping_rows(); }
   void set_advice(const std::string& incident, ResumeAdvice advice);
   // Follows these files or globs too, as the output of the job that the run is bound to.
   void add_job_outputs(const std::vector<std::string>& paths);
@@ -31,6 +32,8 @@ class WatchedRun {
   [[nodiscard]] Saver& saver() { return saver_; }
 
  private:
+  void judge_job(std::optional<WallTime> now, Verdict& verdict);
+
   RunSpec spec_;
   Store& store_;
   LogSet logs_;
@@ -41,7 +44,6 @@ class WatchedRun {
   std::vector<Placement> placements_;
   std::string advised_incident_;
   ResumeAdvice advice_;
-  WallTime began_ = wall_now();
   Clock::time_point judged_at_;
   Clock::duration cost_{};
 };

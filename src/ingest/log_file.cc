@@ -52,6 +52,7 @@ void LogFile::decode(const ReadTime& time, const std::function<void(RecordSink&)
   Summarizer summarizer(decoders_.parsers_and_rules().rule_book(), state.summary, time,
                         keep_rows_ ? &rows : nullptr);
   step(summarizer);
+  last_read = time;
   report_ = decoder_->report();
   unsaved = true;
 }

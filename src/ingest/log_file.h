@@ -28,6 +28,11 @@ class LogFile {
   void settle(const ReadTime& time);
   void finish(const ReadTime& time);
 
+  void stop_keeping_rows() {
+    keep_rows_ = false;
+    rows = {};
+  }
+
   [[nodiscard]] const std::string& path() const { return state.cursor.path; }
   [[nodiscard]] const DecodeReport& report() const { return report_; }
   // `state` with the decoder's.
@@ -43,6 +48,7 @@ class LogFile {
   bool unsaved = false;      // The state differs from the one that the store was last given.
   std::int64_t dropped = 0;  // Records to be read again when the store has caught up.
   std::int64_t unread = 0;
+  ReadTime last_read;   // Reading the same bytes again with this gives the same segments.
   std::string problem;  // Why the last read failed.
 
  private:

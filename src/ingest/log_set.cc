@@ -66,6 +66,11 @@ void LogSet::pass_over(LogFile& log, Path path) {
   log.state.closed = path == Path::kForget;
 }
 
+void LogSet::stop_keeping_rows() {
+  keep_ = Keep::kSummaries;
+  for (LogFile& log : logs_) log.stop_keeping_rows();
+}
+
 LogFile& LogSet::add(LogState state, const FoundLog& found) {
   using Medium = Follower::Medium;
   const Medium medium = found.pipe      ? Medium::kPipe

@@ -29,6 +29,7 @@ class LogSet {
   // Stops reading a log. With kKeep, its path is not adopted again.
   enum class Path { kKeep, kForget };
   void pass_over(LogFile& log, Path path);
+  void stop_keeping_rows();
 
   // Those that have segments. They last while the logs are left unchanged.
   [[nodiscard]] std::vector<LogView> views() const;

@@ -1,21 +1,33 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "model/time.h"
+
 namespace nanwatch {
 
+class OldLogs;
 class ParsersAndRules;  // Parsers and rules: ingest/parsers_and_rules.h.
+
+// The job that a run is bound to.
+struct JobSpec {
+  std::vector<std::string>
+      outputs;  // The files, folders and globs in `paths` that hold its output.
+  // These two are known only for a job that nanwatch started, and the second may have been too slow
+  // to take.
+  std::optional<WallTime> started;
+  std::shared_ptr<const OldLogs> old_logs;
+};
 
 struct RunSpec {
   std::string name;
   std::vector<std::string> paths;
   bool name_is_guess = false;  // It may get a suffix, if the database has other paths under it.
   std::shared_ptr<const ParsersAndRules> parsers_and_rules;
-  // The files and folders, among `paths`, that hold the output of the job that the run is bound to.
-  std::vector<std::string> job_outputs;
-  bool job_outputs_are_new = false;  // Made for this launch, so nothing in them is old.
+  std::optional<JobSpec> job;
 };
 
 // The first folder's name, or else the first file's without its extensions.

@@ -48,7 +48,7 @@ std::vector<std::string> follow_slurm_job(const BoundJob& job, const JobEvents& 
 std::vector<std::string> BoundJob::follow(const JobEvents& events,
                                           const std::stop_token& cancel) const {
   if (wrapped) {
-    await_wrapper(events.ended, events.hurry, cancel);
+    await_wrapper(events.ended, events.hurry, events.no_room, cancel);
     return {};
   }
   if (!slurm_job.empty()) return follow_slurm_job(*this, events, cancel);
@@ -60,19 +60,11 @@ std::vector<std::string> BoundJob::follow(const JobEvents& events,
 }
 
 bool answer_is_about_job(const BoundJob& job, const RunStatus& run) {
-  if (job.wrapped && !run.fresh && run.verdict->latest().records > 0) {
+  if (job.wrapped && !run.fresh && run.verdict->latest().status != Status::kUnknown) {
     log::info("{}: this launch logged no training record", run.name);
     return false;
   }
-  if (run.author == Author::kOtherJob) {
-    log::warning("{}: the latest attempt under its paths is another job's", run.name);
-  }
   return true;
-}
-
-bool this_launch_diverged(const RunStatus& run) {
-  return run.verdict->latest().status == Status::kDiverged && run.fresh &&
-         run.author != Author::kOtherJob;
 }
 
 }  // namespace nanwatch

@@ -15,7 +15,8 @@ namespace nanwatch {
 struct JobEvents {
   std::function<void(std::vector<std::string> globs)> new_outputs;
   std::function<void()> ended;
-  std::function<void()> hurry;  // The wrapper has been told to terminate, or has gone.
+  std::function<void()> hurry;    // The wrapper has been told to terminate, or has gone.
+  std::function<void()> no_room;  // On the disk of the job's folder.
 };
 
 // The job that a daemon is bound to: a wrapped command, a SLURM job or a process.
@@ -24,7 +25,7 @@ struct BoundJob {
   std::optional<ProcessId> process;
   std::string slurm_job;
   std::vector<std::string> outputs;  // Where SLURM first said that it puts them.
-  std::optional<StopSettings> stop;  // Without the name of the run.
+  std::optional<StopSettings> stop;
 
   // Blocks until the job has ended or `cancel` is set. Returns the outputs that SLURM last named
   // and that were never found.
@@ -32,10 +33,8 @@ struct BoundJob {
                                                 const std::stop_token& cancel) const;
 };
 
-// Warns when the job's latest attempt is not this launch's. Returns whether it should be printed.
+// Whether the verdict should be printed as the job's. Says so when it is only about earlier
+// launches.
 [[nodiscard]] bool answer_is_about_job(const BoundJob& job, const RunStatus& run);
-
-// Whether the launch that `run` wraps has diverged, rather than an earlier one or another job.
-[[nodiscard]] bool this_launch_diverged(const RunStatus& run);
 
 }  // namespace nanwatch

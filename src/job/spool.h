@@ -18,6 +18,7 @@ class Spool {
   void add(std::string lines) { writer_.add(std::move(lines)); }
   // Has the files and the free space looked at. Call it often, also while the job is silent.
   void tend() { writer_.wake(); }
+  [[nodiscard]] bool left_for_lack_of_room() const { return files_->left_for_lack_of_room; }
 
   // The job has ended: waits up to `limit` for all to be written, and warns of whatever was not.
   void flush(Duration limit);

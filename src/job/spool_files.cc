@@ -73,11 +73,26 @@ bool SpoolFiles::open_part() {
   SpoolPart part(folder().path / settings_.launch / fmt::format("part{:04}.log", part_number_ + 1));
   if (!part) return false;
   ++part_number_;
+  warn_if_outrunning_watcher();
   // A part that was just deleted to make room must not be brought back.
   if (!parts_.empty() && parts_.back().size() > limit() - limit() / kParts) parts_.clear();
   if (parts_.size() > 1) parts_.pop_front();
   parts_.push_back(std::move(part));
   return true;
+}
+
+void SpoolFiles::warn_if_outrunning_watcher() {
+  const auto now = Clock::now();
+  parts_opened_.push_back(now);
+  if (parts_opened_.size() < kParts) return;
+  parts_opened_.pop_front();
+  // The part that has just made room was complete when the oldest one that is left was opened.
+  if (now < parts_opened_.front() + kTimeToRead && !std::exchange(warned_of_burst_, true)) {
+    log::warning(
+        "the job filled the {} MB kept in {} within seconds, so some of its output may be deleted "
+        "before it is watched",
+        limit() >> 20, folder().path.string());
+  }
 }
 
 void SpoolFiles::remember(std::string_view lines) {
@@ -136,6 +151,7 @@ void SpoolFiles::check_room() {
     return;
   }
   cramped_ = true;
+  if (folder_ == 0) left_for_lack_of_room = true;
   if (folder().limit > kCrampedLimit) {
     log::warning("{}; only the job's newest output is kept", problem);
   }
@@ -151,6 +167,7 @@ bool SpoolFiles::leave_after_failure() {
 
 bool SpoolFiles::leave_folder(Trouble trouble, const std::string& problem) {
   const std::size_t last = settings_.folders.size() - 1;
+  if (trouble == Trouble::kNoRoom && folder_ == 0) left_for_lack_of_room = true;
   if (folder_ == last) {
     if (!std::exchange(warned_of_loss_, true))
       log::warning("{}; the job goes on unwatched", problem);
@@ -163,6 +180,7 @@ bool SpoolFiles::leave_folder(Trouble trouble, const std::string& problem) {
     left_.push_back({folder().path, Clock::now() + kTimeToRead});
   }
   parts_.clear();
+  parts_opened_.clear();
   recent_.clear();
   recent_bytes_ = 0;
   recent_is_whole_ = true;

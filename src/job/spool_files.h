@@ -43,9 +43,10 @@ class SpoolFiles {
   // block on the disk. Call it from one thread.
   void write(std::string_view lines);
 
-  // These two are safe on any thread.
+  // These are safe on any thread.
   std::atomic<Stage> stage = Stage::kJobRuns;
   std::atomic<std::uint64_t> lost_bytes = 0;
+  std::atomic<bool> left_for_lack_of_room = false;  // The first folder.
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -63,6 +64,7 @@ class SpoolFiles {
   [[nodiscard]] std::uint64_t limit() const;
   void append(std::string_view lines);
   [[nodiscard]] bool open_part();
+  void warn_if_outrunning_watcher();
   void remember(std::string_view lines);
   void repair();
   void write_recent_again();
@@ -76,7 +78,8 @@ class SpoolFiles {
   std::deque<SpoolPart> parts_;     // The one being written, last, and the one before it.
   std::deque<RecentLines> recent_;  // What the watcher may not have read yet.
   std::size_t recent_bytes_ = 0;
-  bool recent_is_whole_ = true;  // It goes back to the first line in this folder.
+  bool recent_is_whole_ = true;                 // It goes back to the first line in this folder.
+  std::deque<Clock::time_point> parts_opened_;  // Of those that fit the limit, in this folder.
   std::vector<LeftFolder> left_;
   std::optional<Clock::time_point> missing_since_;
   Clock::time_point next_check_;
@@ -84,6 +87,7 @@ class SpoolFiles {
   bool cramped_ = false;  // The last folder is short of room.
   bool warned_of_repair_ = false;
   bool warned_of_loss_ = false;
+  bool warned_of_burst_ = false;
 };
 
 }  // namespace nanwatch

@@ -6,21 +6,6 @@
 
 namespace nanwatch {
 
-const Incident* reason_to_stop(const RunStatus& run, const Liveness& liveness) {
-  const Verdict& verdict = *run.verdict;
-  if (!run.caught_up || !run.fresh || verdict.latest().status != Status::kDiverged ||
-      !verdict.latest().confirmed || !verdict.latest().may_stop) {
-    return nullptr;
-  }
-  for (const Incident& incident : run.incidents) {
-    if (incident.kind == Incident::Kind::kDivergence && incident.state == Incident::State::kOpen &&
-        liveness.live(incident)) {
-      return &incident;
-    }
-  }
-  return nullptr;
-}
-
 std::string reason_not_to_requeue(const Verdict& verdict, int restarts, int max_requeues) {
   if (verdict.latest().repeat && verdict.latest().repeat->same_step) {
     return fmt::format("attempt {} died at the same {}", verdict.latest().repeat->attempt,

@@ -3,7 +3,6 @@
 #include <optional>
 #include <string>
 
-#include "alert/liveness.h"
 #include "job/process_tree.h"
 #include "model/run_status.h"
 
@@ -11,7 +10,6 @@ namespace nanwatch {
 
 // What to do to which job. Nothing but this job is ever acted on.
 struct StopSettings {
-  std::string run;
   std::optional<ProcessId> process;  // Stopped by signal; without one, by scancel.
   std::string slurm_job;
   bool requeue = false;
@@ -25,10 +23,6 @@ struct StopSettings {
   Duration kill_after{30000};   // From SIGTERM to SIGKILL.
   Duration retry_after{10000};  // When SLURM does not answer.
 };
-
-// The incident that justifies ending the job now, or null. It is a confirmed divergence of the
-// latest attempt, under a rule that may stop, in a run that is caught up and has logged it live.
-[[nodiscard]] const Incident* reason_to_stop(const RunStatus& run, const Liveness& liveness);
 
 // Why a requeue would be of no use, or nothing when it may go ahead.
 [[nodiscard]] std::string reason_not_to_requeue(const Verdict& verdict, int restarts,

@@ -17,19 +17,7 @@ Stopper::Stopper(StopSettings settings, Alerts& alerts)
       alerts_(alerts),
       worker_([this](const std::stop_token& stop) { work(stop); }) {}
 
-void Stopper::update(const RunStatus& run) {
-  if (run.name != settings_.run || !run.caught_up) return;
-  liveness_.observe(run);
-  const Incident* incident = reason_to_stop(run, liveness_);
-  if (incident != nullptr && (run.author == Author::kUnknown || run.author == Author::kOtherJob)) {
-    if (std::exchange(spared_, incident->id) != incident->id) {
-      log::warning(
-          "{}: the job is left alone, because its own output does not show this divergence; "
-          "if {} is its log, give that as a path or a glob",
-          run.name, run.verdict->latest().onset->file);
-    }
-    incident = nullptr;
-  }
+void Stopper::update(const RunStatus& run, const Incident* incident) {
   const bool nothing_left = run.ended && !(settings_.requeue && settings_.wraps_job);
   const std::lock_guard lock(mutex_);
   reason_.reset();

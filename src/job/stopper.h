@@ -7,19 +7,19 @@
 
 #include "alert/alerts.h"
 #include "job/stop_plan.h"
-#include "model/reaction.h"
 
 namespace nanwatch {
 
-// Stops or requeues the bound job once its run has diverged for certain. The daemon may die with
+// Stops or requeues the bound job once the StopGuard allows it. The daemon may die with
 // the job, so it first waits for the checkpoint scan, then for the alerts, and only then acts. It
 // draws back if the run recovers or the job is relaunched in the meantime.
-class Stopper : public Reaction {
+class Stopper {
  public:
   Stopper(StopSettings settings, Alerts& alerts);
 
-  void update(const RunStatus& run) override;
-  [[nodiscard]] bool busy() const override;
+  // `incident` is the one that the guard allows acting on now, or null.
+  void update(const RunStatus& run, const Incident* incident);
+  [[nodiscard]] bool busy() const;
 
  private:
   struct StopReason {
@@ -38,8 +38,6 @@ class Stopper : public Reaction {
 
   const StopSettings settings_;
   Alerts& alerts_;
-  std::string spared_;  // The last incident that may have been another job's.
-  Liveness liveness_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;

@@ -30,6 +30,7 @@ bool is_forwarded(int signal) {
 // What the watcher reads on its stdin.
 constexpr std::string_view kEnded = "e";
 constexpr std::string_view kHurry = "h";
+constexpr std::string_view kNoRoom = "r";
 
 constexpr Duration kWatcherSlack = 5s;  // Beyond its own deadline, to print the answer and exit.
 constexpr Duration kReaderSlack = 2s;
@@ -123,6 +124,7 @@ class Wrapper {
                         .blocked = shielded_});
       if (watcher_ < 0) throw Error("{}", errno_text());
       control_ = std::move(control.writer);
+      told_of_no_room_ = false;
     } catch (const std::exception& problem) {
       watcher_failed(fmt::format("could not start: {}", problem.what()));
     }
@@ -135,8 +137,14 @@ class Wrapper {
     log::warning("the watcher {}; the job is unharmed, and it will be started again", how);
   }
 
+  void tell_of_no_room() {
+    if (watcher_ > 0 && spool_->left_for_lack_of_room() && !std::exchange(told_of_no_room_, true))
+      write_all(control_.get(), kNoRoom);
+  }
+
   void tend_watcher() {
     if (watcher_ < 0 && Clock::now() >= restart_at_) start_watcher();
+    tell_of_no_room();
     if (watcher_ > 0 && watcher_stopped_ && Clock::now() > *watcher_stopped_ + kLongestStop) {
       log::warning("the watcher has been stopped for {}; continuing it",
                    duration_text(kLongestStop));
@@ -157,6 +165,7 @@ class Wrapper {
     for (int tries = 0; tries < kTriesAfterEnd && !watcher_status_ && !overdue(); ++tries) {
       if (watcher_ < 0) start_watcher();
       if (watcher_ < 0) continue;
+      tell_of_no_room();
       write_all(control_.get(), kEnded);
       bool hurried = false;
       while (watcher_ > 0 && !overdue()) {
@@ -215,6 +224,7 @@ class Wrapper {
   pid_t watcher_ = -1;
   Fd control_;
   bool finishing_ = false;
+  bool told_of_no_room_ = false;
   std::optional<int> watcher_status_;
   Clock::time_point watcher_started_;
   std::optional<Clock::time_point> watcher_stopped_;
@@ -227,7 +237,7 @@ class Wrapper {
 int wrap_job(WrapperSettings settings) { return Wrapper(std::move(settings)).run(); }
 
 void await_wrapper(const std::function<void()>& ended, const std::function<void()>& hurry,
-                   const std::stop_token& stop) {
+                   const std::function<void()>& no_room, const std::stop_token& stop) {
   // Moved off stdin, where a child such as srun would inherit it and eat the orders.
   const Fd orders(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
   ::dup2(Fd(::open("/dev/null", O_RDONLY | O_CLOEXEC)).get(), STDIN_FILENO);
@@ -240,6 +250,10 @@ void await_wrapper(const std::function<void()>& ended, const std::function<void(
     if (waits[0].revents == 0) continue;
     char order = kHurry[0];  // As it stays when the parent has gone.
     if (::read(orders.get(), &order, 1) < 0 && errno == EINTR) continue;
+    if (order == kNoRoom[0]) {
+      no_room();
+      continue;
+    }
     if (!std::exchange(told, true)) ended();
     if (order == kHurry[0]) return hurry();
   }

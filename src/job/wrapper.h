@@ -33,8 +33,9 @@ struct WrapperSettings {
 [[nodiscard]] int wrap_job(WrapperSettings settings);
 
 // The watcher's side. Blocks, calling `ended` when the job has ended and `hurry` when the parent
-// has been told to terminate or has gone.
+// has been told to terminate or has gone. Calls `no_room` when the spool has left its first disk to
+// the job.
 void await_wrapper(const std::function<void()>& ended, const std::function<void()>& hurry,
-                   const std::stop_token& stop);
+                   const std::function<void()>& no_room, const std::stop_token& stop);
 
 }  // namespace nanwatch

@@ -35,12 +35,13 @@ BOOST_DESCRIBE_ENUM(Incident::State, kOpen, kRecovered, kSuperseded)
 BOOST_DESCRIBE_STRUCT(Incident, (),
                       (id, kind, state, rule, severity, summary, alerts, opened, closed, anchor))
 
-// Whose an attempt is, when a run is bound to a job.
-enum class Author {
-  kJob,        // The job's own output shows it.
-  kNamedLogs,  // It is in logs that the user gave as the job's.
-  kUnknown,    // It was found in a folder, and the job's output shows no training.
-  kOtherJob,   // The job's output shows another attempt.
+// What this launch of a bound job has written: its own output or, when that shows no training, what
+// is new under its paths. Only this can get the job stopped or change its exit status.
+struct JobEvidence {
+  std::shared_ptr<const Verdict> verdict;  // Null until it shows a record or a non-finite message.
+  WallTime last_output;                    // When any log of the run last grew.
+  // The last record among it that is not of its latest attempt. A recent one is a second job's.
+  std::optional<WallTime> last_other_record;
 };
 
 // What the daemon knows about one run. A snapshot: cheap to copy, and safe on any thread.
@@ -53,13 +54,14 @@ struct RunStatus {
   std::int64_t incidents_total = 0;
   // Every log has been read to its end at least once, so the verdict is about the present.
   bool caught_up = false;
-  // The latest attempt has logged a record or a non-finite message since the daemon caught up.
+  // The latest attempt has logged a record or a non-finite message since the daemon caught up, or
+  // under `run` since the job started.
   // False for a run that is only found in old logs.
   bool fresh = false;
   // The onset is in a log that appeared while the daemon was watching. That is worth an alert, as
   // a crash may have flushed it all at once, but no stop: it may be a copy of an old one.
   bool onset_appeared = false;
-  Author author = Author::kNamedLogs;  // Of the latest attempt.
+  JobEvidence job;
   bool ended = false;  // The job is over and its logs are drained: no update will follow.
   std::optional<WallTime> last_progress;
   std::int64_t unread_bytes = 0;

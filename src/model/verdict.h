@@ -141,7 +141,10 @@ struct Attempt {
   std::optional<Rank> world_size;
   Status status = Status::kUnknown;
   bool confirmed = false;
-  bool may_stop = false;    // Confirmed by a rule that has the action "stop".
+  bool may_stop = false;  // Confirmed by records, under a rule that has the action "stop".
+  bool main_loss_is_nonfinite = false;  // Confirmed, whatever actions the rule has.
+  // Set when a fatal message stands under such a rule: the stall time that must pass in silence.
+  std::optional<Duration> may_stop_after_silence;
   bool wants_scan = false;  // Diverged by a rule that has the action "scan".
   Ending ending = Ending::kUnknown;
   std::vector<Rank> suspect_ranks;

@@ -1,8 +1,10 @@
 #include "store/store.h"
 
+#include <atomic>
 #include <condition_variable>
 #include <csignal>
 #include <deque>
+#include <filesystem>
 #include <mutex>
 #include <set>
 #include <thread>
@@ -55,10 +57,22 @@ struct Store::Shared {
       if (!failure.empty()) changed.wait_for(lock, kRetryAfter, [this] { return stopping; });
     }
     lock.unlock();
+    // Before closing, which would otherwise copy the WAL into a file on a disk with no room.
+    if (deleted) remove_files();
     database.reset();
     lock.lock();
+    jobs.clear();
+    changes.clear();
     closed = true;
     changed.notify_all();
+  }
+
+  void remove_files() const {
+    for (const char* suffix : {"", "-wal", "-shm", "-journal"}) {
+      std::error_code failure;
+      std::filesystem::remove(path + suffix, failure);
+      if (failure) log::warning("cannot delete {}{}: {}", path, suffix, failure.message());
+    }
   }
 
   // Empties `saving` once it is committed.
@@ -94,6 +108,7 @@ struct Store::Shared {
   std::int64_t failures = 0;
   bool stopping = false;
   bool closed = false;
+  std::atomic<bool> deleted = false;
 };
 
 Store::Store(const std::string& path, FileSystem& files) : shared_(std::make_shared<Shared>()) {
@@ -107,7 +122,7 @@ Store::Store(const std::string& path, FileSystem& files) : shared_(std::make_sha
 }
 
 Store::~Store() {
-  if (!has_database()) return;
+  if (!shared_->thread.joinable()) return;
   std::unique_lock lock(shared_->mutex);
   shared_->stopping = true;
   shared_->changed.notify_all();
@@ -122,12 +137,22 @@ Store::~Store() {
   }
 }
 
-bool Store::has_database() const { return !shared_->path.empty(); }
+bool Store::has_database() const { return !shared_->path.empty() && !shared_->deleted; }
+
+void Store::delete_database() {
+  if (!has_database()) return;
+  log::warning("deleting {} to leave its room to the job; detection and alerts go on",
+               shared_->path);
+  const std::scoped_lock lock(shared_->mutex);
+  shared_->deleted = true;
+  shared_->stopping = true;
+  shared_->changed.notify_all();
+}
 
 const std::vector<StoredRun>& Store::runs() const { return shared_->runs; }
 
 std::vector<LogState> Store::load_logs(const std::string& run) const {
-  if (!shared_->run_names.contains(run)) return {};
+  if (!has_database() || !shared_->run_names.contains(run)) return {};
   sqlite::Connection reader(shared_->path, sqlite::Connection::Mode::kRead);
   return stored_logs(reader, run);
 }
@@ -153,8 +178,8 @@ bool Store::wait(std::size_t jobs, Duration patience, OnFailure on_failure) {
   Shared& shared = *shared_;
   std::unique_lock lock(shared.mutex);
   const auto done = [&] {
-    return shared.jobs.size() <= jobs &&
-           (jobs > 0 || (shared.changes.empty() && !shared.busy_since));
+    return shared.deleted || (shared.jobs.size() <= jobs &&
+                              (jobs > 0 || (shared.changes.empty() && !shared.busy_since)));
   };
   shared.changed.wait_for(lock, patience, [&] {
     return done() || (on_failure == OnFailure::kGiveUp && !shared.problem.empty());
@@ -164,7 +189,7 @@ bool Store::wait(std::size_t jobs, Duration patience, OnFailure on_failure) {
 
 void Store::report(Health& health) const {
   const std::scoped_lock lock(shared_->mutex);
-  health.storage_problem = shared_->problem;
+  health.storage_problem = shared_->deleted ? "" : shared_->problem;
   health.storage_failures = shared_->failures;
   if (health.storage_problem.empty() && shared_->busy_since &&
       Clock::now() - *shared_->busy_since > kStuckAfter) {

@@ -29,6 +29,9 @@ class Store : public KeyValueStore {
   [[nodiscard]] const std::vector<StoredRun>& runs() const;
   [[nodiscard]] std::vector<LogState> load_logs(const std::string& run) const;
 
+  // Drops what waits to be written and deletes the files. From then on there is no database.
+  void delete_database();
+
   void submit(Job job);
   [[nodiscard]] std::size_t jobs_waiting() const;  // The one under way included.
   [[nodiscard]] Duration last_job_time() const;

@@ -20,6 +20,7 @@ namespace {
 using Outcome = Chunk::Outcome;
 
 constexpr int kReadsInDoubt = 4;
+constexpr std::size_t kCopiesTried = 8;  // A compressed one has to be decoded to tell.
 constexpr std::size_t kCompressedPieceBytes = 65536;
 constexpr std::size_t kLongestCharacter = 4;
 constexpr int kPipeWaitMilliseconds = 100;
@@ -90,6 +91,7 @@ void Follower::read_file(Chunk& chunk, std::span<char> buffer) {
     chunk.outcome = Outcome::kMissing;
   } else if (!read_plain(*file, info, chunk, buffer)) {
     chunk.outcome = still_in_doubt() ? Outcome::kDoubtful : Outcome::kRewritten;
+    if (chunk.outcome == Outcome::kRewritten) chunk.rotated = find_copies(chunk.cursor, buffer);
   }
 }
 
@@ -228,6 +230,49 @@ bool Follower::follow_rename(Chunk& chunk, std::span<char> buffer) {
     return true;
   }
   return false;
+}
+
+std::vector<std::string> Follower::find_copies(const Cursor& cursor, std::span<char> buffer) {
+  if (cursor.compressed) return {};
+  const std::string folder = cursor.path.substr(0, cursor.path.rfind('/') + 1);
+  std::vector<std::string> rotated;
+  try {
+    for (const auto& child : files_.list(folder_of(cursor.path))) {
+      const std::string path = folder + child.name;
+      if (child.kind == FileKind::kFile && path != cursor.path &&
+          unrotated_name(path) == cursor.path)
+        rotated.push_back(path);
+    }
+    std::ranges::sort(rotated, [](const auto& a, const auto& b) { return written_before(b, a); });
+    for (std::size_t at = 0; at < std::min(rotated.size(), kCopiesTried); ++at) {
+      if (!is_copy(rotated[at], cursor, buffer)) continue;
+      rotated.resize(at + 1);
+      return rotated;
+    }
+  } catch (const Error&) {
+    return {};  // What cannot be read beside the log must not keep the log itself from being read.
+  }
+  return {};
+}
+
+bool Follower::is_copy(const std::string& path, const Cursor& cursor, std::span<char> buffer) {
+  Follower copy(files_, Medium::kLocal);
+  if (uncompressed_name(path) == path) {
+    Cursor same_place = cursor;
+    same_place.path = path;
+    same_place.inode = 0;
+    Chunk chunk{.cursor = same_place};
+    const auto file = files_.open(path);
+    return file && copy.read_plain(*file, file->info(), chunk, buffer);
+  }
+  Chunk chunk{
+      .cursor = {.path = path, .compressed = true, .decoded = cursor.offset - cursor.tail_length}};
+  std::string tail;
+  do {
+    chunk = copy.read(chunk.cursor, buffer);
+    tail += chunk.bytes;
+  } while (chunk.more && tail.size() < cursor.tail_length);
+  return tail_matches(cursor, tail);
 }
 
 void Follower::read_pipe(Chunk& chunk, std::span<char> buffer) {

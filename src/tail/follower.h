@@ -24,7 +24,7 @@ struct Chunk {
     kRead,      // `bytes` may be empty.
     kDoubtful,  // Nothing, for a reason that may pass on a network file system: ask again.
     kMissing,
-    kRewritten,  // The path holds other bytes now, and the old ones are nowhere to be found.
+    kRewritten,  // The path holds other bytes now, and the old file is gone or was emptied.
     kFailed,
     kEnded,  // A pipe has closed.
   };
@@ -35,7 +35,9 @@ struct Chunk {
   std::uint64_t device = 0;  // With the inode, it tells two names of one file on this host.
   std::uint64_t inode = 0;   // Of what is at the cursor's path now.
   std::optional<std::chrono::sys_time<Duration>> modified;  // Of that file. Empty for a pipe.
-  std::vector<std::string> rotated;  // Files that were at the old path since this one left it.
+  // After a rename, the files that were at the old path since this one left it. With kRewritten, a
+  // rotated copy of the old bytes, if there is one beside the path, and the files rotated after it.
+  std::vector<std::string> rotated;
   std::int64_t unread = 0;
   bool more = false;  // The buffer was the limit.
   std::string problem;
@@ -76,6 +78,8 @@ class Follower {
   [[nodiscard]] bool fill_from_pipe(const std::string& path, std::span<char> buffer);
   void read_pipe(Chunk& chunk, std::span<char> buffer);
   [[nodiscard]] bool follow_rename(Chunk& chunk, std::span<char> buffer);
+  [[nodiscard]] std::vector<std::string> find_copies(const Cursor& cursor, std::span<char> buffer);
+  [[nodiscard]] bool is_copy(const std::string& path, const Cursor& cursor, std::span<char> buffer);
   [[nodiscard]] bool still_in_doubt();
 
   FileSystem& files_;

@@ -11,6 +11,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import time
 import urllib.request
 
 import fake_trainer
@@ -139,6 +140,22 @@ class ActingTest(ProgramTest):
 
     def diverge(self, first=20, count=ENOUGH_TO_CONFIRM, log="train.log"):
         self.append(log, fake_trainer.batches(first, first + count, bad=True))
+
+    def stay_diverged(self, done, log="train.log", lines=None):
+        """Diverges, and then logs bad batches until `done()` holds."""
+        lines = lines or (lambda first, end: fake_trainer.batches(first, end, bad=True))
+        batch = 20 + ENOUGH_TO_CONFIRM
+        self.append(log, lines(20, batch))
+
+        def log_another():
+            nonlocal batch
+            if done():
+                return True
+            self.append(log, lines(batch, batch + 1))
+            batch += 1
+            time.sleep(0.1)
+            return False
+        self.until(log_another)
 
     def kept_alerts(self):
         with contextlib.closing(sqlite3.connect(self.dir / "nanwatch.db")) as database:

@@ -149,6 +149,10 @@ class RunTest(ActingTest):
         self.assertEqual(done.stdout, DIVERGED)
         self.assertIn("No space left on device", done.stderr)
 
+    def test_a_burst_that_outruns_a_small_spool_is_warned_of(self):
+        done = self.wrap("seq 400000", "--spool-limit", "1", status=0)
+        self.assertEqual(done.stderr.count("may be deleted before it is watched"), 1)
+
     def test_a_spool_that_is_tampered_with_hides_nothing(self):
         part = self.dir / ".nanwatch/exp/output/launch001/part0001.log"
         self.write("rest", DIVERGED.removeprefix(HEALTHY))
@@ -211,8 +215,8 @@ class RunTest(ActingTest):
         self.env["SLURM_JOB_ID"] = "7"
         first = self.start(*self.argv(f"cat healthy; {AWAIT_GO}"))
         self.read_up_to(first, 40, "job-7")
-        second = self.start(*self.argv(f"cat diverged; {AWAIT_GO}"))
-        self.read_up_to(second, 280, "job-7-2")
+        second = self.start(*self.argv(f"cat healthy; {AWAIT_GO}; cat diverged"))
+        self.read_up_to(second, 40, "job-7-2")
         self.write("go", "")
         self.assertEqual((first.wait(60), second.wait(60)), (0, 1))
         self.assertNotIn("warning", first.said() + second.said())

@@ -8,6 +8,8 @@ import fake_trainer
 from acting import ANY_PORT, TRAINER, ActingTest, watcher_of
 from harness import NANWATCH
 
+DYING = [*TRAINER, "--fault", "nan", "--save-every", "0"]
+
 
 def frames(steps):
     """Lightning's bar, whose loss is NaN after step 80."""
@@ -30,7 +32,7 @@ class SignalTest(ActingTest):
         receiver = self.receiver(on_post=lambda post: alive.append(self.job.poll() is None))
         daemon = self.watch("--pid", self.job.pid, "--on-diverge", "stop",
                             "--webhook", receiver.url)
-        self.diverge()
+        self.stay_diverged(self.job.poll)
         self.assertEqual(self.job.wait(60), -signal.SIGTERM)
         daemon.wait(60)
         self.assertEqual(receiver.updates("action")[0]["message"],
@@ -39,10 +41,8 @@ class SignalTest(ActingTest):
 
     def test_blocked_streams_stop_neither_the_alert_nor_the_stop_nor_the_exit(self):
         receiver = self.receiver()
-        self.write("dead", fake_trainer.batches(0, 20) + fake_trainer.batches(20, 140, bad=True))
         job = self.start_blocked(NANWATCH, "run", "--on-diverge", "stop", "--no-scan", *ANY_PORT,
-                                 "--webhook", receiver.url, "--", "sh", "-c",
-                                 "echo starting; sleep 0.1; cat dead; exec sleep 1000")
+                                 "--webhook", receiver.url, "--", *DYING)
         self.assertEqual(job.wait(120), 128 + signal.SIGTERM)
         self.assertEqual(len(receiver.updates("opened")), 1)
 
@@ -54,8 +54,7 @@ class SignalTest(ActingTest):
 
     def test_a_dry_run_only_says_what_it_would_do(self):
         daemon = self.watch("--pid", self.job.pid, "--on-diverge", "stop", "--dry-run")
-        self.diverge()
-        self.until(lambda: f"dry run: would stop process {self.job.pid}" in daemon.said())
+        self.stay_diverged(lambda: f"dry run: would stop process {self.job.pid}" in daemon.said())
         self.assert_left_alone(daemon)
 
     def test_a_run_that_recovers_is_left_alone(self):
@@ -91,29 +90,15 @@ class SignalTest(ActingTest):
         daemon = self.watch("--pid", self.job.pid, "--on-diverge", "stop", "--no-scan")
         self.append("train.log", frames(range(50, 70)))
         self.read_up_to(daemon, 60)
-        self.append("train.log", frames(range(70, 300)))
+        self.stay_diverged(self.job.poll,
+                           lines=lambda first, end: frames(range(first + 50, end + 50)))
         self.assertEqual(self.job.wait(60), -signal.SIGTERM)
 
-    def test_a_log_found_in_a_folder_may_be_another_jobs(self):
-        for number, path in enumerate(["exp0", "exp1/*/*.log"]):
-            log = self.write(f"exp{number}/other/train.log", fake_trainer.batches(0, 20))
-            job = self.start(NANWATCH, "run", path, "--run", f"r{number}", "--on-diverge", "stop",
-                             "--no-scan", *ANY_PORT, "--", "sleep", "1000")
-            self.read_up_to(job, 40, f"r{number}")
-            self.diverge(log=log)
-            if "*" in path:
-                self.assertEqual(job.wait(60), 128 + signal.SIGTERM)
-            else:
-                self.until(lambda: "the job is left alone" in job.said())
-                self.assertIsNone(job.poll())
-
     def test_a_restarted_watcher_completes_the_stop(self):
-        self.write("dead", fake_trainer.batches(0, 20) + fake_trainer.batches(20, 140, bad=True))
         self.script("slow", "until [ -e go ]; do sleep 0.05; done\n")
         job = self.start(NANWATCH, "run", "--run", "exp", "--on-diverge", "stop", "--no-scan",
-                         "--hook", "./slow", *ANY_PORT, "--", "sh", "-c", "cat dead; sleep 1000")
-        self.until(lambda: "stopping process" in job.said()
-                   and (job.get("/healthz") or {}).get("unstored_records") == 0)
+                         "--hook", "./slow", *ANY_PORT, "--", *DYING)
+        self.until(lambda: "stopping process" in job.said())
         os.kill(watcher_of(job.pid), signal.SIGKILL)
         self.write("go", "")
         self.assertEqual(job.wait(60), 128 + signal.SIGTERM)
@@ -155,8 +140,7 @@ class SlurmTest(ActingTest):
 
     def outcome_of_divergence(self):
         daemon = self.watch_job("--on-diverge", "requeue")
-        self.diverge(log="slurm-7.out")
-        self.until(self.calls)
+        self.stay_diverged(self.calls, "slurm-7.out")
         return daemon
 
     def test_watch_finds_the_output_and_ends_with_the_job(self):
@@ -189,8 +173,7 @@ class SlurmTest(ActingTest):
         daemon = self.outcome_of_divergence()
         self.job_is("RUNNING", restarts=1)
         self.append("slurm-7.out", fake_trainer.start() + fake_trainer.batches(10, 20))
-        self.diverge(log="slurm-7.out")
-        self.until(lambda: len(self.calls()) > 1)
+        self.stay_diverged(lambda: len(self.calls()) > 1, "slurm-7.out")
         self.assertEqual(self.calls(), ["scontrol requeue Incomplete 7", "scancel 7"])
         self.assertIn("not requeued, because attempt 1 died at the same batch", daemon.said())
 

@@ -165,6 +165,47 @@ TEST_CASE_FIXTURE(Watch, "a file that hangs is reported, and holds up no other")
   check_as_if_undisturbed(400);
 }
 
+TEST_CASE_FIXTURE(Watch, "a database that is given up is deleted, and detection goes on") {
+  for (const int rank : {0, 1}) log(rank, 0, 100);
+  start();
+  until([&] { return verdict().total_records == 200; });
+  daemon->key_values().put("key", "value");
+  daemon->give_up_database();
+  for (const char* suffix : {"", "-wal", "-shm"})
+    until([&] { return !std::filesystem::exists(settings.database + suffix); });
+  for (const int rank : {0, 1}) log(rank, 100, 200);
+  until([&] { return verdict().total_records == 400; });
+  CHECK(verdict().latest().status == Status::kDiverged);
+  CHECK(health().unstored_records == 0);
+  CHECK(daemon->key_values().read("key").at("key") == "value");
+  stop();
+  CHECK_FALSE(std::filesystem::exists(settings.database));
+}
+
+// A folder with more logs than can be followed. Each is gone by the time it is opened.
+class CrowdedFiles : public FileSystem {
+ public:
+  std::vector<Child> list(const std::string& /*folder*/) override {
+    std::vector<Child> children;
+    for (std::size_t number = 0; number <= kMaxLogFiles; ++number)
+      children.push_back({fmt::format("{}.log", number), FileKind::kFile, number + 1});
+    return children;
+  }
+  std::unique_ptr<OpenFile> open(const std::string& /*path*/) override { return nullptr; }
+};
+
+TEST_CASE_FIXTURE(Watch, "a run with too many files makes the daemon unhealthy") {
+  log(0, 0, 1);
+  settings.database.clear();
+  settings.files = std::make_shared<CrowdedFiles>();
+  settings.poll_interval = 1h;
+  settings.signal_deadline = 0s;
+  start();
+  until([&] { return !health().limits_reached.empty(); });
+  const Routes routes{.status = [&] { return daemon->status(); }};
+  CHECK(std::get<http::Response>(routes({.target = "/healthz"})).status == 503);
+}
+
 // Its database is locked, and has been for so long that rows were dropped to save memory.
 struct FarBehind : Watch {
   FarBehind() {

@@ -60,6 +60,7 @@ TEST_CASE("a spool on a full disk goes on in the next folder") {
                .free_bytes = plenty});
   spool.add("loss=nan\n");
   spool.flush(1min);
+  CHECK(spool.left_for_lack_of_room());
   CHECK(read_small_file(dir.path("spare/launch001/part0002.log"), 100) == "loss=nan\n");
 }
 

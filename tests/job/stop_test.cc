@@ -11,33 +11,6 @@ namespace {
 using namespace std::chrono_literals;
 using Scan = ResumeAdvice::State;
 
-bool would_stop(Liveness& liveness, const TestRun& run) {
-  const RunStatus status = run.status();
-  liveness.observe(status);
-  return reason_to_stop(status, liveness) != nullptr;
-}
-
-TEST_CASE("only a confirmed divergence under a rule that may stop is a reason to") {
-  Liveness liveness;
-  TestRun run;
-  CHECK_FALSE(would_stop(liveness, run));
-  CHECK_FALSE(would_stop(liveness, run.diverge()));
-  CHECK(would_stop(liveness, run.confirm()));
-  run.verdict.latest().may_stop = false;
-  CHECK_FALSE(would_stop(liveness, run));
-  CHECK_FALSE(would_stop(liveness, run.recover()));
-}
-
-TEST_CASE("a divergence in old logs is no reason to stop until it logs another bad line") {
-  Liveness liveness;
-  TestRun run;
-  run.fresh = false;
-  CHECK_FALSE(would_stop(liveness, run.diverge().confirm()));
-  run.fresh = true;
-  CHECK_FALSE(would_stop(liveness, run));
-  CHECK(would_stop(liveness, run.bad_line()));
-}
-
 TEST_CASE("a requeue needs a checkpoint, a new place of death and a restart to spare") {
   Verdict verdict;
   CHECK(reason_not_to_requeue(verdict, 0, 3) == "no checkpoint was scanned");
@@ -57,24 +30,22 @@ TEST_CASE("a job is stopped after its scan, unless it recovers first") {
   REQUIRE(job > 0);
   MemoryStore key_values;
   Alerts alerts({}, key_values);
-  Stopper stopper({.run = "exp", .process = ProcessId::find(job)}, alerts);
-  TestRun other;
-  other.verdict.run = "another";
-  stopper.update(other.diverge().confirm().status());
-  CHECK_FALSE(stopper.busy());
-
+  Stopper stopper({.process = ProcessId::find(job)}, alerts);
   TestRun run;
   run.verdict.latest().wants_scan = true;
   run.verdict.resume.state = Scan::kScanning;
-  stopper.update(run.diverge().confirm().status());
+  run.diverge().confirm();
+  const Incident* allowed = &run.incidents.back();
+  stopper.update(run.status(), allowed);
   CHECK(stopper.busy());
   int expected = SIGTERM;
   SUBCASE("the scan ends") { run.verdict.resume.state = Scan::kDone; }
   SUBCASE("it recovers") {
     run.recover();
+    allowed = nullptr;
     expected = SIGKILL;
   }
-  stopper.update(run.status());
+  stopper.update(run.status(), allowed);
   CHECK(eventually([&] { return !stopper.busy(); }));
   ::kill(job, SIGKILL);
   int status = 0;

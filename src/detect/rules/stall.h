@@ -55,6 +55,15 @@ class Stall final : public Rule, public JudgesAttempts {
     }
   }
 
+  // The longest gap so far covers validation and saves that nothing announces.
+  [[nodiscard]] Duration allowance(const Pace& pace, std::int64_t records) const {
+    const bool unknown = pace.busy || (records > 0 && records < kRecordsForAPace);
+    const double milliseconds =
+        std::max({quiet_seconds_ * 1000, unknown ? busy_seconds_ * 1000 : 0,
+                  factor_ * pace.usual_gap_ms, longest_factor_ * pace.longest_gap_ms});
+    return Duration(std::llround(std::min(milliseconds, 1e18)));
+  }
+
  private:
   static constexpr std::int64_t kRecordsForAPace = 3;
 
@@ -63,15 +72,6 @@ class Stall final : public Rule, public JudgesAttempts {
     read_number(table, "busy_seconds", busy_seconds_);
     read_number(table, "factor", factor_);
     read_number(table, "longest_factor", longest_factor_);
-  }
-
-  // The longest gap so far covers validation and saves that nothing announces.
-  [[nodiscard]] Duration allowance(const Pace& pace, std::int64_t records) const {
-    const bool unknown = pace.busy || (records > 0 && records < kRecordsForAPace);
-    const double milliseconds =
-        std::max({quiet_seconds_ * 1000, unknown ? busy_seconds_ * 1000 : 0,
-                  factor_ * pace.usual_gap_ms, longest_factor_ * pace.longest_gap_ms});
-    return Duration(std::llround(std::min(milliseconds, 1e18)));
   }
 
   void report(std::string_view what, Duration quiet, std::size_t worker, const AttemptView& view,

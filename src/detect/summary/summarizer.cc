@@ -40,6 +40,12 @@ bool repeats_step(const Segment& segment, const Record& record) {
 
 }  // namespace
 
+bool shows_training(const Segment& segment) {
+  return segment.has_records() || std::ranges::any_of(segment.events, [](const EventTally& tally) {
+           return is_nonfinite(tally.kind);
+         });
+}
+
 void Summarizer::on_record(const Record& record) {
   const auto slot = find_open(record, record.source->name);
   Segment* segment = &current(slot, record);
@@ -212,6 +218,12 @@ Segment& Summarizer::cut(OpenSegment slot, const Entry& entry) {
 // ended.
 Segment& Summarizer::current(OpenSegment slot, const Entry& entry) {
   Segment& segment = summary_.segments[slot->second];
+  if (time_.job_began_here && entry.line > time_.last_old_line &&
+      segment.pace.last_fresh < time_.watch_began && shows_training(segment)) {
+    Segment& next = cut(slot, entry);
+    next.bounds.launched = true;
+    return next;
+  }
   if (segment.has_records() || segment.bounds.generation == summary_.generation) return segment;
   if (has_outcome(segment)) return cut(slot, entry);
   segment.bounds.generation = summary_.generation;

@@ -11,6 +11,9 @@ namespace nanwatch {
 
 inline constexpr std::size_t kMaxSegments = 65536;  // In one log.
 
+// Whether it has a record or a non-finite event.
+[[nodiscard]] bool shows_training(const Segment& segment);
+
 // Takes each record that is to be stored.
 class RowSink {
  public:
@@ -19,7 +22,7 @@ class RowSink {
   virtual std::uint32_t add(std::uint32_t segment, std::uint32_t row, const Record& record) = 0;
 };
 
-// When a daemon read some records. It serves only to tell stalls, and a live job from an old log.
+// When a daemon read some records. It serves to tell stalls, and a live job from an old log.
 struct ReadTime {
   std::optional<WallTime> now;
   // The lines after this one were written while the daemon was watching. A decoder holds some
@@ -27,6 +30,8 @@ struct ReadTime {
   std::int64_t last_old_line = INT64_MAX;
   WallTime watch_began{};
   WallTime unbroken_since{};  // The log has been looked at regularly since then.
+  // The job was started right after the old lines, so what follows them is a launch of its own.
+  bool job_began_here = false;
 };
 
 // Sorts one log's records and events into segments. It is a view over `summary`, to be made for a

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "detect/rules/nan_onset.h"
+#include "detect/rules/stall.h"
+
 namespace nanwatch {
 namespace {
 
@@ -24,6 +27,16 @@ bool may_be_harmless(const AttemptEvidence& evidence, const WorkerEvidence& work
   return other_loss_goes_on || never_set;
 }
 
+Duration stall_time(const AttemptEvidence& evidence) {
+  const auto& stall = dynamic_cast<const Stall&>(*evidence.rules.find(Stall::kName));
+  Duration longest{};
+  for (const PlacedSegment* placed : evidence.segments) {
+    const Segment& segment = *placed->segment;
+    longest = std::max(longest, stall.allowance(segment.pace, segment.fingerprint.count));
+  }
+  return longest;
+}
+
 }  // namespace
 
 const Rule& rule_of_event(const Rules& rules, const EventTally& tally) {
@@ -36,9 +49,9 @@ bool decide_response(const AttemptEvidence& evidence, const EpisodeByWorker& epi
   bool alerts = false;
   const auto count_in = [&](const Rule& rule, bool confirmed) {
     attempt.confirmed = attempt.confirmed || confirmed;
-    attempt.may_stop = attempt.may_stop || (confirmed && rule.stop);
     attempt.wants_scan = attempt.wants_scan || rule.scan;
     alerts = alerts || rule.alert;
+    return confirmed && rule.stop;
   };
   bool doubtful = false;
   for (std::size_t index = 0; index < episodes.size(); ++index) {
@@ -47,16 +60,22 @@ bool decide_response(const AttemptEvidence& evidence, const EpisodeByWorker& epi
     doubtful = doubtful || may_be_harmless(evidence, evidence.workers[index], episode, attempt);
     for (const SymptomTally& tally : episode.symptoms) {
       const SymptomRule* rule = tally.fired ? evidence.rules.symptom_rule(tally.rule) : nullptr;
-      if (rule != nullptr) count_in(*rule, rule->confirms(episode));
+      if (rule == nullptr) continue;
+      const bool confirmed = rule->confirms(episode);
+      if (count_in(*rule, confirmed)) attempt.may_stop = true;
+      if (confirmed && rule->name == NanOnset::kName) attempt.main_loss_is_nonfinite = true;
     }
   }
-  if (doubtful) attempt.may_stop = false;
+  bool fatal_message = false;
   for (const PlacedEvent* event : events) {
-    count_in(rule_of_event(evidence.rules, *event->tally),
-             event->tally->kind == EventKind::kFatal && event->good_after.value_or(0) == 0);
+    const bool last_word =
+        event->tally->kind == EventKind::kFatal && event->good_after.value_or(0) == 0;
+    if (count_in(rule_of_event(evidence.rules, *event->tally), last_word)) fatal_message = true;
   }
   // What has been launched since is not the job that diverged.
-  if (evidence.relaunch != nullptr) attempt.may_stop = false;
+  const bool relaunched = evidence.relaunch != nullptr;
+  if (doubtful || relaunched) attempt.may_stop = attempt.main_loss_is_nonfinite = false;
+  if (fatal_message && !relaunched) attempt.may_stop_after_silence = stall_time(evidence);
   return alerts;
 }
 

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "cli/reading.h"
+#include "job/spool_files.h"
+#include "util/fd.h"
+
+namespace nanwatch {
+
+// What OldLogs::measure() says of the paths, kept in memory for each watcher that `run` starts.
+class MeasuredLogs {
+ public:
+  // Never throws, and gives up on a slow disk rather than delay the launch.
+  MeasuredLogs(ReadOptions options, const SpoolSettings& spool);
+
+  // Where a child can read it. Empty when the logs were not measured.
+  [[nodiscard]] std::string path() const;
+
+ private:
+  Fd file_;
+};
+
+}  // namespace nanwatch
