@@ -4,8 +4,8 @@
 #include <fstream>
 
 #include "cli/commands.h"
-#include "cli/run_old_logs.h"
 #include "cli/watching.h"
+#include "ingest/measured_logs.h"
 #include "ingest/old_logs.h"
 #include "job/job_folder.h"
 #include "job/wrapper.h"
@@ -64,6 +64,7 @@ int run_parent(RunArguments& arguments) {
   std::ignore = bind_job(options.job);
   const DaemonSettings settings = settings_of(options);
   const std::optional<double>& megabytes = options.job.spool_megabytes;
+  RunSpec given = options.read.paths.empty() ? RunSpec() : run_spec_of(options.read);
 
   // From here on, nothing may prevent the launch.
   const JobFiles files(
@@ -77,7 +78,10 @@ int run_parent(RunArguments& arguments) {
                              "--spool-launch=" + spool.launch});
   for (const SpoolFolder& folder : spool.folders)
     flags.push_back("--spool=" + folder.path.string());
-  const MeasuredLogs old_logs(options.read, spool);
+  // Earlier launches are in the spool, and whatever a measurement leaves out passes for new.
+  if (!given.paths.empty() && !spool.folders.empty())
+    given.paths.push_back(spool.folders.front().path);
+  const MeasuredLogs old_logs(std::move(given));
   if (!old_logs.path().empty()) flags.push_back("--old-logs=" + old_logs.path());
   flags.push_back(fmt::format("--job-started={}", wall_now().time_since_epoch().count()));
   const auto watcher_arguments = [&](pid_t job) {

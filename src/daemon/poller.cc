@@ -253,8 +253,10 @@ void Poller::follow_successor(Watched& watched, const Chunk& chunk) {
   std::vector<FoundLog> copies;
   copies.reserve(chunk.rotated.size());
   // As named paths, they are followed again when the next rotation puts a new copy there.
+  // Until the first search, a saved log may be a named one.
+  const bool named = log.named || !searched_once_;
   for (const std::string& path : chunk.rotated)
-    copies.push_back({.path = path, .named = log.named, .network = log.network});
+    copies.push_back({.path = path, .named = named, .network = log.network});
   watch(logs_.adopt(copies));
 }
 

@@ -1,5 +1,7 @@
 #include "job/stop_guard.h"
 
+#include <utility>
+
 namespace nanwatch {
 
 StopGuard::Answer StopGuard::observe(const RunStatus& run, WallTime now) {
@@ -13,13 +15,15 @@ StopGuard::Answer StopGuard::observe(const RunStatus& run, WallTime now) {
     course_ = {
         .segment = own.onset_segment, .onset = own.onset->position, .began = now, .advanced = now};
   }
+  // A long reprint takes a while to read, and that is not the job's time.
+  const bool was_behind = std::exchange(course_->behind, run.unread_bytes > 0);
+  if (was_behind && course_->advanced <= course_->began + kAtOnce) course_->began = now;
   for (const WorkerState& worker : own.workers) {
     if (!worker.last_bad || !probably_before(course_->last_bad, *worker.last_bad)) continue;
     course_->last_bad = *worker.last_bad;
     course_->advanced = now;
   }
-  // A long reprint takes a while to read, and that is not the job's time.
-  if (own.may_stop && !course_->confirmed && run.unread_bytes == 0) course_->confirmed = now;
+  if (own.may_stop && !course_->confirmed && !course_->behind) course_->confirmed = now;
   return weigh(run, now);
 }
 

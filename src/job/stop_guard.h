@@ -47,6 +47,7 @@ class StopGuard {
     WallTime began;
     WallTime advanced;  // When `last_bad` last did.
     std::optional<WallTime> confirmed;
+    bool behind = false;  // Bytes were left unread at the last look.
   };
 
   [[nodiscard]] Answer weigh(const RunStatus& run, WallTime now) const;

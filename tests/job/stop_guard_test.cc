@@ -77,7 +77,7 @@ TEST_CASE("the guard allows an action only when all four conditions hold") {
       {"a reprint that takes long to read",
        {{0, kNan, 200, kNotGoingOn, false, 999},
         {5000, kNan, 400, kNotGoingOn},
-        {9000, kNan, 400, kNotGoingOn}}},
+        {9000, kNan, 400, kNotGoingOn, true}}},
       {"reprints of two logs",
        {{0, kNan, 400, kNotGoingOn}, {5000, kNan, 900, kNotGoingOn, false, 0, 800}}},
       {"a reprint and then healthy training",

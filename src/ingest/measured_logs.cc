@@ -1,4 +1,4 @@
-#include "cli/run_old_logs.h"
+#include "ingest/measured_logs.h"
 
 #include <sys/mman.h>
 
@@ -30,12 +30,10 @@ void start_without_signals(std::packaged_task<std::string()> task) {
 
 }  // namespace
 
-MeasuredLogs::MeasuredLogs(ReadOptions options, const SpoolSettings& spool) {
-  if (options.paths.empty()) return;
-  // Earlier launches are there, and whatever is not measured would pass for new.
-  for (const SpoolFolder& folder : spool.folders) options.paths.push_back(folder.path);
+MeasuredLogs::MeasuredLogs(RunSpec spec) {
+  if (spec.paths.empty()) return;
   try {
-    std::packaged_task<std::string()> task([spec = run_spec_of(options)] {
+    std::packaged_task<std::string()> task([spec = std::move(spec)] {
       FileSystem files;
       return OldLogs::measure(files, spec.paths, [&](std::string_view name) {
         return spec.parsers_and_rules->looks_for(name);
