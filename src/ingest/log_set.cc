@@ -6,6 +6,33 @@
 #include "ingest/input_findings.h"
 
 namespace nanwatch {
+namespace {
+
+// For each log that was truncated, where its file is now. Rotation may have renamed that since, and
+// the log belongs before all that was written to it later.
+std::unordered_map<const LogFile*, std::string_view> paths_after_truncation(
+    const std::deque<LogFile>& logs) {
+  std::unordered_map<const LogFile*, std::string_view> paths;
+  std::unordered_map<std::uint64_t, std::string_view> successors;  // By inode.
+  std::vector<const LogFile*> newest_first;
+  for (const LogFile& log : logs) {
+    if (log.state.rewritten || log.state.summary.follows_truncation) newest_first.push_back(&log);
+  }
+  std::ranges::sort(newest_first, std::greater(),
+                    [](const LogFile* log) { return log->state.number; });
+  for (const LogFile* log : newest_first) {
+    std::string_view path = log->path();
+    const auto successor = successors.find(log->state.cursor.inode);
+    if (log->state.rewritten && successor != successors.end() &&
+        unrotated_name(successor->second) == unrotated_name(path)) {
+      path = paths[log] = successor->second;
+    }
+    if (log->state.summary.follows_truncation) successors[log->state.cursor.inode] = path;
+  }
+  return paths;
+}
+
+}  // namespace
 
 LogSet::LogSet(std::shared_ptr<const ParsersAndRules> parsers_and_rules, FileSystem& files,
                Keep keep, std::vector<LogState> saved)
@@ -92,9 +119,14 @@ std::vector<LogView> LogSet::views() const {
   for (const LogFile& log : logs_) {
     if (!log.state.summary.segments.empty()) by_name.push_back(&log);
   }
-  const auto earlier = [](const LogFile* a, const LogFile* b) {
-    return a->path() == b->path() ? a->state.number < b->state.number
-                                  : written_before(a->path(), b->path());
+  const auto moved = paths_after_truncation(logs_);
+  const auto path_of = [&](const LogFile* log) {
+    const auto found = moved.find(log);
+    return found == moved.end() ? std::string_view(log->path()) : found->second;
+  };
+  const auto earlier = [&](const LogFile* a, const LogFile* b) {
+    return path_of(a) == path_of(b) ? a->state.number < b->state.number
+                                    : written_before(path_of(a), path_of(b));
   };
   if (!std::ranges::is_sorted(by_name, earlier)) std::ranges::sort(by_name, earlier);
   std::vector<LogView> views;
