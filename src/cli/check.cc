@@ -5,7 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/watch_options.h"
-#include "decode/text/description.h"
+#include "decode/text/found_entry.h"
 #include "ingest/parsers_and_rules.h"
 #include "render/explain.h"
 #include "util/text.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "decode/text/description.h"
+#include "decode/text/found_entry.h"
 #include "detect/attempts/launches.h"
 #include "ingest/log_set.h"
 #include "render/launches_text.h"
@@ -66,7 +66,7 @@ class Explainer : public LineSink {
     std::int64_t first_line = 0;
   };
 
-  static void print(const Description& found) {
+  static void print(const FoundEntry& found) {
     std::string text = fmt::format("{:>6}  {} {}", found.line, found.format, found.is);
     for (const auto& [name, value] : found.fields) text += fmt::format("  {}={}", name, value);
     for (std::size_t index = 0; index < found.values.size(); ++index) {
@@ -84,10 +84,10 @@ class Explainer : public LineSink {
 
 void explain_lines(const Catalog& catalog, LogFile& log, Explainer& explainer) {
   LayoutTable layouts;
-  ParseScratch scratch(catalog, layouts);
+  ParserCaches caches(catalog, layouts);
   ParserState state;
   const LinePrefix prefix = LinePrefix::of_file(catalog, log.path());
-  LogParser parser(scratch, prefix, state, explainer);
+  LogParser parser(caches, prefix, state, explainer);
   std::vector<char> buffer(65536);
   Chunk chunk;
   do {

@@ -32,7 +32,7 @@ TEST_CASE("every built-in parser has samples, and they pass") {
 }
 
 TEST_CASE("caches change nothing, whatever log they were filled by") {
-  ParseScratch used(built_in_catalog(), test_layouts());
+  ParserCaches used(built_in_catalog(), test_layouts());
   const LinePrefix file;
   for (const std::string& log : doubled_samples()) {
     CAPTURE(log);

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "decode/text/description.h"
+#include "decode/text/found_entry.h"
 
 namespace nanwatch {
 
@@ -33,7 +33,7 @@ class Transcript : public LineSink {
   std::vector<std::int64_t> unrecognised;
 
  private:
-  void add(const Description& found) {
+  void add(const FoundEntry& found) {
     std::string text = fmt::format("{} {}", found.line, found.is);
     for (const auto& [name, value] : found.fields) {
       if (name != "primary") text += fmt::format(" {}={}", name, value);
@@ -47,9 +47,9 @@ class Transcript : public LineSink {
 // One log being read.
 struct Parsing {
   explicit Parsing(std::string_view path = "", const Catalog& catalog = built_in_catalog())
-      : scratch(catalog, layouts), file(LinePrefix::of_file(catalog, path)) {}
+      : caches(catalog, layouts), file(LinePrefix::of_file(catalog, path)) {}
 
-  [[nodiscard]] LogParser parser() { return {scratch, file, state, transcript}; }
+  [[nodiscard]] LogParser parser() { return {caches, file, state, transcript}; }
 
   const std::vector<std::string>& read_all(std::string_view bytes) {
     parser().feed(bytes);
@@ -58,7 +58,7 @@ struct Parsing {
   }
 
   LayoutTable layouts;
-  ParseScratch scratch;
+  ParserCaches caches;
   LinePrefix file;
   ParserState state;
   Transcript transcript;
@@ -72,11 +72,11 @@ inline std::vector<std::string> entries_without_caches(std::string_view log, std
   ParserState state;
   Transcript transcript;
   for (std::size_t at = 0; at < log.size(); at += chunk) {
-    ParseScratch scratch(built_in_catalog(), test_layouts());
-    LogParser(scratch, file, state, transcript).feed(log.substr(at, chunk));
+    ParserCaches caches(built_in_catalog(), test_layouts());
+    LogParser(caches, file, state, transcript).feed(log.substr(at, chunk));
   }
-  ParseScratch scratch(built_in_catalog(), test_layouts());
-  LogParser(scratch, file, state, transcript).finish();
+  ParserCaches caches(built_in_catalog(), test_layouts());
+  LogParser(caches, file, state, transcript).finish();
   return transcript.entries;
 }
 

@@ -30,13 +30,13 @@ bool mentions_loss(std::string_view text) {
 
 }  // namespace
 
-LogParser::LogParser(ParseScratch& scratch, const LinePrefix& file, ParserState& state,
+LogParser::LogParser(ParserCaches& caches, const LinePrefix& file, ParserState& state,
                      LineSink& sink)
-    : scratch_(scratch),
+    : caches_(caches),
       file_(file),
       state_(state),
       sink_(sink),
-      assembler_(scratch.catalog, scratch.reader, state, sink) {}
+      assembler_(caches.catalog, caches.reader, state, sink) {}
 
 void LogParser::feed(std::string_view bytes) {
   state_.input.bytes += std::ssize(bytes);
@@ -49,7 +49,7 @@ void LogParser::settle() {
     // harmless, but reading a record of another kind twice is not.
     std::string buffer;
     const std::string_view text = without_escapes(state_.lines.partial, buffer);
-    const auto hits = scratch_.search.find(text, assembler_.usual_format(), true);
+    const auto hits = caches_.search.find(text, assembler_.usual_format(), true);
     const bool only_frames = !hits.empty() && std::ranges::all_of(hits, [](const auto& hit) {
       return hit.entry->record != nullptr ? hit.entry->record->redrawn
                                           : hit.entry->message != nullptr &&
@@ -87,10 +87,10 @@ void LogParser::take(std::string_view text, const LinePrefix& prefix, int depth)
   std::optional<LinePrefix> before_tag;
   while (!text.empty()) {
     const LinePrefix& outer = before_tag ? *before_tag : prefix;
-    Peeled peeled(text, outer);
+    PrefixedLine peeled(text, outer);
     if (peel(peeled, depth, true)) return;
     if (!guessed_right(peeled, text)) {
-      peeled = Peeled(text, outer);
+      peeled = PrefixedLine(text, outer);
       if (peel(peeled, depth, false)) return;
     }
     text = take_peeled(peeled, depth);
@@ -100,22 +100,21 @@ void LogParser::take(std::string_view text, const LinePrefix& prefix, int depth)
 
 // The prefixes are guessed to be those of the last training line. A familiar record after them
 // proves the guess right; on any other line it has to be checked.
-bool LogParser::peel(Peeled& peeled, int depth, bool guessing) {
+bool LogParser::peel(PrefixedLine& peeled, int depth, bool guessing) {
   auto& [text, prefix, tag, chain, guessed_at] = peeled;
   const std::string_view line = text;
   Match match;
-  for (std::size_t layer = 0; layer < ParseScratch::kMostPrefixes; ++layer) {
+  for (std::size_t layer = 0; layer < ParserCaches::kMostPrefixes; ++layer) {
     const std::string_view bare = without_indent(text);
-    const PrefixRule* rule = guessing ? scratch_.chain[layer] : nullptr;
-    if (guessing && rule == nullptr && scratch_.entry != nullptr &&
-        scratch_.entry->record->pattern.match_at(bare, 0, match) &&
-        take_familiar(*scratch_.entry, match, bare, prefix)) {
-      scratch_.openings.offer(line, chain, *scratch_.entry);
+    const PrefixRule* rule = guessing ? caches_.chain[layer] : nullptr;
+    if (guessing && rule == nullptr && caches_.entry != nullptr &&
+        caches_.entry->record->pattern.match_at(bare, 0, match) &&
+        take_familiar(*caches_.entry, match, bare, prefix)) {
+      caches_.line_starts.offer(line, chain, *caches_.entry);
       return true;
     }
-    if (rule == nullptr || (tag && tag->rule == rule) ||
-        !scratch_.peeler.fits(*rule, bare, match)) {
-      rule = scratch_.peeler.peel(bare, match);
+    if (rule == nullptr || (tag && tag->rule == rule) || !caches_.peeler.fits(*rule, bare, match)) {
+      rule = caches_.peeler.peel(bare, match);
     } else if (!rule->own) {
       guessed_at[layer] = bare.size();
     }
@@ -135,15 +134,15 @@ bool LogParser::peel(Peeled& peeled, int depth, bool guessing) {
   return false;
 }
 
-bool LogParser::guessed_right(const Peeled& peeled, std::string_view line) {
+bool LogParser::guessed_right(const PrefixedLine& peeled, std::string_view line) {
   for (std::size_t layer = 0; peeled.chain[layer] != nullptr; ++layer) {
     const std::string_view text = line.substr(line.size() - peeled.guessed_at[layer]);
-    if (!text.empty() && !scratch_.peeler.prefers(*peeled.chain[layer], text)) return false;
+    if (!text.empty() && !caches_.peeler.prefers(*peeled.chain[layer], text)) return false;
   }
   return true;
 }
 
-std::string_view LogParser::take_peeled(const Peeled& peeled, int depth) {
+std::string_view LogParser::take_peeled(const PrefixedLine& peeled, int depth) {
   const auto& [text, prefix, tag, chain, guessed_at] = peeled;
   if (tag && tag->rule->splits) {
     const std::size_t end = tag->text.size() - text.size() + find_prefix(*tag->rule, text);
@@ -167,31 +166,32 @@ std::string_view LogParser::take_peeled(const Peeled& peeled, int depth) {
 }
 
 bool LogParser::take_as_before(std::string_view text, const LinePrefix& outer) {
-  const Opening* opening = line_.returns ? nullptr : scratch_.openings.recall(text);
-  if (opening == nullptr) return false;
+  const LineStart* start = line_.returns ? nullptr : caches_.line_starts.recall(text);
+  if (start == nullptr) return false;
   LinePrefix prefix = outer;
-  for (const auto& [rule, match] : opening->prefixes) prefix.take(*rule, match);
-  return take_familiar(*opening->entry, opening->head, text.substr(opening->head_at), prefix);
+  for (const auto& [rule, match] : start->prefixes) prefix.take(*rule, match);
+  return take_familiar(*start->entry, start->head, text.substr(start->head_at), prefix);
 }
 
 bool LogParser::take_familiar(const Catalog::Entry& entry, const Match& head, std::string_view text,
                               const LinePrefix& prefix) {
   if (entry.format != assembler_.usual_format() || !line_.whole) return false;
   RecordReader::Result result;
-  if (!scratch_.reader.read_familiar(entry, head, text.substr(head.end), result) ||
+  if (!caches_.reader.read_familiar(entry, head, text.substr(head.end), result) ||
       result.record.cut) {
     return false;
   }
   if (state_.torn_texts > 0 && !torn_of(state_, prefix).text.empty()) return false;
-  assembler_.add_record({entry, prefix, line_.number, text}, result, Assembler::Beside::kNothing);
+  assembler_.add_record({entry, prefix, line_.number, text}, result,
+                        RecordAssembler::Beside::kNothing);
   recognised_ = true;
   return true;
 }
 
 // The launcher tags each chunk that it reads, so a tag in mid-line means that the text before it
 // has no newline yet, and goes on after that rank's next tag.
-std::string_view LogParser::take_tagged(const Tag& tag, std::size_t end, const LinePrefix& inner,
-                                        int depth) {
+std::string_view LogParser::take_tagged(const LauncherTag& tag, std::size_t end,
+                                        const LinePrefix& inner, int depth) {
   HeldText& torn = torn_of(state_, tag.after);
   if (inner.starts_line || torn.text.size() + end > kMaxLineBytes) release_torn(torn, depth);
   hold(torn, tag.text.substr(0, end), tag.after);
@@ -236,11 +236,11 @@ void LogParser::release_torn(HeldText& torn, int depth) {
   line_.number = line;
 }
 
-bool LogParser::search(std::string_view text, LinePrefix prefix, const ParseScratch::Chain& chain) {
+bool LogParser::search(std::string_view text, LinePrefix prefix, const ParserCaches::Chain& chain) {
   bool recognised = false;
-  auto beside = Assembler::Beside::kNothing;
+  auto beside = RecordAssembler::Beside::kNothing;
   const auto hits =
-      scratch_.search.find(text, assembler_.usual_format(), assembler_.format_is_settled());
+      caches_.search.find(text, assembler_.usual_format(), assembler_.format_is_settled());
   for (const LineSearch::Hit& hit : hits) {
     const Catalog::Entry& entry = *hit.entry;
     const std::string_view own = text.substr(hit.match.begin, hit.until - hit.match.begin);
@@ -252,15 +252,16 @@ bool LogParser::search(std::string_view text, LinePrefix prefix, const ParseScra
       const std::string_view shown = hits.size() == 1 ? text : own;
       recognised =
           assembler_.add_message({entry, prefix, line_.number, shown}, hit.match) || recognised;
-      if (entry.message->kind == EventKind::kProgress) beside = Assembler::Beside::kProgressFrame;
-    } else if (scratch_.reader.read(entry, hit.match, own.substr(hit.match.end - hit.match.begin),
-                                    result)) {
+      if (entry.message->kind == EventKind::kProgress)
+        beside = RecordAssembler::Beside::kProgressFrame;
+    } else if (caches_.reader.read(entry, hit.match, own.substr(hit.match.end - hit.match.begin),
+                                   result)) {
       result.record.may_be_cut = !line_.whole && hit.until == text.size();
       assembler_.add_record({entry, prefix, line_.number, own}, result, beside);
       recognised = true;
       if (entry.record->kind == RecordKind::kTrain) {
-        scratch_.chain = chain;
-        scratch_.entry = &entry;
+        caches_.chain = chain;
+        caches_.entry = &entry;
       }
     }
   }
@@ -271,7 +272,7 @@ bool LogParser::search(std::string_view text, LinePrefix prefix, const ParseScra
 bool LogParser::take_remainder(std::string_view text, const LinePrefix& prefix, int depth) {
   if (prefix.starts_line) return false;
   const bool untagged = !prefix.task && torn_before_;
-  Stream& stream = stream_of(state_, untagged ? *torn_before_ : prefix);
+  ProcessOutput& stream = stream_of(state_, untagged ? *torn_before_ : prefix);
   if (assembler_.continue_record(stream, text, prefix)) return true;
   if (stream.loose.text.empty()) return false;
   const HeldText loose = std::exchange(stream.loose, {});
@@ -287,17 +288,17 @@ bool LogParser::take_remainder(std::string_view text, const LinePrefix& prefix, 
 
 bool LogParser::take_fallback(std::string_view text, const LinePrefix& prefix) {
   if (assembler_.format_is_settled()) return false;
-  for (const Catalog::Entry& entry : scratch_.catalog.fallback_records()) {
+  for (const Catalog::Entry& entry : caches_.catalog.fallback_records()) {
     Match head;
     RecordReader::Result result;
     if (entry.record->step_from_bar && !assembler_.has_bar(prefix)) continue;
     if (!entry.record->pattern.found_in(text) || !entry.record->pattern.find(text, 0, head) ||
-        !scratch_.reader.read(entry, head, text.substr(head.end), result)) {
+        !caches_.reader.read(entry, head, text.substr(head.end), result)) {
       continue;
     }
     result.record.may_be_cut = !line_.whole;
     assembler_.add_record({entry, prefix, line_.number, text.substr(head.begin)}, result,
-                          Assembler::Beside::kNothing);
+                          RecordAssembler::Beside::kNothing);
     return true;
   }
   return false;
@@ -316,7 +317,7 @@ void LogParser::give_up(std::string_view text) {
 bool is_holding(const ParserState& state) {
   return state.torn_texts > 0 || holds_whole_frame(state.lines) ||
          std::ranges::any_of(state.streams | std::views::values,
-                             [](const Stream& stream) { return stream.held.has_value(); });
+                             [](const ProcessOutput& stream) { return stream.held.has_value(); });
 }
 
 }  // namespace nanwatch

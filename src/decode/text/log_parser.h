@@ -3,26 +3,26 @@
 #include <array>
 #include <string_view>
 
-#include "decode/text/assembler.h"
 #include "decode/text/line_search.h"
-#include "decode/text/openings.h"
+#include "decode/text/line_start_cache.h"
+#include "decode/text/record_assembler.h"
 
 namespace nanwatch {
 
 // Caches and buffers that make parsing fast and never change its result. One serves one thread,
 // for any number of one run's files.
-struct ParseScratch {
+struct ParserCaches {
   static constexpr std::size_t kMostPrefixes = 8;
   using Chain = std::array<const PrefixRule*, kMostPrefixes + 1>;
 
-  ParseScratch(const Catalog& parsers, LayoutTable& layouts)
+  ParserCaches(const Catalog& parsers, LayoutTable& layouts)
       : catalog(parsers), peeler(parsers), search(parsers), reader(layouts) {}
 
   const Catalog& catalog;
   PrefixPeeler peeler;
   LineSearch search;
   RecordReader reader;
-  Openings openings;
+  LineStartCache line_starts;
   // The prefixes and the rule of the last training line: the next is probably the same.
   Chain chain{};
   const Catalog::Entry* entry = nullptr;
@@ -33,7 +33,7 @@ struct ParseScratch {
 class LogParser {
  public:
   // `file` is what the log's name says: LinePrefix::of_file.
-  LogParser(ParseScratch& scratch, const LinePrefix& file, ParserState& state, LineSink& sink);
+  LogParser(ParserCaches& caches, const LinePrefix& file, ParserState& state, LineSink& sink);
 
   void feed(std::string_view bytes);
   // The log has gone quiet: stop waiting for what might have followed. Half a line is still held.
@@ -43,7 +43,7 @@ class LogParser {
 
  private:
   // The outermost prefix of a line that may also have cut it.
-  struct Tag {
+  struct LauncherTag {
     const PrefixRule* rule = nullptr;
     LinePrefix before;
     LinePrefix after;
@@ -51,43 +51,44 @@ class LogParser {
   };
 
   // A line, as its prefixes come off.
-  struct Peeled {
+  struct PrefixedLine {
     // NOLINTNEXTLINE(modernize-pass-by-value): this runs for every line, and a move is not free.
-    Peeled(std::string_view line, const LinePrefix& outer) : text(line), prefix(outer) {}
+    PrefixedLine(std::string_view line, const LinePrefix& outer) : text(line), prefix(outer) {}
 
     std::string_view text;
     LinePrefix prefix;
-    std::optional<Tag> tag;
-    ParseScratch::Chain chain{};
+    std::optional<LauncherTag> tag;
+    ParserCaches::Chain chain{};
     // How much of the line was left at each prefix that was guessed and could hide another; else 0.
-    std::array<std::uint32_t, ParseScratch::kMostPrefixes> guessed_at{};
+    std::array<std::uint32_t, ParserCaches::kMostPrefixes> guessed_at{};
   };
 
   void take_line(const Line& line);
   void take(std::string_view text, const LinePrefix& prefix, int depth);
   // True when that has already dealt with the whole line.
-  bool peel(Peeled& peeled, int depth, bool guessing);
-  bool guessed_right(const Peeled& peeled, std::string_view line);
+  bool peel(PrefixedLine& peeled, int depth, bool guessing);
+  bool guessed_right(const PrefixedLine& peeled, std::string_view line);
   // Returns what is left of the line, from the next tag on.
-  std::string_view take_peeled(const Peeled& peeled, int depth);
+  std::string_view take_peeled(const PrefixedLine& peeled, int depth);
   bool take_as_before(std::string_view text, const LinePrefix& outer);
   bool take_familiar(const Catalog::Entry& entry, const Match& head, std::string_view text,
                      const LinePrefix& prefix);
-  std::string_view take_tagged(const Tag& tag, std::size_t end, const LinePrefix& inner, int depth);
+  std::string_view take_tagged(const LauncherTag& tag, std::size_t end, const LinePrefix& inner,
+                               int depth);
   void unwrap(const Match& match, std::string_view rest, const LinePrefix& prefix, int depth);
   void release_torn(HeldText& torn, int depth);
   void hold(HeldText& held, std::string_view text, const LinePrefix& prefix);
-  bool search(std::string_view text, LinePrefix prefix, const ParseScratch::Chain& chain);
+  bool search(std::string_view text, LinePrefix prefix, const ParserCaches::Chain& chain);
   bool take_remainder(std::string_view text, const LinePrefix& prefix, int depth);
   bool take_fallback(std::string_view text, const LinePrefix& prefix);
   void give_up(std::string_view text);
   void release_all();
 
-  ParseScratch& scratch_;
+  ParserCaches& caches_;
   const LinePrefix& file_;
   ParserState& state_;
   LineSink& sink_;
-  Assembler assembler_;
+  RecordAssembler assembler_;
   Line line_;
   std::optional<LinePrefix> torn_before_;
   bool rejoining_ = false;

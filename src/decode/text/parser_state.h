@@ -43,7 +43,7 @@ struct ProgressFrame {
 BOOST_DESCRIBE_STRUCT(ProgressFrame, (), (step, total))
 
 // The output of one process, as far as launcher prefixes tell processes apart.
-struct Stream {
+struct ProcessOutput {
   std::string label;
   std::string host;
   std::optional<Rank> tied_rank;  // A line of it gave its global rank.
@@ -61,7 +61,7 @@ struct Stream {
   std::optional<double> epoch;    // From the latest heading,
   std::string epoch_format;       // for the records of this format.
 };
-BOOST_DESCRIBE_STRUCT(Stream, (),
+BOOST_DESCRIBE_STRUCT(ProcessOutput, (),
                       (label, host, tied_rank, mixed, world, torn, loose, held, drawn,
                        training_total, frame, other_frame, awaited, epoch, epoch_format))
 
@@ -79,7 +79,7 @@ struct ParserState {
   LineSplitter lines;
   InputCounts input;
   std::map<std::string, std::int64_t> records_by_format;
-  std::map<StreamKey, Stream> streams;
+  std::map<StreamKey, ProcessOutput> streams;
   std::int64_t torn_texts = 0;          // How many of the streams' `torn` are in use.
   HeldText redrawn_line;                // The prefix of text that follows a carriage return.
   std::optional<LinePrefix> torn_last;  // That of the line before, if its launcher may have cut it.

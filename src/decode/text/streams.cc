@@ -19,14 +19,14 @@ std::string label_of(const LinePrefix& prefix) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-void tie(Stream& stream, Rank rank) {
+void tie(ProcessOutput& stream, Rank rank) {
   stream.mixed = stream.mixed || stream.tied_rank.value_or(rank) != rank;
   stream.tied_rank = rank;
 }
 
 }  // namespace
 
-Stream& stream_of(ParserState& state, const LinePrefix& prefix) {
+ProcessOutput& stream_of(ParserState& state, const LinePrefix& prefix) {
   StreamKey key{prefix.task.value_or(-1), prefix.local.value_or(-1),
                 prefix.task ? std::string() : prefix.host, prefix.worker};
   if (const auto known = state.streams.find(key); known != state.streams.end()) {
@@ -36,12 +36,12 @@ Stream& stream_of(ParserState& state, const LinePrefix& prefix) {
     ++state.input.over_limit_lines;
     return state.streams[{}];
   }
-  Stream& stream = state.streams[std::move(key)];
+  ProcessOutput& stream = state.streams[std::move(key)];
   stream.label = label_of(prefix);
   return stream;
 }
 
-Worker worker_of(ParserState& state, Stream& stream, const LinePrefix& prefix) {
+Worker worker_of(ParserState& state, ProcessOutput& stream, const LinePrefix& prefix) {
   if (prefix.task && (prefix.local || prefix.own_rank.value_or(*prefix.task) != *prefix.task)) {
     state.tasks_are_nodes = true;
   }
@@ -63,8 +63,8 @@ Worker worker_of(ParserState& state, Stream& stream, const LinePrefix& prefix) {
   return worker;
 }
 
-void learn_identity(ParserState& state, Stream& stream, const MessageRule& rule, const Match& match,
-                    const LinePrefix& prefix) {
+void learn_identity(ParserState& state, ProcessOutput& stream, const MessageRule& rule,
+                    const Match& match, const LinePrefix& prefix) {
   if (rule.kind == EventKind::kNode) {
     state.tasks_are_nodes = state.tasks_are_nodes || prefix.task;
     return;
@@ -72,7 +72,7 @@ void learn_identity(ParserState& state, Stream& stream, const MessageRule& rule,
   LinePrefix named;
   const auto rank = named.rank_from(counter_of(match[Group::kRank]));
   const auto world = named.rank_from(counter_of(match[Group::kWorld]));
-  const auto describe = [&](Stream& target) {
+  const auto describe = [&](ProcessOutput& target) {
     if (rank) tie(target, *rank);
     if (world) target.world = world;
     if (!match[Group::kHost].empty()) target.host = match[Group::kHost];

@@ -9,13 +9,13 @@ namespace nanwatch {
 inline constexpr std::size_t kMaxStreams = 65536;  // In one file; further ones share a stream.
 
 // The reference lasts as long as `state`.
-[[nodiscard]] Stream& stream_of(ParserState& state, const LinePrefix& prefix);
+[[nodiscard]] ProcessOutput& stream_of(ParserState& state, const LinePrefix& prefix);
 
 // Also learns from `prefix`, so call it only for lines that were recognised.
-[[nodiscard]] Worker worker_of(ParserState& state, Stream& stream, const LinePrefix& prefix);
+[[nodiscard]] Worker worker_of(ParserState& state, ProcessOutput& stream, const LinePrefix& prefix);
 
 // Applies a message of the kinds identity, node and setting.
-void learn_identity(ParserState& state, Stream& stream, const MessageRule& rule, const Match& match,
-                    const LinePrefix& prefix);
+void learn_identity(ParserState& state, ProcessOutput& stream, const MessageRule& rule,
+                    const Match& match, const LinePrefix& prefix);
 
 }  // namespace nanwatch

@@ -94,34 +94,33 @@ class MessagesAsEvents final : public LineSink {
 };
 
 // A run can have many thousands of logs and few threads, so its logs take turns with the caches.
-class ScratchPool {
+class CachePool {
  public:
-  ScratchPool(const Catalog& catalog, LayoutTable& layouts)
-      : catalog_(catalog), layouts_(layouts) {}
+  CachePool(const Catalog& catalog, LayoutTable& layouts) : catalog_(catalog), layouts_(layouts) {}
 
-  [[nodiscard]] std::unique_ptr<ParseScratch> take() {
+  [[nodiscard]] std::unique_ptr<ParserCaches> take() {
     const std::scoped_lock lock(mutex_);
-    if (idle_.empty()) return std::make_unique<ParseScratch>(catalog_, layouts_);
-    auto scratch = std::move(idle_.back());
+    if (idle_.empty()) return std::make_unique<ParserCaches>(catalog_, layouts_);
+    auto caches = std::move(idle_.back());
     idle_.pop_back();
-    return scratch;
+    return caches;
   }
 
-  void give_back(std::unique_ptr<ParseScratch> scratch) {
+  void give_back(std::unique_ptr<ParserCaches> caches) {
     const std::scoped_lock lock(mutex_);
-    idle_.push_back(std::move(scratch));
+    idle_.push_back(std::move(caches));
   }
 
  private:
   const Catalog& catalog_;
   LayoutTable& layouts_;
   std::mutex mutex_;
-  std::vector<std::unique_ptr<ParseScratch>> idle_;
+  std::vector<std::unique_ptr<ParserCaches>> idle_;
 };
 
 class TextDecoder final : public Decoder {
  public:
-  TextDecoder(std::shared_ptr<ScratchPool> pool, LinePrefix file, ParserState state)
+  TextDecoder(std::shared_ptr<CachePool> pool, LinePrefix file, ParserState state)
       : pool_(std::move(pool)), file_(std::move(file)), state_(std::move(state)) {}
 
   void feed(std::string_view bytes, RecordSink& sink) override {
@@ -148,14 +147,14 @@ class TextDecoder final : public Decoder {
 
  private:
   void parse(RecordSink& sink, const std::function<void(LogParser&)>& step) {
-    auto scratch = pool_->take();
+    auto caches = pool_->take();
     MessagesAsEvents events(sink);
-    LogParser parser(*scratch, file_, state_, events);
+    LogParser parser(*caches, file_, state_, events);
     step(parser);
-    pool_->give_back(std::move(scratch));
+    pool_->give_back(std::move(caches));
   }
 
-  std::shared_ptr<ScratchPool> pool_;
+  std::shared_ptr<CachePool> pool_;
   LinePrefix file_;
   ParserState state_;
 };
@@ -166,8 +165,8 @@ DecoderKind text_decoder(const Catalog& catalog) {
   DecoderKind kind{.name = "text", .looks_for = could_be_text_log, .accepts = is_text};
   for (const Format& format : catalog.formats()) kind.sources.push_back(&format);
   kind.for_run = [&catalog](LayoutTable& layouts) -> DecoderKind::Open {
-    return [&catalog, pool = std::make_shared<ScratchPool>(catalog, layouts)](
-               const std::string& path, saved::Any state) {
+    return [&catalog, pool = std::make_shared<CachePool>(catalog, layouts)](const std::string& path,
+                                                                            saved::Any state) {
       return std::make_unique<TextDecoder>(pool, LinePrefix::of_file(catalog, path),
                                            std::move(state.as<ParserState>()));
     };

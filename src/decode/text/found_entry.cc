@@ -1,4 +1,4 @@
-#include "decode/text/description.h"
+#include "decode/text/found_entry.h"
 
 #include <fmt/ranges.h>
 
@@ -9,17 +9,17 @@
 namespace nanwatch {
 namespace {
 
-void add(Description::Fields& fields, std::string_view name, std::string_view text) {
+void add(FoundEntry::Fields& fields, std::string_view name, std::string_view text) {
   if (!text.empty()) fields.emplace_back(name, text);
 }
 
 template <typename Number>
-void add(Description::Fields& fields, std::string_view name, const std::optional<Number>& number) {
+void add(FoundEntry::Fields& fields, std::string_view name, const std::optional<Number>& number) {
   if (number) fields.emplace_back(name, fmt::format("{}", *number));
 }
 
-Description describe_entry(const Entry& entry, const Source& source, std::string_view is) {
-  Description description{.line = entry.line, .format = source.name, .is = std::string(is)};
+FoundEntry describe_entry(const Entry& entry, const Source& source, std::string_view is) {
+  FoundEntry description{.line = entry.line, .format = source.name, .is = std::string(is)};
   auto& fields = description.fields;
   add(fields, "epoch", entry.position.epoch);
   add(fields, "step", entry.position.step);
@@ -36,14 +36,14 @@ class Collector : public LineSink {
   void on_record(const Record& record) override { found.push_back(describe(record)); }
   void on_message(const Message& message) override { found.push_back(describe(message)); }
 
-  std::vector<Description> found;
+  std::vector<FoundEntry> found;
 };
 
-void compare(const TomlTable& expected, const Description::Fields& got,
+void compare(const TomlTable& expected, const FoundEntry::Fields& got,
              std::vector<std::string>& problems) {
   for (const std::string& key : expected.keys()) {
     if (key == "values" || key == "roles") continue;
-    const auto field = std::ranges::find(got, key, &Description::Fields::value_type::first);
+    const auto field = std::ranges::find(got, key, &FoundEntry::Fields::value_type::first);
     const std::string actual = field == got.end() ? "none" : field->second;
     const std::string wanted = *expected.scalar(key);
     if (actual != wanted) problems.push_back(fmt::format("{} is {}, not {}", key, actual, wanted));
@@ -58,10 +58,10 @@ std::vector<std::string> check_sample(const Catalog& catalog, const Format& form
   sample.reject_unknown_keys();
 
   LayoutTable layouts;
-  ParseScratch scratch(catalog, layouts);
+  ParserCaches caches(catalog, layouts);
   ParserState state;
   Collector collector;
-  LogParser parser(scratch, file, state, collector);
+  LogParser parser(caches, file, state, collector);
   parser.feed(text + '\n');
   parser.finish();
 
@@ -69,11 +69,11 @@ std::vector<std::string> check_sample(const Catalog& catalog, const Format& form
   if (collector.found.size() != expected.size()) {
     std::vector<std::string> kinds;
     kinds.reserve(collector.found.size());
-    for (const Description& found : collector.found) kinds.push_back(found.format + ' ' + found.is);
+    for (const FoundEntry& found : collector.found) kinds.push_back(found.format + ' ' + found.is);
     return {fmt::format("it gives [{}], but {} expected", fmt::join(kinds, ", "), expected.size())};
   }
   for (std::size_t index = 0; index < expected.size(); ++index) {
-    Description& found = collector.found[index];
+    FoundEntry& found = collector.found[index];
     if (!found.values.empty() && !format.is_common() && found.format != format.name) {
       problems.push_back(fmt::format("the parser {} takes it", found.format));
     }
@@ -89,8 +89,8 @@ std::vector<std::string> check_sample(const Catalog& catalog, const Format& form
 
 }  // namespace
 
-Description describe(const Record& record) {
-  Description description = describe_entry(record, *record.source, name_of(record.layout->kind));
+FoundEntry describe(const Record& record) {
+  FoundEntry description = describe_entry(record, *record.source, name_of(record.layout->kind));
   for (std::size_t index = 0; index < record.values.size(); ++index) {
     const Metric& metric = record.layout->metrics[index];
     add(description.values, metric.name, number_text(record.values[index]));
@@ -102,9 +102,9 @@ Description describe(const Record& record) {
   return description;
 }
 
-Description describe(const Message& message) {
+FoundEntry describe(const Message& message) {
   const MessageRule& rule = *message.rule;
-  Description description = describe_entry(message, *message.format, name_of(rule.kind));
+  FoundEntry description = describe_entry(message, *message.format, name_of(rule.kind));
   if (rule.name != description.is) add(description.fields, "name", rule.name);
   add(description.fields, "named_rank", (*message.match)[Group::kRank]);
   add(description.fields, "named_host", (*message.match)[Group::kHost]);

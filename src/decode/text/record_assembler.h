@@ -10,7 +10,7 @@ namespace nanwatch {
 
 // Delivers what was found in lines, holding back a record until it is whole: one cut short, one
 // whose step is in the next progress bar, and one that will be redrawn.
-class Assembler {
+class RecordAssembler {
  public:
   struct Found {
     const Catalog::Entry& entry;
@@ -21,14 +21,14 @@ class Assembler {
 
   enum class Beside { kNothing, kProgressFrame };
 
-  Assembler(const Catalog& catalog, RecordReader& reader, ParserState& state, LineSink& sink);
+  RecordAssembler(const Catalog& catalog, RecordReader& reader, ParserState& state, LineSink& sink);
 
   void add_record(const Found& found, RecordReader::Result& result, Beside beside);
   // False when the message does not count where it stands.
   bool add_message(const Found& found, const Match& match);
   // Offers an otherwise unrecognised line to a record that was cut short; true when it is taken.
-  bool continue_record(Stream& stream, std::string_view text, const LinePrefix& prefix);
-  void release(Stream& stream);
+  bool continue_record(ProcessOutput& stream, std::string_view text, const LinePrefix& prefix);
+  void release(ProcessOutput& stream);
   // Whether a progress frame could give a record its step now.
   [[nodiscard]] bool has_bar(const LinePrefix& prefix);
 
@@ -39,11 +39,11 @@ class Assembler {
  private:
   [[nodiscard]] std::optional<Catalog::Entry> rule_of(const HeldRecord& held);
   [[nodiscard]] bool reread(const HeldRecord& held, RecordReader::Result& result);
-  void release(Stream& stream, std::optional<ProgressFrame> frame);
-  void deliver(Stream& stream, const Found& found, RecordReader::Result& result,
+  void release(ProcessOutput& stream, std::optional<ProgressFrame> frame);
+  void deliver(ProcessOutput& stream, const Found& found, RecordReader::Result& result,
                std::optional<ProgressFrame> frame);
-  void note_frame(Stream& stream, const Match& match);
-  void fill(Entry& entry, Stream& stream, const Found& found);
+  void note_frame(ProcessOutput& stream, const Match& match);
+  void fill(Entry& entry, ProcessOutput& stream, const Found& found);
   void count(const Format& format);
   void choose_usual_format();
 

@@ -10,7 +10,7 @@
 namespace nanwatch {
 
 // A record or a message as names and texts, for a parser's samples and for `check --explain`.
-struct Description {
+struct FoundEntry {
   using Fields = std::vector<std::pair<std::string, std::string>>;
 
   std::int64_t line = 0;
@@ -21,8 +21,8 @@ struct Description {
   Fields roles;
 };
 
-[[nodiscard]] Description describe(const Record& record);
-[[nodiscard]] Description describe(const Message& message);
+[[nodiscard]] FoundEntry describe(const Record& record);
+[[nodiscard]] FoundEntry describe(const Message& message);
 
 // Parses each of the format's samples, with every parser in `catalog` competing for it. Returns
 // one text, with file and line, for each sample that does not give what it expects.

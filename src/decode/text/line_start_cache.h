@@ -12,7 +12,7 @@
 namespace nanwatch {
 
 // The prefixes and head of a training line, with what their patterns captured.
-struct Opening {
+struct LineStart {
   struct Prefix {
     const PrefixRule* rule = nullptr;
     Match match;
@@ -27,18 +27,18 @@ struct Opening {
 
 // Spares RE2 the lines that open as a recent one did but for their digits, which is nearly all of
 // them. One serves one thread.
-class Openings {
+class LineStartCache {
  public:
-  // The opening that `line` has, now holding its digits, or null. Patterns can look past their
+  // The start that `line` has, now holding its digits, or null. Patterns can look past their
   // match, so trust it only if the rest of the line has a familiar shape too.
-  [[nodiscard]] const Opening* recall(std::string_view line);
+  [[nodiscard]] const LineStart* recall(std::string_view line);
 
   // Offers a line that `chain`, which ends with a null, and then `entry` have matched.
   void offer(std::string_view line, std::span<const PrefixRule* const> chain,
              const Catalog::Entry& entry);
 
  private:
-  std::list<Opening> recent_;
+  std::list<LineStart> recent_;
   std::uint64_t offers_ = 0;
 };
 

@@ -1,4 +1,4 @@
-#include "decode/text/assembler.h"
+#include "decode/text/record_assembler.h"
 
 #include <algorithm>
 #include <utility>
@@ -15,7 +15,7 @@ constexpr std::int64_t kRecordsToSettle = 3;
 
 // Evaluation and data loading draw bars too. Until the training bar is known, it is the one that
 // is still running when a record is printed.
-std::optional<ProgressFrame> training_frame(const Stream& stream) {
+std::optional<ProgressFrame> training_frame(const ProcessOutput& stream) {
   return stream.frame ? stream.frame : stream.other_frame;
 }
 
@@ -33,14 +33,14 @@ LogTime past_new_year(LogTime time, std::optional<LogTime>& latest) {
 
 }  // namespace
 
-Assembler::Assembler(const Catalog& catalog, RecordReader& reader, ParserState& state,
-                     LineSink& sink)
+RecordAssembler::RecordAssembler(const Catalog& catalog, RecordReader& reader, ParserState& state,
+                                 LineSink& sink)
     : catalog_(catalog), reader_(reader), state_(state), sink_(sink) {
   choose_usual_format();
 }
 
-void Assembler::add_record(const Found& found, RecordReader::Result& result, Beside beside) {
-  Stream& stream = stream_of(state_, found.prefix);
+void RecordAssembler::add_record(const Found& found, RecordReader::Result& result, Beside beside) {
+  ProcessOutput& stream = stream_of(state_, found.prefix);
   const RecordRule& rule = *found.entry.record;
   const Position position = result.record.position;
   stream.loose.text.clear();
@@ -68,9 +68,9 @@ void Assembler::add_record(const Found& found, RecordReader::Result& result, Bes
   if (!holds) release(stream);
 }
 
-bool Assembler::add_message(const Found& found, const Match& match) {
+bool RecordAssembler::add_message(const Found& found, const Match& match) {
   const MessageRule& rule = *found.entry.message;
-  Stream& stream = stream_of(state_, found.prefix);
+  ProcessOutput& stream = stream_of(state_, found.prefix);
   stream.loose.text.clear();
   if (!rule.follows.empty() && stream.awaited.erase(rule.name) == 0) return false;
   for (const MessageRule& other : found.entry.format->messages) {
@@ -103,7 +103,8 @@ bool Assembler::add_message(const Found& found, const Match& match) {
   return true;
 }
 
-bool Assembler::continue_record(Stream& stream, std::string_view text, const LinePrefix& prefix) {
+bool RecordAssembler::continue_record(ProcessOutput& stream, std::string_view text,
+                                      const LinePrefix& prefix) {
   if (!stream.held || !stream.held->cut || prefix.starts_line) return false;
   HeldRecord& held = *stream.held;
   const auto entry = rule_of(held);
@@ -125,17 +126,17 @@ bool Assembler::continue_record(Stream& stream, std::string_view text, const Lin
   return belongs;
 }
 
-bool Assembler::has_bar(const LinePrefix& prefix) {
+bool RecordAssembler::has_bar(const LinePrefix& prefix) {
   return training_frame(stream_of(state_, prefix)).has_value();
 }
 
-void Assembler::release(Stream& stream) {
+void RecordAssembler::release(ProcessOutput& stream) {
   // With no frame after it, only one on the record's own line is known to be fresh.
   if (stream.held)
     release(stream, stream.held->position.step ? training_frame(stream) : std::nullopt);
 }
 
-void Assembler::release(Stream& stream, std::optional<ProgressFrame> frame) {
+void RecordAssembler::release(ProcessOutput& stream, std::optional<ProgressFrame> frame) {
   if (!stream.held) return;
   HeldRecord held = *std::exchange(stream.held, std::nullopt);
   held.from_head.text.resize(held.own_length);
@@ -151,7 +152,7 @@ void Assembler::release(Stream& stream, std::optional<ProgressFrame> frame) {
           frame);
 }
 
-std::optional<Catalog::Entry> Assembler::rule_of(const HeldRecord& held) {
+std::optional<Catalog::Entry> RecordAssembler::rule_of(const HeldRecord& held) {
   const Format* format = catalog_.find(held.format);
   if (format == nullptr) return std::nullopt;
   if (held.rule != nullptr) return Catalog::Entry{.format = format, .record = held.rule};
@@ -168,7 +169,7 @@ std::optional<Catalog::Entry> Assembler::rule_of(const HeldRecord& held) {
   return std::nullopt;
 }
 
-bool Assembler::reread(const HeldRecord& held, RecordReader::Result& result) {
+bool RecordAssembler::reread(const HeldRecord& held, RecordReader::Result& result) {
   const auto entry = rule_of(held);
   const std::string_view text = held.from_head.text;
   Match head;
@@ -176,8 +177,8 @@ bool Assembler::reread(const HeldRecord& held, RecordReader::Result& result) {
          reader_.read(*entry, head, text.substr(head.end), result);
 }
 
-void Assembler::deliver(Stream& stream, const Found& found, RecordReader::Result& result,
-                        std::optional<ProgressFrame> frame) {
+void RecordAssembler::deliver(ProcessOutput& stream, const Found& found,
+                              RecordReader::Result& result, std::optional<ProgressFrame> frame) {
   Record& record = result.record;
   if (stream.epoch && !record.position.epoch && stream.epoch_format == record.source->name) {
     record.position.epoch = stream.epoch;
@@ -204,7 +205,7 @@ void Assembler::deliver(Stream& stream, const Found& found, RecordReader::Result
   sink_.on_record(record);
 }
 
-void Assembler::note_frame(Stream& stream, const Match& match) {
+void RecordAssembler::note_frame(ProcessOutput& stream, const Match& match) {
   const ProgressFrame frame{counter_of(match[Group::kStep]).value_or(0),
                             counter_of(match[Group::kTotal]).value_or(0)};
   const auto entry = stream.held && !stream.held->cut ? rule_of(*stream.held) : std::nullopt;
@@ -222,7 +223,7 @@ void Assembler::note_frame(Stream& stream, const Match& match) {
   }
 }
 
-void Assembler::fill(Entry& entry, Stream& stream, const Found& found) {
+void RecordAssembler::fill(Entry& entry, ProcessOutput& stream, const Found& found) {
   entry.source = found.entry.format->is_common() ? nullptr : found.entry.format;
   entry.worker = worker_of(state_, stream, found.prefix);
   entry.time = found.prefix.time;
@@ -234,7 +235,7 @@ void Assembler::fill(Entry& entry, Stream& stream, const Found& found) {
   if (found.prefix.over_limit) ++state_.input.over_limit_lines;
 }
 
-void Assembler::count(const Format& format) {
+void RecordAssembler::count(const Format& format) {
   if (&format == usual_ && settled_) {
     ++*usual_count_;
     return;
@@ -243,7 +244,7 @@ void Assembler::count(const Format& format) {
   choose_usual_format();
 }
 
-void Assembler::choose_usual_format() {
+void RecordAssembler::choose_usual_format() {
   std::int64_t best = 0;
   for (auto& [name, records] : state_.records_by_format) {
     const Format* format = catalog_.find(name);
