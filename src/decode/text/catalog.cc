@@ -67,6 +67,20 @@ const Format* Catalog::find(std::string_view name) const {
   return found == formats_.end() ? nullptr : &*found;
 }
 
+bool Catalog::only_quotes(const MessageRule& rule, std::string_view text,
+                          const Match& match) const {
+  if (!is_nonfinite(rule.kind)) return false;
+  const std::string_view before = text.substr(0, match.begin);
+  const auto quotes = [&](const QuoteRule& quote) {
+    return quote.before.found_in(before) && !(quote.unless && quote.unless->found_in(before));
+  };
+  return std::ranges::any_of(formats_, [&](const Format& format) {
+    return std::ranges::any_of(format.quotes, quotes) ||
+           (rule.kind == EventKind::kFatal && format.carries_on &&
+            format.carries_on->found_in(text.substr(match.end)));
+  });
+}
+
 void Catalog::load_folder(const std::string& folder) {
   std::error_code problem;
   std::set<std::filesystem::path> files;

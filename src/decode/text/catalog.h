@@ -35,6 +35,10 @@ class Catalog {
   [[nodiscard]] const std::deque<Format>& formats() const { return formats_; }
   [[nodiscard]] const Format* find(std::string_view name) const;
 
+  // Whether `text`, in which `rule` has matched, merely mentions that a value was not finite.
+  [[nodiscard]] bool only_quotes(const MessageRule& rule, std::string_view text,
+                                 const Match& match) const;
+
   // In order of preference. The sets give indices into them.
   [[nodiscard]] const std::vector<const PrefixRule*>& prefixes() const { return prefixes_; }
   [[nodiscard]] const PatternSet& prefix_set() const { return *prefix_set_; }

@@ -100,7 +100,10 @@ RecordRule read_record(const TomlTable& table, const PairSyntax& syntax,
                   .required = each_of(table, "requires"),
                   .unless = own_or_default("unless"),
                   .complete = Pattern::any_of(table, "complete"),
-                  .continued_by = Pattern::any_of(table, "continued_by")};
+                  .continued_by = Pattern::any_of(table, "continued_by"),
+                  .block = Pattern::any_of(table, "block"),
+                  .null_is_nan_unless = own_or_default("null_is_nan_unless")};
+  rule.syntax.nulls = rule.null_is_nan_unless.has_value();
   read_flag(table, "step_from_bar", rule.step_from_bar);
   read_flag(table, "redrawn", rule.redrawn);
   table.reject_unknown_keys();
@@ -210,6 +213,11 @@ Format::Format(const TomlTable& file)
   }
   if (defaults) defaults->reject_unknown_keys();
   messages = read_messages(file);
+  for (const TomlTable& table : file.tables("quote")) {
+    quotes.push_back({pattern_of(table), Pattern::any_of(table, "unless")});
+    table.reject_unknown_keys();
+  }
+  carries_on = Pattern::any_of(file, "carries_on");
   for (const TomlTable& table : file.tables("prefix")) {
     prefixes.push_back(read_prefix(table, !is_common()));
   }

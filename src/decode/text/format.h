@@ -45,6 +45,8 @@ struct RecordRule {
   std::optional<Pattern> unless;        // Found after the head of a line that only looks like one.
   std::optional<Pattern> complete;      // Found in every line that was not cut short.
   std::optional<Pattern> continued_by;  // A later line that belongs to the record.
+  std::optional<Pattern> block;         // Lines after the head's that hold more of its values.
+  std::optional<Pattern> null_is_nan_unless;  // Found in a line whose null loss is only absent.
   bool step_from_bar = false;
   bool redrawn = false;  // Printed several times for a step; the last one counts.
 };
@@ -59,6 +61,12 @@ struct MessageRule {
   std::string start_name;  // For a start: tells it from those of every parser.
 };
 
+// How to tell that a line only quotes a non-finite message, or reports one that was caught.
+struct QuoteRule {
+  Pattern before;                 // Found in the text before the message.
+  std::optional<Pattern> unless;  // Found there too when the message is meant after all.
+};
+
 struct Format : Source {
   explicit Format(const TomlTable& file);
 
@@ -71,6 +79,8 @@ struct Format : Source {
   std::vector<FileRule> files;
   std::vector<RecordRule> records;
   std::vector<MessageRule> messages;
+  std::vector<QuoteRule> quotes;
+  std::optional<Pattern> carries_on;  // Found after a fatal message that the job has survived.
 
   std::array<std::optional<Pattern>, kCountOf<Role>> roles;
   std::optional<Pattern> ignored;

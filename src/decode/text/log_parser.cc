@@ -24,8 +24,8 @@ HeldText& torn_of(ParserState& state, const LinePrefix& prefix) {
   return stream_of(state, prefix).torn[prefix.on_stderr ? 1 : 0];
 }
 
-bool mentions_loss(std::string_view text) {
-  return text.find("oss") != std::string_view::npos || text.find("OSS") != std::string_view::npos;
+bool is_torn(ParserState& state, const LinePrefix& prefix) {
+  return state.torn_texts > 0 && !torn_of(state, prefix).text.empty();
 }
 
 }  // namespace
@@ -35,8 +35,9 @@ LogParser::LogParser(ParserCaches& caches, const LinePrefix& file, ParserState& 
     : caches_(caches),
       file_(file),
       state_(state),
-      sink_(sink),
-      assembler_(caches.catalog, caches.reader, state, sink) {}
+
+      assembler_(caches.catalog, caches.reader, state, sink),
+      blocks_(caches.catalog, caches.reader, state, assembler_) {}
 
 void LogParser::feed(std::string_view bytes) {
   state_.input.bytes += std::ssize(bytes);
@@ -63,6 +64,7 @@ void LogParser::settle() {
 void LogParser::finish() {
   state_.lines.finish(state_.input, [this](const Line& line) { take_line(line); });
   release_all();
+  for (auto& [key, stream] : state_.streams) blocks_.close(stream);
 }
 
 void LogParser::release_all() {
@@ -70,7 +72,10 @@ void LogParser::release_all() {
   for (auto& [key, stream] : state_.streams) {
     for (HeldText& torn : stream.torn) release_torn(torn, 0);
   }
-  for (auto& [key, stream] : state_.streams) assembler_.release(stream);
+  for (auto& [key, stream] : state_.streams) {
+    blocks_.flush(stream);
+    assembler_.release(stream);
+  }
 }
 
 void LogParser::take_line(const Line& line) {
@@ -108,6 +113,7 @@ bool LogParser::peel(PrefixedLine& peeled, int depth, bool guessing) {
     const std::string_view bare = without_indent(text);
     const PrefixRule* rule = guessing ? caches_.chain[layer] : nullptr;
     if (guessing && rule == nullptr && caches_.entry != nullptr &&
+        !(tag && is_torn(state_, tag->after)) &&
         caches_.entry->record->pattern.match_at(bare, 0, match) &&
         take_familiar(*caches_.entry, match, bare, prefix)) {
       caches_.line_starts.offer(line, chain, *caches_.entry);
@@ -154,8 +160,9 @@ std::string_view LogParser::take_peeled(const PrefixedLine& peeled, int depth) {
   if (search(bare, prefix, chain)) {
     recognised_ = true;
   } else if (!rejoining_) {
-    if (!take_remainder(text, prefix, depth) && !take_fallback(bare, prefix) && !bare.empty()) {
-      give_up(bare);
+    if (!take_remainder(text, prefix, depth) && !bare.empty() && !take_fallback(bare, prefix) &&
+        !blocks_.add(bare, prefix)) {
+      assembler_.pass_over(line_.number, bare);
       if (tag && tag->rule->tears && tag->text.size() <= kMaxLooseBytes) {
         stream_of(state_, tag->after).loose = {std::string(tag->text), line_.number, tag->after};
       }
@@ -169,7 +176,10 @@ bool LogParser::take_as_before(std::string_view text, const LinePrefix& outer) {
   const LineStart* start = line_.returns ? nullptr : caches_.line_starts.recall(text);
   if (start == nullptr) return false;
   LinePrefix prefix = outer;
-  for (const auto& [rule, match] : start->prefixes) prefix.take(*rule, match);
+  for (const auto& [rule, match] : start->prefixes) {
+    prefix.take(*rule, match);
+    if (rule->splits && is_torn(state_, prefix)) return false;
+  }
   return take_familiar(*start->entry, start->head, text.substr(start->head_at), prefix);
 }
 
@@ -178,10 +188,10 @@ bool LogParser::take_familiar(const Catalog::Entry& entry, const Match& head, st
   if (entry.format != assembler_.usual_format() || !line_.whole) return false;
   RecordReader::Result result;
   if (!caches_.reader.read_familiar(entry, head, text.substr(head.end), result) ||
-      result.record.cut) {
+      result.record.cut || result.holds_tag) {
     return false;
   }
-  if (state_.torn_texts > 0 && !torn_of(state_, prefix).text.empty()) return false;
+  if (state_.open_blocks > 0 || is_torn(state_, prefix)) return false;
   assembler_.add_record({entry, prefix, line_.number, text}, result,
                         RecordAssembler::Beside::kNothing);
   recognised_ = true;
@@ -247,13 +257,22 @@ bool LogParser::search(std::string_view text, LinePrefix prefix, const ParserCac
     RecordReader::Result result;
     if (entry.prefix != nullptr) {
       prefix.take(*entry.prefix, hit.match);
-    } else if (entry.message != nullptr) {
+      continue;
+    }
+    if (entry.message != nullptr && caches_.catalog.only_quotes(*entry.message, text, hit.match))
+      continue;
+    if (entry.message == nullptr || entry.message->kind != EventKind::kRoutine)
+      blocks_.close(stream_of(state_, prefix));
+    if (entry.message != nullptr) {
       // What precedes a lone message is part of it, such as the name of an exception.
       const std::string_view shown = hits.size() == 1 ? text : own;
       recognised =
           assembler_.add_message({entry, prefix, line_.number, shown}, hit.match) || recognised;
       if (entry.message->kind == EventKind::kProgress)
         beside = RecordAssembler::Beside::kProgressFrame;
+    } else if (entry.record->block) {
+      blocks_.open({entry, prefix, line_.number, own});
+      recognised = true;
     } else if (caches_.reader.read(entry, hit.match, own.substr(hit.match.end - hit.match.begin),
                                    result)) {
       result.record.may_be_cut = !line_.whole && hit.until == text.size();
@@ -297,6 +316,7 @@ bool LogParser::take_fallback(std::string_view text, const LinePrefix& prefix) {
       continue;
     }
     result.record.may_be_cut = !line_.whole;
+    blocks_.close(stream_of(state_, prefix));
     assembler_.add_record({entry, prefix, line_.number, text.substr(head.begin)}, result,
                           RecordAssembler::Beside::kNothing);
     return true;
@@ -304,20 +324,11 @@ bool LogParser::take_fallback(std::string_view text, const LinePrefix& prefix) {
   return false;
 }
 
-void LogParser::give_up(std::string_view text) {
-  ++state_.input.unrecognised_lines;
-  sink_.on_unrecognised(line_.number, text);
-  HeldText& example = state_.example;
-  if (assembler_.usual_format() == nullptr &&
-      (example.text.empty() || (mentions_loss(text) && !mentions_loss(example.text)))) {
-    example = {shortened(text, 200), line_.number};
-  }
-}
-
 bool is_holding(const ParserState& state) {
   return state.torn_texts > 0 || holds_whole_frame(state.lines) ||
-         std::ranges::any_of(state.streams | std::views::values,
-                             [](const ProcessOutput& stream) { return stream.held.has_value(); });
+         std::ranges::any_of(state.streams | std::views::values, [](const ProcessOutput& stream) {
+           return stream.held || (stream.block && stream.block->pending);
+         });
 }
 
 }  // namespace nanwatch

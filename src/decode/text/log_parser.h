@@ -3,6 +3,7 @@
 #include <array>
 #include <string_view>
 
+#include "decode/text/block_reader.h"
 #include "decode/text/line_search.h"
 #include "decode/text/line_start_cache.h"
 #include "decode/text/record_assembler.h"
@@ -16,7 +17,7 @@ struct ParserCaches {
   using Chain = std::array<const PrefixRule*, kMostPrefixes + 1>;
 
   ParserCaches(const Catalog& parsers, LayoutTable& layouts)
-      : catalog(parsers), peeler(parsers), search(parsers), reader(layouts) {}
+      : catalog(parsers), peeler(parsers), search(parsers), reader(parsers, layouts) {}
 
   const Catalog& catalog;
   PrefixPeeler peeler;
@@ -81,14 +82,15 @@ class LogParser {
   bool search(std::string_view text, LinePrefix prefix, const ParserCaches::Chain& chain);
   bool take_remainder(std::string_view text, const LinePrefix& prefix, int depth);
   bool take_fallback(std::string_view text, const LinePrefix& prefix);
-  void give_up(std::string_view text);
+
   void release_all();
 
   ParserCaches& caches_;
   const LinePrefix& file_;
   ParserState& state_;
-  LineSink& sink_;
+
   RecordAssembler assembler_;
+  BlockReader blocks_;
   Line line_;
   std::optional<LinePrefix> torn_before_;
   bool rejoining_ = false;

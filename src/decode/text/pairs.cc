@@ -71,7 +71,9 @@ class Scanner {
     const std::size_t padding = text_.substr(from, 32).find_first_not_of(" \t\"'");
     if (padding == kNone) return false;
     Pair pair{.begin = from + padding};
-    const std::size_t length = read_value(text_.substr(pair.begin), syntax_.thousands, pair.value);
+    const std::string_view rest = text_.substr(pair.begin);
+    pair.is_null = syntax_.nulls && (rest.starts_with("null") || rest.starts_with("None"));
+    const std::size_t length = pair.is_null ? 4 : read_value(rest, syntax_.thousands, pair.value);
     if (length == 0) return false;
     pair.end = pair.begin + length;
     pair.name = name_before(at_);

@@ -17,6 +17,7 @@ struct PairSyntax {
   bool brackets = false;             // "tot[a=1]" is named "tot/a"; the first bracket adds nothing.
   bool labels = false;               // "dev: a 1 b 2" is named "dev/a", "dev/b".
   bool thousands = false;
+  bool nulls = false;  // "null" and "None" are values.
 };
 
 struct Pair {
@@ -24,6 +25,7 @@ struct Pair {
   double value = 0;
   std::size_t begin = 0;  // Of the value in the text.
   std::size_t end = 0;
+  bool is_null = false;
 };
 
 inline constexpr std::size_t kMaxNameBytes = 96;

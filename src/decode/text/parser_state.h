@@ -36,6 +36,17 @@ struct HeldRecord {
 };
 BOOST_DESCRIBE_STRUCT(HeldRecord, (), (from_head, format, position, cut, own_length, joins))
 
+// A heading, and the lines of values that have followed it.
+struct OpenBlock {
+  HeldText heading;
+  std::string format;
+  std::string values;   // Not yet delivered.
+  bool pending = true;  // It has changed since it was last read.
+  bool delivered = false;
+  int strangers = 0;  // Lines in a row that did not belong.
+};
+BOOST_DESCRIBE_STRUCT(OpenBlock, (), (heading, format, values, pending, delivered, strangers))
+
 struct ProgressFrame {
   std::int64_t step = 0;
   std::int64_t total = 0;
@@ -53,6 +64,7 @@ struct ProcessOutput {
   std::array<HeldText, 2> torn;  // On stdout and on stderr.
   HeldText loose;                // The last line, if nothing was recognised in it.
   std::optional<HeldRecord> held;
+  std::optional<OpenBlock> block;
   Position drawn;                      // Of the last redrawn record that was delivered.
   std::int64_t training_total = 0;     // Tells the training bar from others.
   std::optional<ProgressFrame> frame;  // Of the training bar, since the last record.
@@ -63,7 +75,7 @@ struct ProcessOutput {
 };
 BOOST_DESCRIBE_STRUCT(ProcessOutput, (),
                       (label, host, tied_rank, mixed, world, torn, loose, held, drawn,
-                       training_total, frame, other_frame, awaited, epoch, epoch_format))
+                       training_total, frame, other_frame, awaited, epoch, epoch_format, block))
 
 struct StreamKey {
   Rank task = -1;
@@ -81,6 +93,7 @@ struct ParserState {
   std::map<std::string, std::int64_t> records_by_format;
   std::map<StreamKey, ProcessOutput> streams;
   std::int64_t torn_texts = 0;          // How many of the streams' `torn` are in use.
+  std::int64_t open_blocks = 0;         // And how many of their `block`.
   HeldText redrawn_line;                // The prefix of text that follows a carriage return.
   std::optional<LinePrefix> torn_last;  // That of the line before, if its launcher may have cut it.
   bool tasks_are_nodes = false;         // Each launcher task holds several ranks.
@@ -88,7 +101,7 @@ struct ParserState {
   HeldText example;                      // The unrecognised line most like a training line.
 };
 BOOST_DESCRIBE_STRUCT(ParserState, (),
-                      (lines, input, records_by_format, streams, torn_texts, redrawn_line,
-                       torn_last, tasks_are_nodes, yearless_time, example))
+                      (lines, input, records_by_format, streams, torn_texts, open_blocks,
+                       redrawn_line, torn_last, tasks_are_nodes, yearless_time, example))
 
 }  // namespace nanwatch

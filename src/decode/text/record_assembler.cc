@@ -19,6 +19,10 @@ std::optional<ProgressFrame> training_frame(const ProcessOutput& stream) {
   return stream.frame ? stream.frame : stream.other_frame;
 }
 
+bool mentions_loss(std::string_view text) {
+  return text.find("oss") != std::string_view::npos || text.find("OSS") != std::string_view::npos;
+}
+
 LogTime past_new_year(LogTime time, std::optional<LogTime>& latest) {
   namespace chrono = std::chrono;
   while (latest && *latest - time > chrono::days(180)) {
@@ -126,6 +130,22 @@ bool RecordAssembler::continue_record(ProcessOutput& stream, std::string_view te
   return belongs;
 }
 
+void RecordAssembler::add_whole_record(const Found& found, RecordReader::Result& result) {
+  ProcessOutput& stream = stream_of(state_, found.prefix);
+  release(stream);
+  deliver(stream, found, result, std::nullopt);
+}
+
+void RecordAssembler::pass_over(std::int64_t line, std::string_view text) {
+  ++state_.input.unrecognised_lines;
+  sink_.on_unrecognised(line, text);
+  HeldText& example = state_.example;
+  if (usual_ == nullptr &&
+      (example.text.empty() || (mentions_loss(text) && !mentions_loss(example.text)))) {
+    example = {shortened(text, 200), line};
+  }
+}
+
 bool RecordAssembler::has_bar(const LinePrefix& prefix) {
   return training_frame(stream_of(state_, prefix)).has_value();
 }
@@ -143,8 +163,7 @@ void RecordAssembler::release(ProcessOutput& stream, std::optional<ProgressFrame
   const auto entry = rule_of(held);
   RecordReader::Result result;
   if (!reread(held, result) || result.record.values.empty()) {
-    ++state_.input.unrecognised_lines;
-    return sink_.on_unrecognised(held.from_head.line, held.from_head.text);
+    return pass_over(held.from_head.line, held.from_head.text);
   }
   if (entry->record->redrawn) stream.drawn = held.position;
   if (!entry->record->step_from_bar || result.record.position.step) frame.reset();
@@ -180,6 +199,10 @@ bool RecordAssembler::reread(const HeldRecord& held, RecordReader::Result& resul
 void RecordAssembler::deliver(ProcessOutput& stream, const Found& found,
                               RecordReader::Result& result, std::optional<ProgressFrame> frame) {
   Record& record = result.record;
+  // Until a loss has been a number, a null one may be a field that this job does not fill.
+  if (result.null_loss && !state_.records_by_format.contains(record.source->name)) {
+    return pass_over(found.line, found.text);
+  }
   if (stream.epoch && !record.position.epoch && stream.epoch_format == record.source->name) {
     record.position.epoch = stream.epoch;
   }

@@ -24,6 +24,10 @@ class RecordAssembler {
   RecordAssembler(const Catalog& catalog, RecordReader& reader, ParserState& state, LineSink& sink);
 
   void add_record(const Found& found, RecordReader::Result& result, Beside beside);
+  // For a record that nothing later can change.
+  void add_whole_record(const Found& found, RecordReader::Result& result);
+  // Counts a line that nothing could read.
+  void pass_over(std::int64_t line, std::string_view text);
   // False when the message does not count where it stands.
   bool add_message(const Found& found, const Match& match);
   // Offers an otherwise unrecognised line to a record that was cut short; true when it is taken.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "decode/text/numbers.h"
 
@@ -89,13 +90,13 @@ bool RecordReader::read(const Catalog::Entry& entry, const Match& head, std::str
 
 bool RecordReader::follow(const Shape& shape, const Catalog::Entry& entry, const Match& head,
                           std::string_view body, Result& result) {
-  values_.clear();
+  result.values.clear();
   for (const auto& [name, index] : entry.record->captured_metrics) {
     const auto value = value_of(head.captures[index]);
     const bool expected = std::ranges::find(shape.captures, index) != shape.captures.end();
     if (expected && !value) return false;
     if (!expected && value && !shape.over_limit && role_of(*entry.format, name)) return false;
-    if (expected) values_.push_back(*value);
+    if (expected) result.values.push_back(*value);
   }
   Position position{plausible_counter(value_of(head[Group::kEpoch])),
                     counter_of(head[Group::kStep])};
@@ -104,13 +105,17 @@ bool RecordReader::follow(const Shape& shape, const Catalog::Entry& entry, const
   for (const ValueSlot& slot : shape.slots) {
     if (!body.starts_with(slot.before)) return false;
     body.remove_prefix(slot.before.size());
+    if (slot.use == Use::kNull) {
+      result.values.push_back(std::numeric_limits<double>::quiet_NaN());
+      continue;
+    }
     while (body.starts_with(' ')) body.remove_prefix(1);
     double value = 0;
     const std::size_t length = read_value(body, thousands, value);
     if (length == 0) return false;
     body.remove_prefix(length);
     if (slot.use == Use::kMetric) {
-      values_.push_back(value);
+      result.values.push_back(value);
     } else if (slot.use != Use::kDrop && plausible_counter(value)) {
       if (slot.use == Use::kEpoch) position.epoch = value;
       if (slot.use == Use::kStep) position.step = std::llround(value);
@@ -124,9 +129,11 @@ bool RecordReader::follow(const Shape& shape, const Catalog::Entry& entry, const
   result.record.source = entry.format;
   result.record.position = position;
   result.record.layout = shape.layout;
-  result.record.values = values_;
+  result.record.values = {result.values.data(), result.values.size()};
   result.record.cut = !shape.complete;
   result.over_limit = shape.over_limit;
+  result.null_loss = shape.null_loss;
+  result.holds_tag = shape.holds_tag;
   return true;
 }
 
@@ -134,6 +141,9 @@ RecordReader::Shape RecordReader::learn(const Catalog::Entry& entry, const Match
                                         std::string_view body) {
   const RecordRule& rule = *entry.record;
   Shape shape{.complete = !rule.complete || rule.complete->found_in(body)};
+  shape.holds_tag = std::ranges::any_of(catalog_.prefixes(), [&](const PrefixRule* prefix) {
+    return prefix->splits && prefix->pattern.found_in(body);
+  });
   Layout layout{.kind = rule.kind};
   const auto add_metric = [&](const std::string& name) {
     const bool repeats =
@@ -150,8 +160,15 @@ RecordReader::Shape RecordReader::learn(const Catalog::Entry& entry, const Match
   const auto taken = [&](Use use) {
     return std::ranges::find(shape.slots, use, &ValueSlot::use) != shape.slots.end();
   };
+  const Pair* null_loss = find_null_loss(entry, pairs, body);
+  shape.null_loss = null_loss != nullptr;
   std::size_t at = 0;
   for (const Pair& pair : pairs) {
+    if (&pair == null_loss && add_metric(pair.name)) {
+      shape.slots.push_back({std::string(body.substr(at, pair.end - at)), Use::kNull});
+      at = pair.end;
+    }
+    if (pair.is_null) continue;
     std::string_view before = body.substr(at, pair.begin - at);
     while (before.ends_with("  ")) before.remove_suffix(1);  // Padding varies with the value.
     Use use = Use::kDrop;
@@ -184,6 +201,21 @@ RecordReader::Shape RecordReader::learn(const Catalog::Entry& entry, const Match
   return shape;
 }
 
+// JSON has no NaN, so writers put null. But a null beside another loss is a term that is not in
+// use.
+const Pair* RecordReader::find_null_loss(const Catalog::Entry& entry,
+                                         const std::vector<Pair>& pairs, std::string_view body) {
+  const RecordRule& rule = *entry.record;
+  if (!rule.null_is_nan_unless || rule.kind == RecordKind::kValidation) return nullptr;
+  const Pair* first = nullptr;
+  for (const Pair& pair : pairs) {
+    if (role_of(*entry.format, pair.name) != Role::kLoss) continue;
+    if (!pair.is_null) return nullptr;
+    if (first == nullptr) first = &pair;
+  }
+  return first == nullptr || rule.null_is_nan_unless->found_in(body) ? nullptr : first;
+}
+
 // With no room for more names, detection must still go on: keep the first metric of each role,
 // and call it by its role. There are only so many such layouts.
 void RecordReader::reduce_to_essentials(Shape& shape, Layout layout) {
@@ -209,6 +241,7 @@ void RecordReader::reduce_to_essentials(Shape& shape, Layout layout) {
   shape.captures = std::move(captures);
   for (ValueSlot& slot : shape.slots) {
     if (slot.use == Use::kMetric && !keep_next()) slot.use = Use::kDrop;
+    if (slot.use == Use::kNull) keep_next();  // It is the only loss, so it stays.
   }
   shape.over_limit = true;
   shape.layout = layouts_.intern(std::move(reduced), LayoutTable::Room::kAlways);

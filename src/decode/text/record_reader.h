@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -16,14 +17,25 @@ namespace nanwatch {
 class RecordReader {
  public:
   struct Result {
-    Record record;                     // Its values last until the next call.
+    Result() = default;
+    Result(const Result&) = delete;
+    Result& operator=(const Result&) = delete;
+    ~Result() = default;
+
+    Record record;
+    // What the record's values point into. Each result has its own, because a held record may be
+    // read again while a new one waits.
+    boost::container::small_vector<double, 32> values;
     std::optional<std::int64_t> rank;  // These three override what the prefixes say.
     std::optional<std::int64_t> world;
     std::optional<LogTime> time;
     bool over_limit = false;  // Metrics were dropped or renamed.
+    bool null_loss = false;   // Its loss is a null, read as NaN.
+    bool holds_tag = false;   // Under some launcher, part of the body would be another line.
   };
 
-  explicit RecordReader(LayoutTable& layouts) : layouts_(layouts) {}
+  RecordReader(const Catalog& catalog, LayoutTable& layouts)
+      : catalog_(catalog), layouts_(layouts) {}
 
   // Succeeds only for a body of a remembered shape, which also proves that it holds nothing else.
   [[nodiscard]] bool read_familiar(const Catalog::Entry& entry, const Match& head,
@@ -33,7 +45,7 @@ class RecordReader {
                           Result& result);
 
  private:
-  enum class Use : std::uint8_t { kDrop, kMetric, kStep, kEpoch, kRank };
+  enum class Use : std::uint8_t { kDrop, kMetric, kStep, kEpoch, kRank, kNull };
   struct ValueSlot {
     std::string before;
     Use use = Use::kDrop;
@@ -44,19 +56,23 @@ class RecordReader {
     std::string tail;
     const Layout* layout = nullptr;
     bool complete = true;
+    bool holds_tag = false;
+    bool null_loss = false;
     bool over_limit = false;
   };
 
   [[nodiscard]] bool follow(const Shape& shape, const Catalog::Entry& entry, const Match& head,
                             std::string_view body, Result& result);
   [[nodiscard]] Shape learn(const Catalog::Entry& entry, const Match& head, std::string_view body);
+  [[nodiscard]] const Pair* find_null_loss(const Catalog::Entry& entry,
+                                           const std::vector<Pair>& pairs, std::string_view body);
   void reduce_to_essentials(Shape& shape, Layout layout);
   [[nodiscard]] std::optional<Role> role_of(const Format& format, const std::string& name);
 
+  const Catalog& catalog_;
   LayoutTable& layouts_;
   std::unordered_map<const RecordRule*, std::vector<Shape>> shapes_;  // Latest first.
   std::unordered_map<const Format*, std::unordered_map<std::string, std::optional<Role>>> roles_;
-  std::vector<double> values_;
 };
 
 }  // namespace nanwatch

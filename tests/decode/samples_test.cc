@@ -1,0 +1,116 @@
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <random>
+#include <ranges>
+
+#include "decode/parsing.h"
+
+namespace nanwatch {
+namespace {
+
+std::vector<std::string> lines_of_all_samples() {
+  std::vector<std::string> lines;
+  for (const Format& format : built_in_catalog().formats()) {
+    for (const TomlTable& sample : format.samples) {
+      std::string text = sample.required_text("text");
+      std::ranges::replace(text, '\r', '\n');
+      for (const auto line : std::views::split(text, '\n')) {
+        if (!line.empty()) lines.emplace_back(line.begin(), line.end());
+      }
+    }
+  }
+  return lines;
+}
+
+// Every text that a pattern can meet in a sample: each line, and what is left after each prefix.
+std::vector<std::string> texts_of_all_samples() {
+  std::vector<std::string> texts;
+  PrefixPeeler peeler(built_in_catalog());
+  for (const std::string& line : lines_of_all_samples()) {
+    Match match;
+    for (std::string_view text = without_indent(line);;
+         text = without_indent(text.substr(match.end))) {
+      texts.emplace_back(text);
+      if (peeler.peel(text, match) == nullptr) break;
+    }
+  }
+  return texts;
+}
+
+TEST_CASE("every built-in pattern is exercised by a sample") {
+  const std::vector<std::string> texts = texts_of_all_samples();
+  for (const Format& format : built_in_catalog().formats()) {
+    const auto check = [&](const Pattern& pattern, const auto& among, const auto& fits) {
+      CHECK_MESSAGE(std::ranges::any_of(among, fits), format.name, " has no sample for ",
+                    pattern.text());
+    };
+    const auto check_found = [&](const Pattern& pattern) {
+      check(pattern, texts, [&](const std::string& text) { return pattern.found_in(text); });
+    };
+    for (const RecordRule& rule : format.records) check_found(rule.pattern);
+    for (const MessageRule& rule : format.messages) check_found(rule.pattern);
+    for (const PrefixRule& rule : format.prefixes) {
+      check(rule.pattern, texts,
+            [&](const std::string& text) { return rule.pattern.starts(text); });
+    }
+    for (const FileRule& rule : format.files) {
+      check(rule.pattern, format.samples, [&](const TomlTable& sample) {
+        return rule.pattern.found_in(sample.text("file").value_or(""));
+      });
+    }
+  }
+}
+
+// Neighbouring sample lines, repeated so that caches fill, and now and then cut, torn or glued.
+std::string mixed_log(const std::vector<std::string>& lines, std::mt19937& chance) {
+  const std::array<std::string_view, 5> tags = {"", "", "0: ", "[1,2]<stdout>:", "[3] "};
+  const std::string_view tag = tags[chance() % tags.size()];
+  const std::size_t home = chance() % lines.size();
+  std::string log;
+  for (int count = 0; count < 30; ++count) {
+    std::string line = lines[(chance() % 8 == 0 ? chance() : home + chance() % 4) % lines.size()];
+    for (char& byte : line) {
+      if (byte >= '0' && byte <= '9' && chance() % 8 == 0)
+        byte = static_cast<char>('0' + chance() % 10);
+    }
+    const std::size_t cut = chance() % line.size();
+    const auto harm = chance() % 16;
+    if (harm == 0) line.resize(cut);
+    if (harm == 1) line.erase(0, cut);
+    if (harm == 2) line.insert(cut, '\n' + std::string(tag));
+    if (harm == 3) line.insert(cut, tag);
+    log += std::string(tag) + line + (harm == 4 ? "" : harm == 5 ? "\r" : "\n");
+  }
+  return log;
+}
+
+TEST_CASE("no cache or shortcut changes what mixed, cut and torn lines give") {
+  const std::vector<std::string> lines = lines_of_all_samples();
+  ParserCaches used(built_in_catalog(), test_layouts());
+  const LinePrefix file;
+  for (unsigned seed = 0; seed < 400; ++seed) {
+    std::mt19937 chance(seed);
+    const std::string log = mixed_log(lines, chance);
+    ParserState state;
+    Transcript cached;
+    LogParser parser(used, file, state, cached);
+    parser.feed(log);
+    parser.finish();
+    const std::vector<std::string> plain = entries_without_caches(log, 16);
+    const auto [got, wanted] = std::ranges::mismatch(cached.entries, plain);
+    CAPTURE(seed);
+    CAPTURE(log);
+    CHECK((got == cached.entries.end() ? "" : *got) == (wanted == plain.end() ? "" : *wanted));
+  }
+}
+
+TEST_CASE("a record keeps its own values when it releases a held one") {
+  CHECK(entries_of(" 10%|#  | 10/100 [00:05<00:45,  2.00it/s]\n"
+                   "{'loss': 2.5, 'grad_norm': 0.5, 'epoch': 0.1}\n"
+                   "{'loss': 2.25, 'grad_norm': nan, 'epoch': 0.2}\n")
+            .back() == "3 train epoch=0.2 | loss=2.25 grad_norm=nan");
+}
+
+}  // namespace
+}  // namespace nanwatch
