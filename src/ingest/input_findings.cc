@@ -2,10 +2,45 @@
 
 #include <fmt/core.h>
 
+#include <tuple>
+
 #include "decode/text/line_splitter.h"
 #include "util/text.h"
 
 namespace nanwatch {
+
+namespace {
+
+// A closing summary or two with a loss in it is usual, and is not worth a word.
+constexpr std::int64_t kUnreadWorthSaying = 3;
+
+void report_unread_records(const LogSet& logs, Verdict& verdict) {
+  const LogFile* shown = nullptr;
+  std::int64_t count = 0;
+  const auto weight = [](const LogFile& log) {
+    const UnreadRecords& unread = log.report().unread_records;
+    return std::tuple(unread.nonfinite, unread.after_last_record, unread.count);
+  };
+  for (const LogFile& log : logs.logs()) {
+    count += log.report().unread_records.count;
+    if (shown == nullptr || weight(log) > weight(*shown)) shown = &log;
+  }
+  if (shown == nullptr) return;
+  const UnreadRecords& unread = shown->report().unread_records;
+  if (count < kUnreadWorthSaying && !unread.nonfinite) return;
+  const bool may_hide_death = unread.nonfinite || unread.after_last_record >= kUnreadWorthSaying;
+  verdict.latest().findings.push_back(
+      {.rule = "unread_records",
+       .severity = may_hide_death ? Severity::kWarning : Severity::kInfo,
+       .summary = fmt::format(
+           "{} with a loss went unread{}, such as {}:{}: {}", counted(count, "line"),
+           unread.after_last_record > 0
+               ? fmt::format(", {} of them after the last record", unread.after_last_record)
+               : "",
+           shown->path(), unread.line, unread.text)});
+}
+
+}  // namespace
 
 bool is_unreadable(const LogFile& log) {
   return !log.problem.empty() && log.problem != Chunk{.outcome = Chunk::Outcome::kMissing}.reason();
@@ -46,6 +81,7 @@ void add_input_findings(const LogSet& logs, Verdict& verdict) {
                      unreadable->problem,
                      others > 0 ? fmt::format("; nor could {}", counted(others, "other")) : ""));
   }
+  report_unread_records(logs, verdict);
   if (logs.over_limit)
     warn(fmt::format("only the first {} possible logs are followed", kMaxLogFiles));
   if (input.cut_lines > 0) {

@@ -21,6 +21,15 @@ class RecordSink {
   virtual void on_event(const Event& event) = 0;
 };
 
+// Lines that look like training records but were not read, and the one most worth showing.
+struct UnreadRecords {
+  std::int64_t count = 0;
+  std::int64_t after_last_record = 0;
+  bool nonfinite = false;  // The one shown has a loss that is not finite.
+  std::int64_t line = 0;
+  std::string text;
+};
+
 // What a decoder has to say about its file as a whole.
 struct DecodeReport {
   InputCounts input;
@@ -31,6 +40,7 @@ struct DecodeReport {
   // Of what it could not read, the part most like a training record.
   std::int64_t unread_line = 0;
   std::string unread_text;
+  UnreadRecords unread_records;
 };
 
 // Turns the bytes of one file into records and events, the same however they are split between

@@ -56,6 +56,22 @@ class FormatsTest(ProgramTest):
                         (answer["format"], answer["records"], answer["onset"]["step"],
                          answer["spread"]["affected_ranks"]), (name, 16, 74, [0, 1]))
 
+    def test_a_fatal_message_counts_in_any_trainers_log_unless_it_is_quoted(self):
+        good = "".join(f"iter {step}: loss 2.{90 - step}\n" for step in range(1, 9))
+        for line, status in (("<job 7> ValueError: NaN loss encountered", "diverged"),
+                             ("FloatingPointError: gradients are Nan/Inf", "diverged"),
+                             ("+ grep 'ValueError: NaN loss encountered' old.out", "healthy")):
+            with self.subTest(line=line):
+                answer = self.answer("why", self.write("job.log", good + line + "\n"))
+                self.assertEqual(answer["status"], status)
+
+    def test_lines_with_a_loss_that_go_unread_are_counted_and_shown(self):
+        good = "".join(f"iter {step}: loss 2.{90 - step}\n" for step in range(1, 9))
+        log = self.write("job.log", good + "critic loss 0.5\ncritic loss nan\n")
+        [finding] = self.answer("why", log)["findings"]
+        self.assertEqual((finding["rule"], finding["severity"]), ("unread_records", "warning"))
+        self.assertRegex(finding["summary"], r"^2 lines .*job\.log:10: critic loss nan$")
+
     def test_a_local_rank_or_a_node_is_never_reported_as_a_rank(self):
         for wrap in (lambda r, line: f"[default{r}]:{line}",
                      lambda r, line: f"{r}: [rank0]:{line}",

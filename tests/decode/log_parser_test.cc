@@ -157,6 +157,14 @@ TEST_CASE("the fallback stands down once a trainer is known, and only training l
   CHECK(entries_of(thrice("val loss 2\n") + loop).back() == "4 train step=9 | loss=1");
 }
 
+TEST_CASE("a second format is read once it has taken over from the first") {
+  const std::string first = "iter 1: loss 2\n";
+  const std::string known = first + first + first;
+  CHECK(entries_of(known + "step=4 loss=1\nstep=5 loss=1\nstep=6 loss=nan\n").size() == 6);
+  CHECK(entries_of(known + "step=4 loss=1\nstep=5 loss=1\n" + first + "step=6 loss=1\n").size() ==
+        4);
+}
+
 TEST_CASE("unrecognised lines are counted, and the likeliest is kept as an example") {
   Parsing log;
   log.read_all("starting\nthe loss is fine\nbye\n");

@@ -105,6 +105,10 @@ void Catalog::index(const Format& format, bool in_use) {
   for (const PrefixRule& rule : format.prefixes) add_by_preference(prefixes_, rule);
   for (const FileRule& rule : format.files) add_by_preference(file_rules_, rule);
   if (!in_use) return;
+  for (const auto shape :
+       {&LineShapes::table_header, &LineShapes::bar_frame, &LineShapes::training_line}) {
+    if (!(line_shapes_.*shape)) line_shapes_.*shape = format.shapes.*shape;
+  }
   for (const RecordRule& rule : format.records) {
     (format.guessed ? fallback_records_ : entries_).push_back({.format = &format, .record = &rule});
     if (!format.guessed && rule.kind == RecordKind::kTrain &&

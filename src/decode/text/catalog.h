@@ -46,6 +46,8 @@ class Catalog {
   [[nodiscard]] const PatternSet& entry_set() const { return *entry_set_; }
   // Too loose for the set, where they would slow every line.
   [[nodiscard]] const std::vector<Entry>& fallback_records() const { return fallback_records_; }
+  // Each from the first fallback in use that gives it.
+  [[nodiscard]] const LineShapes& line_shapes() const { return line_shapes_; }
   // Those tied to the start of the line, which an ambiguous prefix must not take from them.
   [[nodiscard]] const std::vector<const Pattern*>& leading_records() const {
     return leading_records_;
@@ -60,6 +62,7 @@ class Catalog {
   std::vector<const PrefixRule*> prefixes_;
   std::vector<Entry> entries_;
   std::vector<Entry> fallback_records_;
+  LineShapes line_shapes_;
   std::vector<const Pattern*> leading_records_;
   std::vector<const FileRule*> file_rules_;
   std::unique_ptr<PatternSet> prefix_set_;

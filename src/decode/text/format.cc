@@ -12,7 +12,7 @@ using Names = std::vector<std::string_view>;
 const Names kPrefixGroups = {"time",   "rank",    "world",   "local", "host",
                              "worker", "channel", "partial", "json",  "rest"};
 const Names kFileGroups = {"rank", "world", "local", "host", "worker"};
-const Names kRecordGroups = {"time", "rank", "world", "epoch", "step", "rest"};
+const Names kRecordGroups = {"time", "rank", "world", "epoch", "step", "rest", "steps_in_epoch"};
 const Names kMessageGroups = {"time",  "rank",       "world",    "host",     "worker", "rest",
                               "epoch", "step",       "total",    "path",     "tensor", "metric",
                               "value", "loss_scale", "interval", "directory"};
@@ -60,6 +60,7 @@ PairSyntax read_syntax(const TomlTable& owner, PairSyntax syntax) {
     throw table->error("separators", "a separator is empty", "write separators = [] for none");
   }
   if (table->has("fillers")) syntax.fillers = table->texts("fillers");
+  if (table->has("nests")) syntax.nests = table->texts("nests");
   syntax.assign = table->text("assign").value_or(syntax.assign);
   read_flag(*table, "value_first", syntax.value_first);
   read_flag(*table, "one_per_field", syntax.one_per_field);
@@ -97,6 +98,7 @@ RecordRule read_record(const TomlTable& table, const PairSyntax& syntax,
                   .step_key = own_or_default("step_key"),
                   .epoch_key = own_or_default("epoch_key"),
                   .rank_key = own_or_default("rank_key"),
+                  .loss_key = Pattern::any_of(table, "loss_key"),
                   .required = each_of(table, "requires"),
                   .unless = own_or_default("unless"),
                   .complete = Pattern::any_of(table, "complete"),
@@ -106,13 +108,14 @@ RecordRule read_record(const TomlTable& table, const PairSyntax& syntax,
   rule.syntax.nulls = rule.null_is_nan_unless.has_value();
   read_flag(table, "step_from_bar", rule.step_from_bar);
   read_flag(table, "redrawn", rule.redrawn);
+  read_flag(table, "repeated", rule.repeated);
   table.reject_unknown_keys();
   for (const auto& [name, index] : rule.pattern.names()) {
     if (!is_among(kRecordGroups, name)) rule.captured_metrics.emplace_back(name, index);
   }
   // Ranks are compared by position. Arrival time cannot stand in: launchers buffer output.
   const bool placed = rule.pattern.has(Group::kStep) || rule.pattern.has(Group::kEpoch) ||
-                      rule.step_key || rule.epoch_key || rule.step_from_bar;
+                      rule.step_key || rule.epoch_key || rule.step_from_bar || rule.repeated;
   if (rule.kind == RecordKind::kTrain && !placed) {
     throw table.error("pattern", "the pattern has no group named 'step'",
                       R"(capture the step, as in batch (?P<step>\d+), or set step_key)");
@@ -218,6 +221,12 @@ Format::Format(const TomlTable& file)
     table.reject_unknown_keys();
   }
   carries_on = Pattern::any_of(file, "carries_on");
+  if (const auto table = guessed ? file.table("lines") : std::nullopt) {
+    shapes = {.table_header = Pattern::any_of(*table, "table_header"),
+              .bar_frame = Pattern::any_of(*table, "bar_frame"),
+              .training_line = Pattern::any_of(*table, "training_line")};
+    table->reject_unknown_keys();
+  }
   for (const TomlTable& table : file.tables("prefix")) {
     prefixes.push_back(read_prefix(table, !is_common()));
   }

@@ -41,6 +41,7 @@ struct RecordRule {
   std::optional<Pattern> step_key;  // Names of pairs that are not metrics but the position.
   std::optional<Pattern> epoch_key;
   std::optional<Pattern> rank_key;
+  std::optional<Pattern> loss_key;      // Names that stand in for the loss in a line without one.
   std::vector<Pattern> required;        // Each is found after the head, or it is no such record.
   std::optional<Pattern> unless;        // Found after the head of a line that only looks like one.
   std::optional<Pattern> complete;      // Found in every line that was not cut short.
@@ -48,7 +49,8 @@ struct RecordRule {
   std::optional<Pattern> block;         // Lines after the head's that hold more of its values.
   std::optional<Pattern> null_is_nan_unless;  // Found in a line whose null loss is only absent.
   bool step_from_bar = false;
-  bool redrawn = false;  // Printed several times for a step; the last one counts.
+  bool repeated = false;  // It needs no position, but counts only if such lines recur.
+  bool redrawn = false;   // Printed several times for a step; the last one counts.
 };
 
 struct MessageRule {
@@ -67,6 +69,13 @@ struct QuoteRule {
   std::optional<Pattern> unless;  // Found there too when the message is meant after all.
 };
 
+// What a fallback parser knows about lines besides their records.
+struct LineShapes {
+  std::optional<Pattern> table_header;   // Names the columns of the rows below it.
+  std::optional<Pattern> bar_frame;      // Ends a frame, where several are glued together.
+  std::optional<Pattern> training_line;  // Worth a word if it goes unread. May capture `value`.
+};
+
 struct Format : Source {
   explicit Format(const TomlTable& file);
 
@@ -79,6 +88,7 @@ struct Format : Source {
   std::vector<FileRule> files;
   std::vector<RecordRule> records;
   std::vector<MessageRule> messages;
+  LineShapes shapes;
   std::vector<QuoteRule> quotes;
   std::optional<Pattern> carries_on;  // Found after a fatal message that the job has survived.
 

@@ -15,11 +15,22 @@ std::vector<LineSearch::Hit> LineSearch::find(std::string_view text, const Forma
   for (const int index : found_) {
     const Catalog::Entry& entry = catalog_.entries()[index];
     const bool applies = entry.prefix != nullptr || format == nullptr || entry.format == format ||
-                         entry.format->is_common();
+                         entry.format->is_common() ||
+                         (entry.message != nullptr && entry.message->kind == EventKind::kFatal);
     Hit hit{.entry = &entry, .until = text.size()};
     if (applies && entry.pattern().find(text, 0, hit.match)) candidates.push_back(hit);
   }
   if (std::ranges::all_of(candidates, [](const Hit& hit) { return hit.entry->prefix; })) return {};
+
+  // A fallback's wording is broad, and must not hide the message that names the rank or the tensor.
+  const auto reports_nonfinite = [](const Hit& hit, bool guessed) {
+    return hit.entry->message != nullptr && is_nonfinite(hit.entry->message->kind) &&
+           hit.entry->format->guessed == guessed;
+  };
+  if (std::ranges::any_of(candidates,
+                          [&](const Hit& hit) { return reports_nonfinite(hit, false); })) {
+    std::erase_if(candidates, [&](const Hit& hit) { return reports_nonfinite(hit, true); });
+  }
 
   std::vector<Hit> hits;
   while (!candidates.empty()) {

@@ -20,7 +20,8 @@ class LineSearch {
 
   // The records, messages and mid-line prefixes in `text`, left to right, without overlap; empty
   // when it holds no record or message. Records are all of one format, by preference `usual`,
-  // which may be null. When `only_usual`, other trainers' messages are passed over.
+  // which may be null. When `only_usual`, other trainers' messages are passed over, unless they are
+  // fatal.
   [[nodiscard]] std::vector<Hit> find(std::string_view text, const Format* usual, bool only_usual);
 
  private:

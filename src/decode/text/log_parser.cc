@@ -37,7 +37,8 @@ LogParser::LogParser(ParserCaches& caches, const LinePrefix& file, ParserState& 
       state_(state),
 
       assembler_(caches.catalog, caches.reader, state, sink),
-      blocks_(caches.catalog, caches.reader, state, assembler_) {}
+      blocks_(caches.catalog, caches.reader, state, assembler_),
+      fallback_(caches.catalog, caches.reader, state, assembler_, blocks_) {}
 
 void LogParser::feed(std::string_view bytes) {
   state_.input.bytes += std::ssize(bytes);
@@ -159,13 +160,12 @@ std::string_view LogParser::take_peeled(const PrefixedLine& peeled, int depth) {
   const std::string_view bare = without_indent(text);
   if (search(bare, prefix, chain)) {
     recognised_ = true;
-  } else if (!rejoining_) {
-    if (!take_remainder(text, prefix, depth) && !bare.empty() && !take_fallback(bare, prefix) &&
-        !blocks_.add(bare, prefix)) {
-      assembler_.pass_over(line_.number, bare);
-      if (tag && tag->rule->tears && tag->text.size() <= kMaxLooseBytes) {
-        stream_of(state_, tag->after).loose = {std::string(tag->text), line_.number, tag->after};
-      }
+  } else if (!rejoining_ && !take_remainder(text, prefix, depth) && !bare.empty()) {
+    const auto outcome = fallback_.take(bare, prefix, line_);
+    if (outcome == FallbackReader::Outcome::kUnread) assembler_.pass_over(line_.number, bare);
+    if (outcome != FallbackReader::Outcome::kRead && tag && tag->rule->tears &&
+        tag->text.size() <= kMaxLooseBytes) {
+      stream_of(state_, tag->after).loose = {std::string(tag->text), line_.number, tag->after};
     }
   }
   if (tag && tag->rule->tears && tag->rule->splits) state_.torn_last = tag->after;
@@ -284,6 +284,12 @@ bool LogParser::search(std::string_view text, LinePrefix prefix, const ParserCac
       }
     }
   }
+  // A bar has no newline, so anything can land behind one.
+  if (recognised && hits.back().entry->message != nullptr &&
+      hits.back().entry->message->kind == EventKind::kProgress &&
+      mentions_loss(text.substr(hits.back().match.end))) {
+    fallback_.take(without_indent(text.substr(hits.back().match.end)), prefix, line_);
+  }
   return recognised;
 }
 
@@ -303,25 +309,6 @@ bool LogParser::take_remainder(std::string_view text, const LinePrefix& prefix, 
   line_.number = line;
   if (recognised_) --state_.input.unrecognised_lines;
   return recognised_;
-}
-
-bool LogParser::take_fallback(std::string_view text, const LinePrefix& prefix) {
-  if (assembler_.format_is_settled()) return false;
-  for (const Catalog::Entry& entry : caches_.catalog.fallback_records()) {
-    Match head;
-    RecordReader::Result result;
-    if (entry.record->step_from_bar && !assembler_.has_bar(prefix)) continue;
-    if (!entry.record->pattern.found_in(text) || !entry.record->pattern.find(text, 0, head) ||
-        !caches_.reader.read(entry, head, text.substr(head.end), result)) {
-      continue;
-    }
-    result.record.may_be_cut = !line_.whole;
-    blocks_.close(stream_of(state_, prefix));
-    assembler_.add_record({entry, prefix, line_.number, text.substr(head.begin)}, result,
-                          RecordAssembler::Beside::kNothing);
-    return true;
-  }
-  return false;
 }
 
 bool is_holding(const ParserState& state) {

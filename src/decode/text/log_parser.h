@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "decode/text/block_reader.h"
+#include "decode/text/fallback/fallback_reader.h"
 #include "decode/text/line_search.h"
 #include "decode/text/line_start_cache.h"
 #include "decode/text/record_assembler.h"
@@ -81,7 +82,6 @@ class LogParser {
   void hold(HeldText& held, std::string_view text, const LinePrefix& prefix);
   bool search(std::string_view text, LinePrefix prefix, const ParserCaches::Chain& chain);
   bool take_remainder(std::string_view text, const LinePrefix& prefix, int depth);
-  bool take_fallback(std::string_view text, const LinePrefix& prefix);
 
   void release_all();
 
@@ -91,6 +91,7 @@ class LogParser {
 
   RecordAssembler assembler_;
   BlockReader blocks_;
+  FallbackReader fallback_;
   Line line_;
   std::optional<LinePrefix> torn_before_;
   bool rejoining_ = false;

@@ -3,6 +3,7 @@
 #include <fast_float/fast_float.h>
 
 #include <cmath>
+#include <limits>
 
 namespace nanwatch {
 namespace {
@@ -24,6 +25,20 @@ std::size_t read_size_unit(std::string_view text, std::size_t end, double& value
   if (power == std::string_view::npos || at(text, last) != 'B') return end;
   value = std::round(std::ldexp(value, 10 * static_cast<int>(power + 1)));
   return last + 1;
+}
+
+// Older Windows runtimes print 1.#INF, -1.#IND and 1.#QNAN, padded with zeros.
+std::size_t read_windows_nonfinite(std::string_view text, std::size_t end, double& value) {
+  if (text[end - 1] != '.') return end;
+  for (const std::string_view word : {"#INF", "#IND", "#QNAN", "#SNAN"}) {
+    if (!text.substr(end).starts_with(word)) continue;
+    value = word == "#INF" ? std::copysign(std::numeric_limits<double>::infinity(), value)
+                           : std::numeric_limits<double>::quiet_NaN();
+    end += word.size();
+    while (at(text, end) == '0') ++end;
+    break;
+  }
+  return end;
 }
 
 // Folds in further parts, as in 1:02:03 or 1,200,000.
@@ -55,6 +70,8 @@ std::size_t read_value(std::string_view text, bool thousands, double& value) {
       return thousands ? read_parts(text, end, next, value) : end;
     case ':':
       return read_parts(text, end, next, value);
+    case '#':
+      return read_windows_nonfinite(text, end, value);
     case '.':
     case '-':
       return is_digit(at(text, end + 1)) ? 0 : end;  // A version or a date.

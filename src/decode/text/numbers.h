@@ -9,8 +9,8 @@ namespace nanwatch {
 
 // Reads the value at the start of `text` and returns its length, or 0 when there is none. Besides
 // decimals it takes every spelling of NaN and infinity that trainers print ("-nan", "nan.0",
-// "Infinity"), H:MM:SS as seconds, and sizes such as 7.4GB as bytes. With `thousands`, "6,120" is
-// one number.
+// "Infinity", "1.#QNAN"), H:MM:SS as seconds, and sizes such as 7.4GB as bytes. With `thousands`,
+// "6,120" is one number.
 [[nodiscard]] std::size_t read_value(std::string_view text, bool thousands, double& value);
 
 // The whole of a capture as a value.

@@ -25,6 +25,7 @@ class Scanner {
     while (at_ < text_.size() && pairs_.size() < kMaxPairs) {
       // The value is tried first, because the padding in "loss:  6.4" can look like a separator.
       if (syntax_.assign.find(text_[at_]) != std::string::npos && take_value(at_ + 1)) continue;
+      follow_nesting();
       if (!take_bracket() && !take_separator()) ++at_;
     }
     end_field();
@@ -54,6 +55,15 @@ class Scanner {
     at_ += found->size();
     start_field();
     return true;
+  }
+
+  void follow_nesting() {
+    if (syntax_.nests.empty()) return;
+    if (text_[at_] == '}' && depth_ > 0 && --depth_ == 0) group_ = {};
+    if (text_[at_] != '{') return;
+    const std::string_view key = strip(text_.substr(name_, at_ - name_));
+    if (depth_ == 0 && std::ranges::find(syntax_.nests, key) == syntax_.nests.end()) return;
+    if (depth_++ == 0) group_ = key;
   }
 
   bool take_bracket() {
@@ -120,6 +130,7 @@ class Scanner {
   std::size_t first_in_field_ = 0;
   std::string_view group_;
   int brackets_ = 0;
+  int depth_ = 0;  // Of braces, from the one that a key in `nests` opened.
   std::vector<Pair> pairs_;
 };
 

@@ -12,6 +12,7 @@ struct PairSyntax {
   std::vector<std::string> separators = {","};
   std::string assign = "=:";         // Characters that may stand between a name and its value.
   std::vector<std::string> fillers;  // Words that name nothing, like "over" in "over 12 frames".
+  std::vector<std::string> nests;    // With "loss" here, "loss: {a: 1}" is named "loss/a".
   bool value_first = false;          // A value with no name takes the words after it.
   bool one_per_field = false;        // Names may hold numbers, so a field's last one is the value.
   bool brackets = false;             // "tot[a=1]" is named "tot/a"; the first bracket adds nothing.

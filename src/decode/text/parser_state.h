@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "decode/text/line_prefix.h"
 #include "decode/text/line_splitter.h"
@@ -65,8 +66,11 @@ struct ProcessOutput {
   HeldText loose;                // The last line, if nothing was recognised in it.
   std::optional<HeldRecord> held;
   std::optional<OpenBlock> block;
-  Position drawn;                      // Of the last redrawn record that was delivered.
-  std::int64_t training_total = 0;     // Tells the training bar from others.
+  std::vector<std::string> columns;  // Of the latest table header.
+  std::int64_t steps_in_epoch = 0;   // What the first bar since the epoch's heading counted to.
+  std::optional<Rank> record_rank;   // The one rank that its records have named, or -1 for several.
+  Position drawn;                    // Of the last redrawn record that was delivered.
+  std::int64_t training_total = 0;   // Tells the training bar from others.
   std::optional<ProgressFrame> frame;  // Of the training bar, since the last record.
   std::optional<ProgressFrame> other_frame;
   std::set<std::string> awaited;  // Messages whose `follows` has just been seen.
@@ -75,7 +79,8 @@ struct ProcessOutput {
 };
 BOOST_DESCRIBE_STRUCT(ProcessOutput, (),
                       (label, host, tied_rank, mixed, world, torn, loose, held, drawn,
-                       training_total, frame, other_frame, awaited, epoch, epoch_format, block))
+                       training_total, frame, other_frame, awaited, epoch, epoch_format, block,
+                       columns, steps_in_epoch, record_rank))
 
 struct StreamKey {
   Rank task = -1;
@@ -86,6 +91,27 @@ struct StreamKey {
   friend auto operator<=>(const StreamKey&, const StreamKey&) = default;
 };
 BOOST_DESCRIBE_STRUCT(StreamKey, (), (task, local, host, worker))
+
+// Lines that look like training records, but were not read as any.
+struct UnreadLines {
+  std::int64_t count = 0;
+  std::int64_t in_a_row = 0;  // With no record between them, up to `last_line`.
+  std::int64_t last_line = 0;
+  HeldText example;  // The first with a non-finite loss, or else the first of the row.
+  bool nonfinite = false;
+};
+BOOST_DESCRIBE_STRUCT(UnreadLines, (), (count, in_a_row, last_line, example, nonfinite))
+
+// What the fallback has learnt about a file.
+struct FallbackState {
+  std::int64_t lines_with_step = 0;  // Records that gave their step in their own line.
+  // Lines that are believed only if they recur, by the name of their loss.
+  std::map<std::string, std::vector<HeldText>> on_trial;
+  // Losses whose lines give no step, each with the metric that counts instead, if there is one.
+  std::map<std::string, std::string> counters;
+  UnreadLines unread;
+};
+BOOST_DESCRIBE_STRUCT(FallbackState, (), (lines_with_step, on_trial, counters, unread))
 
 struct ParserState {
   LineSplitter lines;
@@ -99,9 +125,13 @@ struct ParserState {
   bool tasks_are_nodes = false;         // Each launcher task holds several ranks.
   std::optional<LogTime> yearless_time;  // The latest, to notice New Year.
   HeldText example;                      // The unrecognised line most like a training line.
+  std::int64_t last_record_line = 0;     // Validation aside.
+  bool last_record_guessed = false;
+  FallbackState fallback;
 };
 BOOST_DESCRIBE_STRUCT(ParserState, (),
                       (lines, input, records_by_format, streams, torn_texts, open_blocks,
-                       redrawn_line, torn_last, tasks_are_nodes, yearless_time, example))
+                       redrawn_line, torn_last, tasks_are_nodes, yearless_time, example,
+                       last_record_line, last_record_guessed, fallback))
 
 }  // namespace nanwatch

@@ -39,10 +39,11 @@ enum class Group : std::uint8_t {
   kLossScale,
   kInterval,
   kDirectory,
+  kStepsInEpoch,
 };
 BOOST_DESCRIBE_ENUM(Group, kTime, kRank, kWorld, kLocal, kHost, kWorker, kChannel, kPartial, kJson,
                     kRest, kEpoch, kStep, kTotal, kPath, kTensor, kMetric, kValue, kLossScale,
-                    kInterval, kDirectory)
+                    kInterval, kDirectory, kStepsInEpoch)
 
 inline constexpr std::size_t kMaxCaptures = 15;
 

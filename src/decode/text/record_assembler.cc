@@ -19,8 +19,8 @@ std::optional<ProgressFrame> training_frame(const ProcessOutput& stream) {
   return stream.frame ? stream.frame : stream.other_frame;
 }
 
-bool mentions_loss(std::string_view text) {
-  return text.find("oss") != std::string_view::npos || text.find("OSS") != std::string_view::npos;
+std::optional<double> heading_epoch(const ProcessOutput& stream, const Source& source) {
+  return stream.epoch && stream.epoch_format == source.name ? stream.epoch : std::nullopt;
 }
 
 LogTime past_new_year(LogTime time, std::optional<LogTime>& latest) {
@@ -46,7 +46,8 @@ RecordAssembler::RecordAssembler(const Catalog& catalog, RecordReader& reader, P
 void RecordAssembler::add_record(const Found& found, RecordReader::Result& result, Beside beside) {
   ProcessOutput& stream = stream_of(state_, found.prefix);
   const RecordRule& rule = *found.entry.record;
-  const Position position = result.record.position;
+  Position position = result.record.position;
+  if (rule.redrawn && !position.epoch) position.epoch = heading_epoch(stream, *found.entry.format);
   stream.loose.text.clear();
   if (rule.redrawn && stream.drawn == position) return;
   const bool wants_step = rule.step_from_bar && !position.step && rule.kind == RecordKind::kTrain;
@@ -93,12 +94,19 @@ bool RecordAssembler::add_message(const Found& found, const Match& match) {
   }
   Message message;
   fill(message, stream, found);
+  // Trainers are built on one another, so one's fatal message holds in another's log.
+  if (rule.kind == EventKind::kFatal && usual_ != nullptr && usual_ != found.entry.format)
+    message.source = nullptr;
+  // Skips are weighed against records, so they must be the same worker's.
+  if (rule.kind == EventKind::kSkip && !message.worker.rank && stream.record_rank >= 0)
+    message.worker.rank = stream.record_rank;
   if (const auto time = parse_log_time(match[Group::kTime])) message.time = time;
   message.position = {value_of(match[Group::kEpoch]), counter_of(match[Group::kStep])};
   if (!(message.position.epoch.value_or(0) < 1e15)) message.position.epoch.reset();
   if (rule.kind == EventKind::kSetting && message.position.epoch) {
     stream.epoch = message.position.epoch;
     stream.epoch_format = found.entry.format->name;
+    stream.steps_in_epoch = 0;
   }
   message.format = found.entry.format;
   message.rule = &rule;
@@ -203,9 +211,7 @@ void RecordAssembler::deliver(ProcessOutput& stream, const Found& found,
   if (result.null_loss && !state_.records_by_format.contains(record.source->name)) {
     return pass_over(found.line, found.text);
   }
-  if (stream.epoch && !record.position.epoch && stream.epoch_format == record.source->name) {
-    record.position.epoch = stream.epoch;
-  }
+  if (!record.position.epoch) record.position.epoch = heading_epoch(stream, *record.source);
   if (frame) {
     record.position.step = frame->step;
     record.step_from_bar = true;
@@ -215,6 +221,10 @@ void RecordAssembler::deliver(ProcessOutput& stream, const Found& found,
   if (result.rank || result.time || result.world) {
     LinePrefix prefix = found.prefix;
     if (result.rank) prefix.own_rank = prefix.rank_from(result.rank);
+    if (result.rank) {
+      const bool same = !stream.record_rank || stream.record_rank == prefix.own_rank;
+      stream.record_rank = same ? prefix.own_rank : -1;
+    }
     if (result.world) prefix.world = prefix.rank_from(result.world);
     if (result.time) prefix.time = result.time;
     fill(record, stream, {found.entry, prefix, found.line, found.text});
@@ -224,7 +234,11 @@ void RecordAssembler::deliver(ProcessOutput& stream, const Found& found,
   }
   if (result.over_limit) ++state_.input.over_limit_lines;
   // Validation lines are too alike among trainers to tell which one this is.
-  if (record.layout->kind != RecordKind::kValidation) count(*found.entry.format);
+  if (record.layout->kind != RecordKind::kValidation) {
+    count(*found.entry.format);
+    state_.last_record_line = found.line;
+    state_.last_record_guessed = record.source->guessed;
+  }
   sink_.on_record(record);
 }
 

@@ -8,6 +8,11 @@
 
 namespace nanwatch {
 
+// A quick test that spares most lines a search.
+[[nodiscard]] inline bool mentions_loss(std::string_view text) {
+  return text.find("oss") != std::string_view::npos || text.find("OSS") != std::string_view::npos;
+}
+
 // Delivers what was found in lines, holding back a record until it is whole: one cut short, one
 // whose step is in the next progress bar, and one that will be redrawn.
 class RecordAssembler {

@@ -1,6 +1,7 @@
 #include "decode/text/record_reader.h"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <limits>
 
@@ -27,7 +28,9 @@ bool is_noise(const RecordRule& rule, const Layout& layout, const Position& posi
   if (layout.kind == RecordKind::kValidation) {
     return !layout.first(Role::kLoss) && !layout.first(Role::kValidation);
   }
-  if (rule.step_from_bar) return !layout.primary;
+  if (rule.step_from_bar || rule.repeated) return !layout.primary;
+  if (rule.pattern.has(Group::kEpoch) && !rule.pattern.has(Group::kStep))
+    return !layout.primary || !position.known();
   return !layout.primary || !(layout.kind == RecordKind::kTrain ? position.step.has_value()
                                                                 : position.epoch.has_value());
 }
@@ -36,7 +39,15 @@ std::optional<double> plausible_counter(std::optional<double> value) {
   return value && *value >= 0 && *value < kLargestCounter ? value : std::nullopt;
 }
 
-void choose_leading_metrics(const Format& format, Layout& layout) {
+// The K of "step:2K".
+double multiplier_at(std::string_view text) {
+  if (text.empty() || (text.size() > 1 && std::isalpha(static_cast<unsigned char>(text[1])) != 0))
+    return 1;
+  if (text[0] == 'K' || text[0] == 'k') return 1e3;
+  return text[0] == 'M' ? 1e6 : 1;
+}
+
+void choose_leading_metrics(const Format& format, const RecordRule& rule, Layout& layout) {
   const auto find = [&](const auto& wanted) -> std::optional<std::size_t> {
     const auto found = std::ranges::find_if(layout.metrics, wanted);
     if (found == layout.metrics.end()) return std::nullopt;
@@ -54,6 +65,10 @@ void choose_leading_metrics(const Format& format, Layout& layout) {
   if (!layout.primary && format.guessed && layout.kind != RecordKind::kValidation) {
     // In a home-made loop, a "running_loss" that stands alone is all there is to judge by.
     layout.primary = find([](const Metric& metric) { return metric.role == Role::kRunningMean; });
+    if (layout.primary) layout.metrics[*layout.primary].role = Role::kLoss;
+  }
+  if (!layout.primary) {
+    layout.primary = find([&](const Metric& metric) { return names(rule.loss_key, metric.name); });
     if (layout.primary) layout.metrics[*layout.primary].role = Role::kLoss;
   }
   layout.decaying =
@@ -118,7 +133,8 @@ bool RecordReader::follow(const Shape& shape, const Catalog::Entry& entry, const
       result.values.push_back(value);
     } else if (slot.use != Use::kDrop && plausible_counter(value)) {
       if (slot.use == Use::kEpoch) position.epoch = value;
-      if (slot.use == Use::kStep) position.step = std::llround(value);
+      if (slot.use == Use::kStep)
+        position.step = std::llround(std::min(value * shape.step_unit, kLargestCounter));
       if (slot.use == Use::kRank) result.rank = std::llround(value);
     }
   }
@@ -174,6 +190,7 @@ RecordReader::Shape RecordReader::learn(const Catalog::Entry& entry, const Match
     Use use = Use::kDrop;
     if (names(rule.step_key, pair.name) && !taken(Use::kStep)) {
       use = Use::kStep;
+      shape.step_unit = multiplier_at(body.substr(pair.end));
     } else if (names(rule.epoch_key, pair.name) && !taken(Use::kEpoch)) {
       use = Use::kEpoch;
     } else if (names(rule.rank_key, pair.name) && !taken(Use::kRank)) {
@@ -187,13 +204,13 @@ RecordReader::Shape RecordReader::learn(const Catalog::Entry& entry, const Match
   shape.tail = body.substr(at);
   shape.over_limit = pairs.size() == kMaxPairs;
 
-  choose_leading_metrics(*entry.format, layout);
+  choose_leading_metrics(*entry.format, rule, layout);
   // Noise must not use up the table of layouts.
   const bool judged = layout.primary || std::ranges::find(layout.metrics, Role::kValidation,
                                                           &Metric::role) != layout.metrics.end();
   const bool placed = layout.kind == RecordKind::kValidation || taken(Use::kStep) ||
                       taken(Use::kEpoch) || rule.pattern.has(Group::kStep) ||
-                      rule.pattern.has(Group::kEpoch) || rule.step_from_bar;
+                      rule.pattern.has(Group::kEpoch) || rule.step_from_bar || rule.repeated;
   if ((entry.format->guessed && !(judged && placed)) || (layout.metrics.empty() && shape.complete))
     return shape;
   shape.layout = layouts_.intern(layout, LayoutTable::Room::kLimited);

@@ -55,6 +55,7 @@ class RecordReader {
     std::vector<ValueSlot> slots;
     std::string tail;
     const Layout* layout = nullptr;
+    double step_unit = 1;
     bool complete = true;
     bool holds_tag = false;
     bool null_loss = false;

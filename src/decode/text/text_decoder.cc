@@ -4,6 +4,7 @@
 #include <mutex>
 #include <set>
 
+#include "decode/text/fallback/unread_lines.h"
 #include "decode/text/log_parser.h"
 #include "decode/text/numbers.h"
 #include "util/text.h"
@@ -136,7 +137,8 @@ class TextDecoder final : public Decoder {
             .holding = is_holding(state_),
             .tasks_are_nodes = state_.tasks_are_nodes,
             .unread_line = state_.example.line,
-            .unread_text = state_.example.text};
+            .unread_text = state_.example.text,
+            .unread_records = unread_records(state_)};
   }
 
   [[nodiscard]] saved::Any save() const override {

@@ -1,0 +1,178 @@
+#include "decode/text/fallback/fallback_reader.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "decode/text/fallback/table.h"
+#include "decode/text/fallback/trial.h"
+#include "decode/text/fallback/unread_lines.h"
+#include "decode/text/numbers.h"
+#include "decode/text/streams.h"
+
+namespace nanwatch {
+namespace {
+
+constexpr std::size_t kMostLossNames = 64;
+constexpr std::size_t kMaxTrialLineBytes = 8192;
+
+}  // namespace
+
+FallbackReader::Outcome FallbackReader::take(std::string_view text, const LinePrefix& prefix,
+                                             const Line& line) {
+  const bool settled = assembler_.format_is_settled();
+  if (settled && !mentions_loss(text)) {
+    return state_.open_blocks > 0 && blocks_.add(text, prefix) ? Outcome::kRead : Outcome::kUnread;
+  }
+  const auto row = row_with_names(stream_of(state_, prefix).columns, text);
+  if ((row && take_record(Rules::kWithPosition, *row, prefix, line)) ||
+      take_frames(text, prefix, line))
+    return Outcome::kRead;
+  const LineShapes& shapes = catalog_.line_shapes();
+  if (!settled && shapes.table_header && shapes.table_header->found_in(text)) {
+    stream_of(state_, prefix).columns = table_columns(text);
+    return Outcome::kRead;
+  }
+  if (!settled && take_heading(text, prefix, line)) return Outcome::kHeading;
+  if (blocks_.add(text, prefix)) return Outcome::kRead;
+  // Beside lines that give their step, those that give none are details or summaries.
+  if (!settled && state_.fallback.lines_with_step == 0 &&
+      take_record(Rules::kRepeated, text, prefix, line))
+    return Outcome::kRead;
+  note_unread(state_, shapes, line.number, text);
+  return Outcome::kUnread;
+}
+
+// A log that has lost its carriage returns has many frames of a bar in one line.
+bool FallbackReader::take_frames(std::string_view text, const LinePrefix& prefix,
+                                 const Line& line) {
+  const std::optional<Pattern>& frame = catalog_.line_shapes().bar_frame;
+  bool taken = false;
+  Match first;
+  Match next;
+  for (bool more = frame && frame->find(text, 0, first); more;) {
+    const std::string_view rest = without_indent(text.substr(first.end));
+    more = first.end > 0 && frame->find(rest, 0, next);
+    if (!more) break;
+    taken = take_record(Rules::kWithPosition, text.substr(0, first.end), prefix, line) || taken;
+    text = rest;
+    first = next;
+  }
+  return take_record(Rules::kWithPosition, text, prefix, line) || taken;
+}
+
+bool FallbackReader::take_record(Rules rules, std::string_view text, const LinePrefix& prefix,
+                                 const Line& line) {
+  Reading reading;
+  if (!read(rules, text, prefix, reading)) return false;
+  // A validation value under a heading is one more line of that block.
+  if (state_.open_blocks > 0 && !reading.result.record.position.known() &&
+      blocks_.add(text, prefix))
+    return true;
+  if (is_other_bar(reading, prefix)) return true;
+  const bool doubted = rules == Rules::kRepeated
+                           ? !stream_of(state_, prefix).epoch &&
+                                 !state_.fallback.counters.contains(reading.loss_name())
+                           : assembler_.format_is_settled() && !state_.last_record_guessed;
+  if (doubted &&
+      (reading.result.record.layout->kind == RecordKind::kValidation ||
+       text.size() > kMaxTrialLineBytes ||
+       !passes_trial(rules, reading.loss_name(), {std::string(text), line.number, prefix}))) {
+    return false;
+  }
+  reading.result.record.may_be_cut = !line.whole;
+  deliver(reading, text, prefix, line.number);
+  return true;
+}
+
+bool FallbackReader::take_heading(std::string_view text, const LinePrefix& prefix,
+                                  const Line& line) {
+  // Where records fit in one line, a count without a loss is that of something else.
+  if (std::cmp_greater_equal(state_.fallback.lines_with_step, kLinesInTrial) &&
+      !mentions_loss(text))
+    return false;
+  const std::vector<Catalog::Entry>& entries = catalog_.fallback_records();
+  const auto found = std::ranges::find_if(entries, [&](const Catalog::Entry& entry) {
+    return entry.record->block && entry.record->pattern.found_in(text);
+  });
+  if (found == entries.end()) return false;
+  blocks_.open({*found, prefix, line.number, text});
+  return true;
+}
+
+bool FallbackReader::read(Rules rules, std::string_view text, const LinePrefix& prefix,
+                          Reading& reading) {
+  for (const Catalog::Entry& entry : catalog_.fallback_records()) {
+    const RecordRule& rule = *entry.record;
+    if (rule.block || rule.repeated != (rules == Rules::kRepeated)) continue;
+    if (rule.step_from_bar && (assembler_.format_is_settled() || !assembler_.has_bar(prefix)))
+      continue;
+    if (rule.pattern.found_in(text) && rule.pattern.find(text, 0, reading.head) &&
+        reader_.read(entry, reading.head, text.substr(reading.head.end), reading.result)) {
+      reading.entry = &entry;
+      return true;
+    }
+  }
+  return false;
+}
+
+// An evaluation can draw the same bar as training does, but it counts to another number.
+bool FallbackReader::is_other_bar(const Reading& reading, const LinePrefix& prefix) {
+  const auto steps = counter_of(reading.head[Group::kStepsInEpoch]);
+  ProcessOutput& stream = stream_of(state_, prefix);
+  if (!steps || !stream.epoch) return false;
+  if (stream.steps_in_epoch == 0) stream.steps_in_epoch = *steps;
+  return stream.steps_in_epoch != *steps;
+}
+
+bool FallbackReader::passes_trial(Rules rules, const std::string& loss_name, HeldText line) {
+  FallbackState& known = state_.fallback;
+  if (known.on_trial.size() == kMostLossNames && !known.on_trial.contains(loss_name))
+    known.on_trial.clear();
+  std::vector<HeldText>& waiting = known.on_trial[loss_name];
+  // A second format has taken over only if the first has fallen silent.
+  const bool interrupted = rules == Rules::kWithPosition && !waiting.empty() &&
+                           state_.last_record_line > waiting.back().line;
+  if (interrupted) waiting.clear();
+  if (waiting.size() == kLinesInTrial) waiting.erase(waiting.begin());
+  waiting.push_back(std::move(line));
+  if (waiting.size() < kLinesInTrial) return false;
+
+  std::array<Reading, kLinesInTrial> readings;
+  std::array<Record, kLinesInTrial> records;
+  for (std::size_t index = 0; index < kLinesInTrial; ++index) {
+    if (!read(rules, waiting[index].text, waiting[index].prefix, readings[index])) return false;
+    records[index] = readings[index].result.record;
+  }
+  if (rules == Rules::kWithPosition) {
+    if (!positions_advance(records)) return false;
+  } else {
+    if (!loss_moves(records) || known.counters.size() == kMostLossNames) return false;
+    known.counters[loss_name] = rising_counter(records);
+  }
+  for (std::size_t index = 0; index + 1 < kLinesInTrial; ++index) {
+    const HeldText& earlier = waiting[index];
+    --state_.input.unrecognised_lines;
+    forget_unread(state_, earlier.line);
+    deliver(readings[index], earlier.text, earlier.prefix, earlier.line);
+  }
+  known.on_trial.erase(loss_name);
+  return true;
+}
+
+void FallbackReader::deliver(Reading& reading, std::string_view text, const LinePrefix& prefix,
+                             std::int64_t line) {
+  Record& record = reading.result.record;
+  const RecordAssembler::Found found{*reading.entry, prefix, line, text.substr(reading.head.begin)};
+  blocks_.close(stream_of(state_, prefix));
+  if (reading.entry->record->repeated) {
+    const auto counter = state_.fallback.counters.find(reading.loss_name());
+    if (counter != state_.fallback.counters.end())
+      record.position.step = counter_in(record, counter->second);
+    return assembler_.add_whole_record(found, reading.result);
+  }
+  if (record.layout->kind == RecordKind::kTrain) ++state_.fallback.lines_with_step;
+  assembler_.add_record(found, reading.result, RecordAssembler::Beside::kNothing);
+}
+
+}  // namespace nanwatch
