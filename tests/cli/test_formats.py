@@ -123,7 +123,10 @@ class FormatsTest(ProgramTest):
             "",
             " count    line  commonest shapes that matched nothing",
             "     2       2  warm N",
-            "     1       4  cold"])
+            "     1       4  cold",
+            "",
+            "attempt  placed by   log",
+            f"      1  default     {log}:1  rank 3, 1 record"])
 
     def test_a_wrong_parser_file_stops_the_command(self):
         self.write("mine/a.toml", "name = 'a'\n\n[[record]]\npattern = 'step ('\n")

@@ -48,15 +48,12 @@ bool FallbackReader::take_frames(std::string_view text, const LinePrefix& prefix
                                  const Line& line) {
   const std::optional<Pattern>& frame = catalog_.line_shapes().bar_frame;
   bool taken = false;
-  Match first;
-  Match next;
-  for (bool more = frame && frame->find(text, 0, first); more;) {
-    const std::string_view rest = without_indent(text.substr(first.end));
-    more = first.end > 0 && frame->find(rest, 0, next);
-    if (!more) break;
-    taken = take_record(Rules::kWithPosition, text.substr(0, first.end), prefix, line) || taken;
+  for (Match cut; frame && frame->find(text, 0, cut) && cut.end > 0;) {
+    const std::string_view rest = without_indent(text.substr(cut.end));
+    // What follows the last frame may be its values.
+    if (cut[Group::kRest].empty() && !frame->found_in(rest)) break;
+    taken = take_record(Rules::kWithPosition, text.substr(0, cut.end), prefix, line) || taken;
     text = rest;
-    first = next;
   }
   return take_record(Rules::kWithPosition, text, prefix, line) || taken;
 }
