@@ -18,7 +18,7 @@ LogFile::LogFile(LogState saved, const RunDecoders& decoders, std::shared_ptr<Fo
 
 bool LogFile::feed(const Chunk& chunk, const ReadTime& time) {
   if (!decoder_ && !chunk.bytes.empty()) {
-    state.decoder = decoders_.choose(chunk.cursor.path, chunk.bytes);
+    state.decoder = decoders_.choose(chunk.cursor.path, chunk.bytes, named);
     if (state.decoder.empty()) return false;
     decoder_ = decoders_.open(state.decoder, chunk.cursor.path, {});
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "decode/metrics/metric_decoders.h"
 #include "decode/text/text_decoder.h"
 #include "tail/compression.h"
 
@@ -9,7 +10,9 @@ namespace nanwatch {
 namespace {
 
 // The table of decoders. Text takes almost anything, so it comes last.
-std::vector<DecoderKind> all_decoders(std::vector<DecoderKind> kinds, const Catalog& catalog) {
+std::vector<DecoderKind> all_decoders(std::vector<DecoderKind> kinds, const MetricNames& names,
+                                      const Catalog& catalog) {
+  std::ranges::move(metric_decoders(names, catalog), std::back_inserter(kinds));
   kinds.push_back(text_decoder(catalog));
   return kinds;
 }
@@ -47,7 +50,8 @@ ParsersAndRules::ParsersAndRules(const Options& options)
     : user_rules_(options.rules_file.empty() ? std::nullopt
                                              : std::optional(TomlTable::load(options.rules_file))),
       catalog_({options.parser_folders, options.format, own_messages(user_rules_)}),
-      decoders_(all_decoders(options.more_decoders, catalog_)),
+      format_is_given_(!options.format.empty()),
+      decoders_(all_decoders(options.more_decoders, metric_names_, catalog_)),
       rule_book_(sources_of(decoders_), user_rules_, compile_name_filter) {}
 
 bool ParsersAndRules::looks_for(std::string_view name) const {

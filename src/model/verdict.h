@@ -161,6 +161,9 @@ struct Attempt {
   // The last good record before the onset and any precursor that leads straight into it. A
   // checkpoint saved later may be doomed. Empty when no record qualifies.
   std::optional<Position> safe_until;
+  // A count of updates that is no later than `safe_until`, from a metric file. A checkpoint holds
+  // such a count, where a log may give only an epoch, or a batch within one.
+  std::optional<std::int64_t> safe_global_step;
   std::vector<SaveLine> saves;                  // In order; the latest few hundred.
   std::string working_directory;                // The trainer's, where the log gives it.
   std::vector<std::string> checkpoint_folders;  // Likewise; may be relative.

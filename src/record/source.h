@@ -16,6 +16,7 @@ struct Source {
   std::string step_word = "step";  // The trainer's own: "batch", "iteration".
   bool guessed = false;            // Read by a parser that takes almost anything with a loss.
   bool buffered = false;           // Written in batches, so its silence proves no stall.
+  bool whole_history = false;      // Each file repeats the run from its start, so one is enough.
   bool loss_required = false;      // A training record without a loss means that it was NaN.
   bool loss_is_reduced = false;    // All ranks give the same loss.
   bool negative_is_placeholder = false;

@@ -51,6 +51,7 @@ RunHistory::Attempt summary_of(const Attempt& attempt, std::span<const Attempt> 
   }
   if (summary.diverged) {
     summary.safe = attempt.safe_until;
+    summary.safe_global_step = attempt.safe_global_step;
     if (attempt.onset) summary.onset = attempt.onset->position;
   } else {
     summary.safe = summary.furthest;

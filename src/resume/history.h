@@ -23,6 +23,7 @@ struct RunHistory {
     // It went on from weights that an earlier attempt had ruined, and its loss never came back.
     // Whatever its own status, it counts as diverged, with no `safe` record.
     bool inherited_trouble = false;
+    std::optional<std::int64_t> safe_global_step;  // As in the verdict.
   };
 
   // A copy that an earlier scan of the run kept. Its original may be gone by now.
@@ -41,7 +42,8 @@ struct RunHistory {
   std::optional<WallTime> read_at;  // Set while the job may still be saving.
 };
 BOOST_DESCRIBE_STRUCT(RunHistory::Attempt, (),
-                      (diverged, safe, onset, furthest, saves, first, finished, inherited_trouble))
+                      (diverged, safe, onset, furthest, saves, first, finished, inherited_trouble,
+                       safe_global_step))
 BOOST_DESCRIBE_STRUCT(RunHistory::Copy, (), (path, original))
 BOOST_DESCRIBE_STRUCT(RunHistory, (),
                       (run, step_word, paths, bases, folders, attempts, kept, read_at))

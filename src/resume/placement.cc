@@ -24,6 +24,7 @@ std::optional<Position> safe_position(const RunHistory& history, std::size_t att
 std::optional<bool> in_time_for(std::size_t diverged, const SaveEvidence& save,
                                 const RunHistory& history) {
   const RunHistory::Attempt& attempt = history.attempts[diverged];
+  if (save.mark.step && save.mark.step <= attempt.safe_global_step) return true;
   if (attempt.safe) return saved_by(save, *attempt.safe);
   // With no good record of its own, it has spoilt all that it can have saved.
   const bool its_own = save.line != nullptr ? save.attempt == diverged

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 namespace nanwatch {
 namespace {
@@ -200,6 +201,44 @@ std::vector<AttemptLogs> attach_to_launches(GroupedLaunches grouped,
                     std::make_move_iterator(own.begin()), std::make_move_iterator(own.end()));
   }
   return launches;
+}
+
+std::vector<AttemptLogs> attach_in_order(GroupedLaunches grouped,
+                                         std::vector<PlacedSegment> segments,
+                                         std::string_view source) {
+  constexpr std::chrono::minutes kLastWords{1};
+  if (grouped.launches.empty()) return attach_to_launches(std::move(grouped), segments, source);
+  // A metric file that holds only validation shares its clock with the others.
+  const auto own = std::ranges::stable_partition(
+      segments, [&](const PlacedSegment& placed) { return placed.segment->source != source; });
+  HomeFinder finder(grouped);
+  for (const PlacedSegment& placed : own) {
+    const std::size_t home = std::min(finder.find(placed).index, grouped.launches.size() - 1);
+    grouped.launches[home].attached.push_back(placed);
+  }
+  segments.erase(own.begin(), own.end());
+
+  const auto ended_by = [&](std::size_t launch, const PlacedSegment& placed, Duration slack) {
+    const auto& written = grouped.periods[launch].last_modified;
+    return !written || !placed.log->modified || *written <= *placed.log->modified + slack;
+  };
+  std::size_t index = grouped.launches.size();
+  std::vector<AttemptLogs> console = launches_without_records(std::move(segments), source);
+  for (AttemptLogs& printed : console | std::views::reverse) {
+    if (index-- == 0) break;
+    for (PlacedSegment& placed : printed.attached) {
+      // A log that had fallen silent is an earlier launch's, where there is one.
+      std::size_t home = index;
+      while (home > 0 && !ended_by(home, placed, kLastWords) &&
+             ended_by(home - 1, placed, kLastWords) &&
+             placed.log->modified <
+                 grouped.periods[home - 1].last_modified.value_or(WallTime()) + kLastWords)
+        --home;
+      if (ended_by(home, placed, kLongAgo))
+        grouped.launches[home].attached.push_back(std::move(placed));
+    }
+  }
+  return std::move(grouped.launches);
 }
 
 }  // namespace nanwatch

@@ -25,7 +25,8 @@ bool ranks_only_count_up(const LogSummary& summary) {
 
 }  // namespace
 
-std::vector<AttemptLogs> find_launches(std::span<const LogView> logs, std::string_view source) {
+std::vector<AttemptLogs> find_launches(std::span<const LogView> logs, std::string_view source,
+                                       Pairing pairing) {
   std::vector<const LogView*> by_name;
   for (const LogView& log : logs) by_name.push_back(&log);
   std::ranges::sort(by_name, {}, &LogView::name_order);
@@ -50,7 +51,10 @@ std::vector<AttemptLogs> find_launches(std::span<const LogView> logs, std::strin
     }
   }
   sort_by_evidence(with_records);
-  return attach_to_launches(group_into_launches(join_histories(with_records)), others, source);
+  GroupedLaunches grouped = group_into_launches(join_histories(with_records));
+  return pairing == Pairing::kInOrder
+             ? attach_in_order(std::move(grouped), std::move(others), source)
+             : attach_to_launches(std::move(grouped), others, source);
 }
 
 }  // namespace nanwatch

@@ -6,6 +6,18 @@
 #include "detect/attempts/timeline.h"
 
 namespace nanwatch {
+namespace {
+
+// A metric file names no trainer, so beside one the console is taken at its word, apart from
+// warnings about its own records, which the file repeats.
+bool counts_beside(const Source* source, const EventTally& tally, const Segment& segment) {
+  if (tally.applies_to(source == nullptr ? "" : source->name)) return true;
+  return source != nullptr && source->buffered &&
+         (!segment.has_records() ||
+          (tally.source == segment.source && tally.kind != EventKind::kWarning));
+}
+
+}  // namespace
 
 AttemptEvidence::AttemptEvidence(const AttemptLogs& of, const Source* run_source,
                                  const Rules& run_rules)
@@ -79,8 +91,8 @@ void AttemptEvidence::add_events(const PlacedSegment& placed,
   for (const EventTally& tally : placed.segment->events) {
     const auto earlier = std::span(events).subspan(repeats_from, repeats_until - repeats_from);
     const auto is_same = [&](const PlacedEvent& event) { return event.tally->name == tally.name; };
-    if (!tally.applies_to(source == nullptr ? "" : source->name) ||
-        std::ranges::any_of(earlier, is_same) || is_long_before(tally.latest.point.time, began_)) {
+    if (!counts_beside(source, tally, *placed.segment) || std::ranges::any_of(earlier, is_same) ||
+        is_long_before(tally.latest.point.time, began_)) {
       continue;
     }
     events.push_back(

@@ -12,6 +12,7 @@
 #include "detect/verdict/findings.h"
 #include "detect/verdict/onset.h"
 #include "detect/verdict/timings.h"
+#include "detect/verdict/witnesses.h"
 #include "util/text.h"
 
 namespace nanwatch {
@@ -125,32 +126,18 @@ void report_other_sources(std::span<const LogView> logs, const RuleBook& rule_bo
   }
 }
 
-}  // namespace
-
-const Source* leading_source(std::span<const LogView> logs, const RuleBook& rule_book) {
-  CountBySource counts = count_records(logs);
-  if (counts.empty()) counts = count_nonfinite_events(logs);
-  const Source* best = nullptr;
-  std::int64_t best_weight = 0;
-  for (const auto& [name, count] : counts) {
-    const Source* source = rule_book.source(name);
-    if (source == nullptr || source->weight_of(count) <= best_weight) continue;
-    best_weight = source->weight_of(count);
-    best = source;
-  }
-  return best;
-}
-
-Judgement judge(std::span<const LogView> logs, const RuleBook& rule_book,
-                const Circumstances& given) {
-  const Source* source = leading_source(logs, rule_book);
+// Attempts are rebuilt from the records of `source`, which may be null.
+Judgement judge_by(const Source* source, std::span<const LogView> logs, const RuleBook& rule_book,
+                   const Circumstances& given) {
   Judgement judgement;
   Verdict& verdict = judgement.verdict;
   if (source != nullptr) {
     verdict.format = source->name;
     verdict.step_word = source->step_word;
   }
-  const std::vector<AttemptLogs> launches = find_launches(logs, verdict.format);
+  const std::vector<AttemptLogs> launches = find_launches(
+      logs, verdict.format,
+      source != nullptr && source->buffered ? Pairing::kInOrder : Pairing::kByEvidence);
   const auto count =
       static_cast<std::size_t>(std::ranges::count_if(launches, &AttemptLogs::reached_training));
   if (count > 0) verdict.attempts.clear();
@@ -178,8 +165,41 @@ Judgement judge(std::span<const LogView> logs, const RuleBook& rule_book,
     if (still_to_come == 0) describe_latest(evidence, judgement);
   }
   if (count == 0 && given.now) verdict.latest().ending = Ending::kRunning;
-  report_other_sources(logs, rule_book, verdict);
+  if (source == nullptr || !source->buffered) report_other_sources(logs, rule_book, verdict);
   return judgement;
+}
+
+}  // namespace
+
+const Source* leading_source(std::span<const LogView> logs, const RuleBook& rule_book) {
+  CountBySource counts = count_records(logs);
+  if (counts.empty()) counts = count_nonfinite_events(logs);
+  const Source* best = nullptr;
+  std::int64_t best_weight = 0;
+  for (const auto& [name, count] : counts) {
+    const Source* source = rule_book.source(name);
+    if (source == nullptr || source->weight_of(count) <= best_weight) continue;
+    best_weight = source->weight_of(count);
+    best = source;
+  }
+  return best;
+}
+
+Judgement judge(std::span<const LogView> logs, const RuleBook& rule_book,
+                const Circumstances& given) {
+  const Witnesses witnesses(logs, rule_book);
+  const std::vector<LogView>& console = witnesses.console;
+  Judgement printed = judge_by(leading_source(console, rule_book), console, rule_book, given);
+  std::vector<Testimony> filed;
+  for (const std::vector<LogView>& files : witnesses.metric_files) {
+    const Source* source = leading_source(files, rule_book);
+    if (source == nullptr) continue;
+    // The console still says how each launch ended, and what it saved.
+    std::vector<LogView> both = files;
+    both.insert(both.end(), console.begin(), console.end());
+    filed.emplace_back(judge_by(source, both, rule_book, given), files);
+  }
+  return reconcile({std::move(printed), console}, std::move(filed));
 }
 
 }  // namespace nanwatch
