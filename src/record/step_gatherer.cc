@@ -17,6 +17,7 @@ constexpr std::size_t kMaxNamesInFile = 16384;
 constexpr std::size_t kMaxNameBytes = 256;
 constexpr std::size_t kMaxRowTextBytes = 4096;
 constexpr std::int64_t kRowsThatMakeAHabit = 3;
+constexpr std::int64_t kRowsThatRestoreAHabit = 20;
 constexpr std::int64_t kStepsToTakeTheLead = 20;
 constexpr double kLargestCounter = 1e15;
 
@@ -126,7 +127,7 @@ void StepGatherer::add_row(std::span<const Cell> cells, std::int64_t line, std::
     begins_step = begins_step || (value && names_[name].held);
     any_blank = any_blank || !value;
   }
-  const bool as_nan = any_blank && whole && blanks_are_nan(cells, place);
+  const bool as_nan = any_blank && blanks_are_nan(cells, place);
   if (begins_step) flush(sink);
   for (auto [name, value] : cells) {
     const NameMeaning& means = meaning(name);
@@ -136,11 +137,11 @@ void StepGatherer::add_row(std::span<const Cell> cells, std::int64_t line, std::
         means.is_any_loss() || means.role == Role::kGradNorm || means.role == Role::kValidation;
     if (!value && as_nan && is_judged && filled >= kRowsThatMakeAHabit) value = NAN;
     if (value) {
-      filled += filled < 0 ? 0 : 1;
+      ++filled;
       has_loss = has_loss || means.is_any_loss();
       add(place, name, *value, sink);
     } else if (!as_nan || filled < kRowsThatMakeAHabit) {
-      filled = -1;
+      filled = kRowsThatMakeAHabit - kRowsThatRestoreAHabit;
     }
   }
   if (has_loss || state_.text.empty()) state_.text = text.substr(0, kMaxRowTextBytes);

@@ -55,7 +55,7 @@ class StepGatherer {
 
   struct State {
     std::vector<std::string> names;    // By NameId.
-    std::vector<std::int64_t> filled;  // Rows that had each, or -1 once one did not.
+    std::vector<std::int64_t> filled;  // Rows in a row that had each; a gap sets it below 0.
     Place place;                       // These five are the step that is being gathered.
     std::vector<NameId> held;
     std::vector<double> values;
@@ -80,9 +80,10 @@ class StepGatherer {
 
   // Empty, and counted, once the file has too many names.
   [[nodiscard]] std::optional<NameId> id_of(std::string_view name);
+  [[nodiscard]] const NameMeaning& meaning(NameId name) const { return names_[name].meaning; }
 
   void add(const Place& place, NameId name, double value, RecordSink& sink);
-  // The row's own cells give its position. An empty loss is NaN where every row so far had one.
+  // The row's own cells give its position. An empty loss is NaN where the rows before all had one.
   void add_row(std::span<const Cell> cells, std::int64_t line, std::string_view text, bool whole,
                RecordSink& sink);
   // Delivers the step that is being gathered.
@@ -105,7 +106,6 @@ class StepGatherer {
   };
 
   void learn(std::string_view name);
-  [[nodiscard]] const NameMeaning& meaning(NameId name) const { return names_[name].meaning; }
   [[nodiscard]] Place place_of(std::span<const Cell> cells) const;
   [[nodiscard]] bool blanks_are_nan(std::span<const Cell> cells, const Place& place) const;
   [[nodiscard]] bool is_training_step();

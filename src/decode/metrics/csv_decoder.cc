@@ -58,7 +58,15 @@ std::optional<char> separator_of_header(const MetricNames& names, std::string_vi
   return std::nullopt;
 }
 
+bool is_blank(std::string_view cell) {
+  return cell.empty() || cell == "NA" || cell == "N/A" || cell == "n/a" || cell == "None" ||
+         cell == "null" || cell == "-";
+}
+
 std::optional<double> number_in_cell(std::string_view cell) {
+  // Python prints some numbers with their type: tensor(1.5, device='cuda:0').
+  if (const std::size_t open = cell.find('('); open != cell.npos && cell.ends_with(')'))
+    cell = cell.substr(open + 1, cell.find_first_of(",)", open) - open - 1);
   if (cell.starts_with('+')) cell.remove_prefix(1);
   return whole_number_in(cell, cell.find(',') == std::string_view::npos ? '.' : ',');
 }
@@ -131,11 +139,17 @@ class CsvDecoder final : public Decoder {
     while (texts_.size() > columns_.size() && texts_.back().empty()) texts_.pop_back();
     cells_.clear();
     bool any_number = false;
+    bool any_unread = false;
     for (std::size_t index = 0; index < std::min(texts_.size(), columns_.size()); ++index) {
       const auto value = number_in_cell(texts_[index]);
       any_number = any_number || value;
-      if (columns_[index] && (value || texts_[index].empty()))
+      if (!columns_[index]) continue;
+      const bool still_coming = !line.whole && index + 1 == texts_.size();
+      if (value || (is_blank(texts_[index]) && !still_coming)) {
         cells_.push_back({*columns_[index], value});
+      } else if (const NameMeaning& means = gatherer_.meaning(*columns_[index]); !still_coming) {
+        any_unread = any_unread || means.is_any_loss() || means.is_counter();
+      }
     }
     // A resumed run may append a header of its own.
     if (!any_number && read_header(line.text)) return;
@@ -143,6 +157,7 @@ class CsvDecoder final : public Decoder {
     if (!any_number || texts_.size() > columns_.size()) {
       return pass_over(line.number, "it does not fit the header", sink);
     }
+    if (any_unread) pass_over(line.number, "its loss or step is not a number", sink);
     if (line.whole || texts_.size() == columns_.size())
       gatherer_.add_row(cells_, line.number, line.text, line.whole, sink);
   }

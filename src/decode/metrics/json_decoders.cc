@@ -152,8 +152,9 @@ class JsonHistoryDecoder final : public Decoder {
 bool starts_as_json_lines(const MetricNames& names, bool by_name, std::string_view start) {
   constexpr std::size_t kBytesSearched = std::size_t{32} * 1024;
   if (!by_name) return false;
-  if (start.size() < kBytesSearched && start.starts_with('{') && !start.ends_with('}') &&
-      start.find('\n') == std::string_view::npos)
+  if (start.size() < kBytesSearched && start.starts_with('{') &&
+      start.find('\n') == std::string_view::npos &&
+      !read_json_numbers(start, [](std::string_view, std::optional<double>) {}))
     return true;
   bool found = false;
   const auto look_at = [&](const Line& line) {

@@ -12,9 +12,8 @@ namespace {
 // warnings about its own records, which the file repeats.
 bool counts_beside(const Source* source, const EventTally& tally, const Segment& segment) {
   if (tally.applies_to(source == nullptr ? "" : source->name)) return true;
-  return source != nullptr && source->buffered &&
-         (!segment.has_records() ||
-          (tally.source == segment.source && tally.kind != EventKind::kWarning));
+  return source != nullptr && source->buffered && tally.kind != EventKind::kWarning &&
+         (!segment.has_records() || tally.source == segment.source);
 }
 
 }  // namespace

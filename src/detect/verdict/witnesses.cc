@@ -40,6 +40,30 @@ bool is_written_again(const LogView& old, const LogView& next) {
           before->levels.losses.front().first == after->levels.losses.front().first);
 }
 
+// A run's closing results, such as those beside its hyperparameters, go into a file of their own,
+// where they look like a new launch's first step.
+bool holds_results_of(const LogView& log, const LogView& run) {
+  const Segment* results = first_with_records(log);
+  const Segment* training = first_with_records(run);
+  if (training == nullptr || training->fingerprint.count == 1) return false;
+  const auto folder_of = [](std::string_view path) { return path.substr(0, path.rfind('/') + 1); };
+  if (!log.path.starts_with(folder_of(run.path)) || log.path == run.path) return false;
+  const auto& own = results->levels.losses;
+  return folder_of(log.path) != folder_of(run.path) ||
+         (!own.empty() && std::ranges::count(training->levels.losses, own.front().metric,
+                                             &LossLevels::metric) == 0);
+}
+
+bool adds_nothing(const LogView& log, const std::vector<LogView>& files) {
+  const Segment* first = first_with_records(log);
+  const bool one_good_record = first != nullptr && log.summary->segments.size() == 1 &&
+                               first->fingerprint.count == 1 && first->counts.good == 1;
+  return (log.rewritten || one_good_record) &&
+         std::ranges::any_of(files, [&](const LogView& other) {
+           return is_written_again(log, other) || (one_good_record && holds_results_of(log, other));
+         });
+}
+
 LogView newest_history(const std::vector<LogView>& copies) {
   const auto newest = std::ranges::max(copies, {}, &LogView::modified).modified;
   return std::ranges::max(copies, {}, [&](const LogView& log) {
@@ -169,10 +193,8 @@ Witnesses::Witnesses(std::span<const LogView> logs, const RuleBook& rule_book) {
       kept.push_back(newest_history(files));
       continue;
     }
-    for (const LogView& log : files) {
-      const auto repeats = [&](const LogView& next) { return is_written_again(log, next); };
-      if (!log.rewritten || std::ranges::none_of(files, repeats)) kept.push_back(log);
-    }
+    std::ranges::copy_if(files, std::back_inserter(kept),
+                         [&all = files](const LogView& log) { return !adds_nothing(log, all); });
   }
 }
 
