@@ -202,6 +202,22 @@ TEST_CASE("a NaN that only a metric file shows is a divergence that stops no job
   CHECK(has_finding(next_day, "older_file"));
 }
 
+TEST_CASE("what was on disk before a watched launch neither condemns nor ends it") {
+  const WallTime start(500000h);
+  const ReadTime live{.now = start + 2min, .last_old_line = 0, .watch_began = start + 1min};
+  Replay old_file;
+  old_file.touch(kEvents, start).feed(kEvents, event_file(1, 200, 20));
+  old_file.touch("train.log", start + 2min).feed("train.log", logs::megatron(5), live);
+  CHECK(old_file.finish().latest().status == Status::kHealthy);
+
+  Replay old_console;
+  old_console.touch("train.log", start)
+      .feed("train.log", logs::megatron(50) + "Model diverged with loss = NaN\n");
+  old_console.touch(kEvents, start + 2min).feed(kEvents, event_file(1, 5), live);
+  CHECK(old_console.so_far(live.now).latest().status == Status::kHealthy);
+  CHECK(old_console.so_far(live.now).latest().ending == Ending::kRunning);
+}
+
 TEST_CASE("a silent metric file is no stall") {
   const WallTime start(500000h);
   Replay replay;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <boost/crc.hpp>
 #include <cstring>
@@ -35,17 +36,29 @@ Number little_endian_at(std::string_view bytes, std::size_t at) {
   return number;
 }
 
-// Whether the first `length` bytes are followed by their masked CRC-32C.
-bool has_checksum(std::string_view bytes, std::size_t length) {
+std::uint32_t masked_crc32c(const void* bytes, std::size_t length) {
   boost::crc_optimal<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true, true> crc;
-  crc.process_bytes(bytes.data(), length);
-  const auto masked = std::rotr(static_cast<std::uint32_t>(crc.checksum()), 15) + 0xa282ead8U;
-  return masked == little_endian_at<std::uint32_t>(bytes, length);
+  crc.process_bytes(bytes, length);
+  return std::rotr(static_cast<std::uint32_t>(crc.checksum()), 15) + 0xa282ead8U;
+}
+
+// Whether the first `length` bytes are followed by their checksum.
+bool has_checksum(std::string_view bytes, std::size_t length) {
+  return masked_crc32c(bytes.data(), length) == little_endian_at<std::uint32_t>(bytes, length);
 }
 
 bool starts_with_header(std::string_view bytes) {
-  return little_endian_at<std::uint64_t>(bytes, 0) <= UINT32_MAX &&
-         has_checksum(bytes, kLengthBytes);
+  // Nearly every record is one short scalar.
+  static const auto kOfShortLengths = [] {
+    std::array<std::uint32_t, 256> checksums{};
+    for (std::uint64_t length = 0; length < checksums.size(); ++length)
+      checksums[length] = masked_crc32c(&length, kLengthBytes);
+    return checksums;
+  }();
+  const auto length = little_endian_at<std::uint64_t>(bytes, 0);
+  if (length < kOfShortLengths.size())
+    return kOfShortLengths[length] == little_endian_at<std::uint32_t>(bytes, kLengthBytes);
+  return length <= UINT32_MAX && has_checksum(bytes, kLengthBytes);
 }
 
 class TensorBoardDecoder final : public Decoder {

@@ -234,7 +234,9 @@ std::vector<AttemptLogs> attach_in_order(GroupedLaunches grouped,
              placed.log->modified <
                  grouped.periods[home - 1].last_modified.value_or(WallTime()) + kLastWords)
         --home;
-      if (ended_by(home, placed, kLongAgo))
+      const Relation relation = relate(Period(placed), grouped.periods[home]);
+      const bool from_before = relation.clue == Clue::kWatched && relation.when == When::kBefore;
+      if (!from_before && ended_by(home, placed, kLongAgo))
         grouped.launches[home].attached.push_back(std::move(placed));
     }
   }

@@ -47,9 +47,10 @@ bool holds_results_of(const LogView& log, const LogView& run) {
   const Segment* training = first_with_records(run);
   if (training == nullptr || training->fingerprint.count == 1) return false;
   const auto folder_of = [](std::string_view path) { return path.substr(0, path.rfind('/') + 1); };
-  if (!log.path.starts_with(folder_of(run.path)) || log.path == run.path) return false;
+  if (log.path == run.path) return false;
   const auto& own = results->levels.losses;
-  return folder_of(log.path) != folder_of(run.path) ||
+  return (log.path.starts_with(folder_of(run.path)) &&
+          folder_of(log.path) != folder_of(run.path)) ||
          (!own.empty() && std::ranges::count(training->levels.losses, own.front().metric,
                                              &LossLevels::metric) == 0);
 }
@@ -77,14 +78,36 @@ const Attempt& latest_of(const Testimony& testimony) {
   return testimony.judgement.verdict.latest();
 }
 
+// Whether `a` had been written before the launch that `b` tells of.
+bool predates(const Testimony& a, const Testimony& b) {
+  return is_older(a.written, b.written, kLongerThanAnyBuffer) ||
+         is_older(a.written, b.watched_since, {});
+}
+
+// As far as can be told where one may count batches in an epoch, and the other all updates.
+bool have_same_trouble(const Attempt& a, const Attempt& b) {
+  if (a.status != b.status) return false;
+  if (!a.onset || !b.onset) return true;
+  const Position& own = a.onset->position;
+  const Position& other = b.onset->position;
+  if (own.epoch && other.epoch) return std::abs(*own.epoch - *other.epoch) <= 1;
+  return !own.step || !other.step || own.epoch || other.epoch ||
+         std::abs(*own.step - *other.step) <= std::max(a.log_interval, b.log_interval).value_or(1);
+}
+
+bool is_earlier_attempt(const Attempt& attempt, const Verdict& verdict) {
+  return std::ranges::any_of(verdict.earlier(), [&](const Attempt& earlier) {
+    return have_same_trouble(attempt, earlier);
+  });
+}
+
 // Whether its latest attempt is over, and `other` tells of a later one.
 bool is_superseded(const Testimony& testimony, const Testimony& other) {
   if (latest_of(other).status == Status::kUnknown) return false;
-  if (is_older(testimony.written, other.written, kLongerThanAnyBuffer)) return true;
-  const auto& attempts = other.judgement.verdict.attempts;
-  return attempts.size() > testimony.judgement.verdict.attempts.size() &&
-         std::ranges::count(other.judgement.verdict.earlier(), latest_of(testimony).status,
-                            &Attempt::status) > 0;
+  const Verdict& later = other.judgement.verdict;
+  return predates(testimony, other) ||
+         (later.attempts.size() > testimony.judgement.verdict.attempts.size() &&
+          is_earlier_attempt(latest_of(testimony), later));
 }
 
 bool is_worse(const Testimony& a, const Testimony& b) {
@@ -103,7 +126,7 @@ bool is_fuller(const Testimony& a, const Testimony& b) {
 bool replaces_console(const Testimony& file, const Testimony& console) {
   const Attempt& printed = latest_of(console);
   if (is_worse(file, console)) return true;
-  if (is_older(console.written, file.written, kLongerThanAnyBuffer)) return true;
+  if (predates(console, file)) return true;
   // A bar that is redrawn in place leaves only its last frame.
   return printed.status == latest_of(file).status && printed.onset && !printed.last_finite &&
          !printed.may_stop && latest_of(file).last_finite && !is_superseded(file, console);
@@ -153,12 +176,12 @@ void add_doubts(const Testimony& other, Testimony& leading) {
   if (std::ranges::none_of(findings, is_damage))
     std::ranges::copy_if(attempt.findings, std::back_inserter(findings), is_damage);
   if (attempt.status > verdict.latest().status && attempt.onset &&
-      std::ranges::count(verdict.earlier(), attempt.status, &Attempt::status) == 0) {
-    findings.push_back({.rule = "older_file",
-                        .severity = Severity::kWarning,
-                        .summary = fmt::format("a much older file shows a launch that {}",
-                                               name_of(attempt.status)),
-                        .where = attempt.onset});
+      !is_earlier_attempt(attempt, verdict)) {
+    findings.push_back(
+        {.rule = "older_file",
+         .severity = Severity::kWarning,
+         .summary = fmt::format("an older file shows a launch that {}", name_of(attempt.status)),
+         .where = attempt.onset});
   }
   std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
 }
@@ -168,7 +191,7 @@ void take_stall(const Testimony& console, Testimony& file) {
   const Attempt& printed = latest_of(console);
   Attempt& attempt = file.judgement.verdict.latest();
   if (printed.ending != Ending::kStalled || attempt.ending != Ending::kRunning ||
-      is_older(console.written, file.written, kLongerThanAnyBuffer))
+      predates(console, file))
     return;
   attempt.ending = printed.ending;
   attempt.suspect_ranks = printed.suspect_ranks;
@@ -200,10 +223,17 @@ Witnesses::Witnesses(std::span<const LogView> logs, const RuleBook& rule_book) {
 
 Testimony::Testimony(Judgement of, std::span<const LogView> logs) : judgement(std::move(of)) {
   const std::vector<SegmentId>& segments = judgement.verdict.latest().segments;
+  bool all_watched = true;
   for (const LogView& log : logs) {
-    if (std::ranges::binary_search(segments, log.number, {}, &SegmentId::log))
+    for (const SegmentId id : std::ranges::equal_range(segments, log.number, {}, &SegmentId::log)) {
       written = std::max(written, log.modified);
+      const Segment& segment = log.summary->segments[id.index];
+      if (!segment.has_records()) continue;
+      all_watched = all_watched && segment.pace.born_watched;
+      watched_since = std::max(watched_since, segment.pace.watched_since);
+    }
   }
+  if (!all_watched) watched_since.reset();
 }
 
 Judgement reconcile(Testimony console, std::vector<Testimony> metric_files) {
@@ -219,7 +249,7 @@ Judgement reconcile(Testimony console, std::vector<Testimony> metric_files) {
     leading = best;
     take_stall(console, *best);
     add_doubts(console, *best);
-  } else if (best != nullptr && !is_older(best->written, console.written, kLongerThanAnyBuffer)) {
+  } else if (best != nullptr && !predates(*best, console)) {
     auto& printed = console.judgement.verdict.attempts;
     const auto& filed = best->judgement.verdict.attempts;
     for (std::size_t back = 1; back <= std::min(printed.size(), filed.size()); ++back)

@@ -24,7 +24,8 @@ struct Testimony {
   Testimony(Judgement of, std::span<const LogView> logs);
 
   Judgement judgement;
-  std::optional<WallTime> written;  // When a file of its latest attempt last changed.
+  std::optional<WallTime> written;        // When a file of its latest attempt last changed.
+  std::optional<WallTime> watched_since;  // The start of a daemon that saw all of that attempt.
 };
 
 // The console's judgement, with the steps that it lacks. A metric file's takes its place where the
