@@ -5,6 +5,9 @@ channels:
 dependencies:
   - pytorch-cpu=2.10
   - transformers=5.9
+  - lightning=2.6
+  - rich
+  - tensorboard
   - accelerate
   - safetensors
   - numpy
