@@ -155,7 +155,8 @@ std::vector<Fact> facts_of(const Verdict& verdict) {
     facts.push_back({"last finite", text, source_of(*good)});
   }
   if (verdict.latest().onset) add_onset_facts(verdict, facts);
-  if (verdict.latest().status == Status::kHealthy && verdict.resume.state == ResumeAdvice::State::kNotScanned) {
+  if (verdict.latest().status == Status::kHealthy &&
+      verdict.resume.state == ResumeAdvice::State::kNotScanned) {
     facts.push_back({"rests on", "the logged values up to there; no checkpoint was scanned"});
   }
   add_resume_facts(verdict, facts);

@@ -177,8 +177,12 @@ TEST_CASE("a run that is dead from its first line is diverged, but not a loss sc
 }
 
 TEST_CASE("a loss that fades to zero, or rises from it, is healthy") {
-  const auto fades = [](logs::Megatron& line) { line.loss = std::round(3e4 * std::pow(0.5, line.step / 2.0)) / 1e3; };
-  const auto rises = [](logs::Megatron& line) { line.loss = line.step < 3 ? 0 : line.step < 20 ? 1e-4 : 4e-3 + line.step * 1e-6; };
+  const auto fades = [](logs::Megatron& line) {
+    line.loss = std::round(3e4 * std::pow(0.5, line.step / 2.0)) / 1e3;
+  };
+  const auto rises = [](logs::Megatron& line) {
+    line.loss = line.step < 3 ? 0 : line.step < 20 ? 1e-4 : 4e-3 + line.step * 1e-6;
+  };
   CHECK(gist(verdict_of(logs::megatron(90, 0, 99, fades))) == "healthy");
   CHECK(gist(verdict_of(logs::megatron(90, 0, 99, rises))) == "healthy");
 }

@@ -100,7 +100,9 @@ class Explosion final : public SymptomRule {
   [[nodiscard]] double bound(const LossLevels& losses, bool under_way) const {
     // A loss that has risen from about 0, as in reinforcement learning, has no such level to go by.
     const double first = losses.first.value_or(0);
-    const double start = std::max(factor_ * losses.usual.typical, first * factor_ < losses.usual.typical || first < kAboutZero ? 1 : first / 2);
+    const double start =
+        std::max(factor_ * losses.usual.typical,
+                 first * factor_ < losses.usual.typical || first < kAboutZero ? 1 : first / 2);
     return under_way ? start * ends_below_ : start;
   }
 

@@ -26,7 +26,9 @@ class ZeroLoss final : public SymptomRule {
 
   [[nodiscard]] std::optional<Symptom> observe(const Sample& sample) const override {
     if (!is_zero(sample)) return std::nullopt;
-    const bool shows = sample.continues(name) || (sample.nonfinite(Role::kGradNorm) ? is_masked(sample) : drops_out_of_character(sample.losses));
+    const bool shows = sample.continues(name) ||
+                       (sample.nonfinite(Role::kGradNorm) ? is_masked(sample)
+                                                          : drops_out_of_character(sample.losses));
     return symptom_if(shows, sample.layout.primary);
   }
 
@@ -93,7 +95,8 @@ class ZeroLoss final : public SymptomRule {
 
   // A loss that has fallen below its last printed digit has only been learned by heart.
   [[nodiscard]] bool drops_out_of_character(const LossLevels& losses) const {
-    return is_out_of_character(losses) && (losses.latest > above_ / 10 || !std::isfinite(losses.latest.value_or(0)));
+    return is_out_of_character(losses) &&
+           (losses.latest > above_ / 10 || !std::isfinite(losses.latest.value_or(0)));
   }
 
   // Beside a bad gradient norm. Where a loss of 0 is ordinary, that must outlast the overflows with
