@@ -14,6 +14,7 @@ dependencies:
   - patchelf
   - python>=3.11
   - nodejs
+  - bzip2
   - cli11
   - doctest
   - fast_float
@@ -23,6 +24,7 @@ dependencies:
   - libboost-devel>=1.81
   - libcurl
   - libhwy
+  - liblzma-devel
   - libprotobuf
   - nlohmann_json
   - prometheus-cpp
@@ -30,3 +32,4 @@ dependencies:
   - sqlite>=3.40
   - tomlplusplus
   - zlib
+  - zstd

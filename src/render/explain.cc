@@ -6,6 +6,7 @@
 #include <map>
 
 #include "decode/text/found_entry.h"
+#include "decode/text/text_decoder.h"
 #include "detect/attempts/launches.h"
 #include "ingest/log_set.h"
 #include "render/launches_text.h"
@@ -29,7 +30,7 @@ std::string shape_of(std::string_view text) {
   return shortened(shape, kShownBytes);
 }
 
-class Explainer : public LineSink {
+class Explainer : public LineSink, public RecordSink {
  public:
   void on_record(const Record& record) override {
     if (record.layout->kind != RecordKind::kValidation) ++records_;
@@ -37,6 +38,10 @@ class Explainer : public LineSink {
   }
 
   void on_message(const Message& message) override { print(describe(message)); }
+
+  void on_event(const Event& event) override {
+    fmt::print("{:>6}  {}  {}\n", event.line, name_of(event.kind), printable(event.summary));
+  }
 
   void on_unrecognised(std::int64_t line, std::string_view text) override {
     fmt::print("{:>6}  -  {}\n", line, printable(shortened(text, kShownBytes)));
@@ -82,7 +87,10 @@ class Explainer : public LineSink {
   std::map<std::string, Shape> shapes_;
 };
 
-void explain_lines(const Catalog& catalog, LogFile& log, Explainer& explainer) {
+// Text goes through a parser of its own, since a decoder does not tell what matched nothing.
+void explain_log(const RunDecoders& decoders, LogFile& log, Explainer& explainer) {
+  const Catalog& catalog = decoders.parsers_and_rules().catalog();
+  std::unique_ptr<Decoder> other;
   LayoutTable layouts;
   ParserCaches caches(catalog, layouts);
   ParserState state;
@@ -96,13 +104,15 @@ void explain_lines(const Catalog& catalog, LogFile& log, Explainer& explainer) {
       if (log.named) throw Error("cannot read {}: {}", log.path(), LogFile::kNotALog);
       return;
     }
-    parser.feed(chunk.bytes);
+    if (!other && !chunk.bytes.empty() && log.state.decoder != kTextDecoder)
+      other = decoders.open(log.state.decoder, log.path(), {});
+    other ? other->feed(chunk.bytes, explainer) : parser.feed(chunk.bytes);
   } while (chunk.outcome == Chunk::Outcome::kDoubtful ||
            (chunk.outcome == Chunk::Outcome::kRead && chunk.more));
   if (chunk.outcome != Chunk::Outcome::kRead && chunk.outcome != Chunk::Outcome::kEnded) {
     throw Error("cannot read {}: {}", log.path(), chunk.reason());
   }
-  parser.finish();
+  other ? other->finish(explainer) : parser.finish();
   log.finish({});
 }
 
@@ -116,10 +126,11 @@ bool explain_logs(const RunSpec& spec) {
   if (!found.missing.empty())
     throw Error("cannot read {}: there is no such file", found.missing.front());
   LogSet logs(spec.parsers_and_rules, files, LogSet::Keep::kSummaries, {});
+  const RunDecoders decoders(spec.parsers_and_rules);
   Explainer explainer;
   for (LogFile* log : logs.adopt(found.logs)) {
     if (found.logs.size() > 1) fmt::print("{}:\n", printable(log->path()));
-    explain_lines(known.catalog(), *log, explainer);
+    explain_log(decoders, *log, explainer);
   }
   const bool any_record = explainer.summarise();
   const std::vector<LogView> views = logs.views();

@@ -1,6 +1,8 @@
 """Logs with each kind of divergence, and a database that a release left partway through them.
 
-    python3 episodes.py NANWATCH databases/episodes/SCHEMA.db.gz   records what that build stores and answers
+    python3 episodes.py NANWATCH databases/episodes/SCHEMA.db.gz
+
+records what that build stores and answers.
 """
 
 import contextlib
@@ -49,7 +51,7 @@ def log_of(fault):
 
 
 def runs():
-    """Each run's name, the text that the database has read, which ends in mid-line, and the rest."""
+    """Each run's name, the text that the database has read, up to mid-line, and the rest."""
     for fault in FAULTS:
         for stop, records in STOPS.items():
             lines = log_of(fault)

@@ -61,7 +61,7 @@ TEST_CASE("a fatal message confirms at once, and names the rank and host") {
       verdict_of(logs::megatron(30) +
                  "RuntimeError: Rank 6, node gpu04, device 2, iteration 31: Unexpected result nan "
                  "(message='found NaN in local forward loss calculation')\n");
-  CHECK(gist(verdict) == "diverged at 31 after 30, by message, confirmed, may stop");
+  CHECK(gist(verdict) == "diverged at 31 after 30, by message, confirmed");
   CHECK(spread_of(verdict) == "unknown from [6] to [6]");
   CHECK(verdict.latest().onset->host == "gpu04");
   CHECK(verdict.latest().ending == Ending::kCrashed);
@@ -73,7 +73,7 @@ TEST_CASE("warnings, tensors and the dump of the bad batch are in the answer") {
       job.records(0, 40) + "model.py:7: RuntimeWarning: invalid value encountered in divide\n" +
       job.line(40, "Saving batch to exp/batch-77.pt") +
       "ValueError: The sum of encoder.layers.3.output is not finite: tensor([nan])\n");
-  CHECK(gist(verdict) == "diverged at ? after 39, by message, confirmed, may stop");
+  CHECK(gist(verdict) == "diverged at ? after 39, by message, confirmed");
   const auto any = [&](auto holds) {
     return std::ranges::any_of(verdict.latest().findings, holds);
   };

@@ -178,6 +178,7 @@ void read_metrics(const TomlTable& table, Format& format) {
   read_flag(table, "loss_is_reduced", format.loss_is_reduced);
   read_flag(table, "negative_is_placeholder", format.negative_is_placeholder);
   format.unset_steps = table.integer("unset_steps").value_or(0);
+  format.unset_metric = table.text("unset_metric").value_or("");
   format.decaying_metric = table.text("decaying").value_or("");
   format.decay = table.number("decay").value_or(0);
   const bool decays = format.decay > 0 && format.decay < 1;

@@ -164,7 +164,8 @@ class TextDecoder final : public Decoder {
 }  // namespace
 
 DecoderKind text_decoder(const Catalog& catalog) {
-  DecoderKind kind{.name = "text", .looks_for = could_be_text_log, .accepts = is_text};
+  DecoderKind kind{
+      .name = std::string(kTextDecoder), .looks_for = could_be_text_log, .accepts = is_text};
   for (const Format& format : catalog.formats()) kind.sources.push_back(&format);
   kind.for_run = [&catalog](LayoutTable& layouts) -> DecoderKind::Open {
     return [&catalog, pool = std::make_shared<CachePool>(catalog, layouts)](const std::string& path,

@@ -80,13 +80,13 @@ void add_copy(WorkerHistory& history, PlacedSegment& original, PlacedSegment cop
     // Of equals, a rank's own file is the better one to cite.
     const bool own_file = copy.log->summary->open.size() < original.log->summary->open.size();
     if (probably_before(covered, last) || (covered == last && own_file)) {
-      history.records += segment.counts.training - known.counts.training;
+      history.records += segment.training_records() - known.training_records();
       copy.repeats_until = std::exchange(original.repeats_until, std::nullopt);
       std::swap(original, copy);
     }
   } else if (probably_before(covered, last)) {
     const bool same_first = segment.bounds.first.position == history.front().bounds.first.position;
-    history.records = same_first ? segment.counts.training
+    history.records = same_first ? segment.training_records()
                                  : history.records + segment.fingerprint.count_after(covered);
     copy.repeats_until = covered;
     history.segments.push_back(std::move(copy));

@@ -77,7 +77,7 @@ void add_segment(std::vector<WorkerHistory>& histories, PlacedSegment placed) {
     if (previous.placed_by == Clue::kNothing) previous.placed_by = clue;
   }
   if (!goes_on) histories.emplace_back();
-  histories.back().records += placed.segment->counts.training;
+  histories.back().records += placed.segment->training_records();
   histories.back().segments.push_back(std::move(placed));
 }
 

@@ -23,6 +23,30 @@ bool ranks_only_count_up(const LogSummary& summary) {
   return steps.size() >= 3;
 }
 
+// The lines from a log's first record of one source to its last.
+struct LineRange {
+  LineRange(const LogSummary& summary, std::string_view source) {
+    for (const Segment& segment : summary.segments) {
+      if (!segment.has_records() || segment.source != source) continue;
+      first = std::min(first, segment.bounds.first.line);
+      last = std::max(last, segment.bounds.last.line);
+    }
+  }
+
+  // A batch script may run one trainer after another. A few lines with a loss are more often an
+  // evaluation, which must not pass for a healthy later attempt.
+  [[nodiscard]] bool leaves_room_for(const Segment& other) const {
+    constexpr std::int64_t kRecordsOfATrainer = 20;
+    const bool trains = other.counts.training >= kRecordsOfATrainer ||
+                        (other.counts.good > 0 && other.counts.nonfinite > 0);
+    return trains && first <= last &&
+           (other.bounds.first.line > last || other.bounds.last.line < first);
+  }
+
+  std::int64_t first = INT64_MAX;
+  std::int64_t last = 0;
+};
+
 }  // namespace
 
 std::vector<AttemptLogs> find_launches(std::span<const LogView> logs, std::string_view source,
@@ -36,6 +60,7 @@ std::vector<AttemptLogs> find_launches(std::span<const LogView> logs, std::strin
   std::vector<PlacedSegment> others;
   for (const LogView* log : by_name) {
     const bool no_ranks = ranks_only_count_up(*log->summary);
+    const LineRange own(*log->summary, source);
     for (std::uint32_t index = 0; index < log->summary->segments.size(); ++index) {
       const Segment& segment = log->summary->segments[index];
       const WorkerIdentity& worker = segment.worker;
@@ -46,8 +71,9 @@ std::vector<AttemptLogs> find_launches(std::span<const LogView> logs, std::strin
       } else if (!no_ranks) {
         placed.worker.label = worker.label;
       }
-      (segment.has_records() && segment.source == source ? with_records : others)
-          .push_back(std::move(placed));
+      const bool counts =
+          segment.has_records() && (segment.source == source || own.leaves_room_for(segment));
+      (counts ? with_records : others).push_back(std::move(placed));
     }
   }
   sort_by_evidence(with_records);

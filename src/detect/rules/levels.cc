@@ -23,6 +23,7 @@ void take_if_set(std::optional<double>& value, const std::optional<double>& late
 
 void LossLevels::add(double loss) {
   latest = loss;
+  if (loss != 0) latest_nonzero = loss;
   if (!std::isfinite(loss)) return;
   if (!first) first = loss;
   lowest = std::min(loss, lowest.value_or(loss));
@@ -48,7 +49,8 @@ LossLevels& Levels::for_adding(std::string_view metric) {
 void Levels::append(const Levels& later) {
   for (const LossLevels& next : later.losses) {
     LossLevels& own = for_adding(next.metric);
-    for (const auto& value : {next.first, next.lowest, next.highest, next.latest}) {
+    for (const auto& value :
+         {next.first, next.lowest, next.highest, next.latest_nonzero, next.latest}) {
       if (value) own.add(*value);
     }
     own.usual.append(next.usual);

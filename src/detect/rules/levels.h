@@ -17,6 +17,7 @@ struct LossLevels {
 
   std::string metric;
   std::optional<double> latest;
+  std::optional<double> latest_nonzero;
   std::optional<double> first;  // These three are of the finite values.
   std::optional<double> lowest;
   std::optional<double> highest;
@@ -25,7 +26,8 @@ struct LossLevels {
   std::optional<std::int64_t> last_step;
 };
 BOOST_DESCRIBE_STRUCT(LossLevels, (),
-                      (metric, latest, first, lowest, highest, usual, not_positive, last_step))
+                      (metric, latest, latest_nonzero, first, lowest, highest, usual, not_positive,
+                       last_step))
 
 // What one worker's values have been so far: all that a rule has to compare a record with.
 struct Levels {

@@ -43,7 +43,9 @@ std::string Sample::place_text() const {
 }
 
 bool Sample::loss_is_unset() const {
-  if (source.unset_steps == 0 || losses.first || !std::isnan(loss.value_or(0))) return false;
+  if (!source.may_be_unset(record.metric(layout.primary)) || losses.first ||
+      !std::isnan(loss.value_or(0)))
+    return false;
   const bool first_epoch = before.records == 0 || before.first.epoch == record.position.epoch;
   if (first_epoch && record.position.step.value_or(0) < source.unset_steps) return true;
   for (std::size_t index = 0; index < record.values.size(); ++index) {

@@ -95,8 +95,8 @@ class ZeroLoss final : public SymptomRule {
 
   // A loss that has fallen below its last printed digit has only been learned by heart.
   [[nodiscard]] bool drops_out_of_character(const LossLevels& losses) const {
-    return is_out_of_character(losses) &&
-           (losses.latest > above_ / 10 || !std::isfinite(losses.latest.value_or(0)));
+    const double from = losses.latest_nonzero.value_or(losses.latest.value_or(0));
+    return is_out_of_character(losses) && (from > above_ / 10 || !std::isfinite(from));
   }
 
   // Beside a bad gradient norm. Where a loss of 0 is ordinary, that must outlast the overflows with

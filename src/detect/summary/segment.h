@@ -48,8 +48,8 @@ BOOST_DESCRIBE_STRUCT(SegmentBounds, (),
                        last, last_good))
 
 struct RecordCounts {
-  std::int64_t training =
-      0;  // Steps. The fingerprint also counts summaries that stand in for them.
+  // Steps. The fingerprint also counts summaries that stand in for them.
+  std::int64_t training = 0;
   std::int64_t good = 0;
   std::int64_t nonfinite = 0;
   std::int64_t quiet = 0;  // In a row at the end, that were neither good nor bad.
@@ -68,6 +68,10 @@ BOOST_DESCRIBE_STRUCT(TrainerSettings, (), (log_interval, working_directory, che
 // One worker's records and events in one log, from a start or a counter going back to the next.
 struct Segment {
   [[nodiscard]] bool has_records() const { return fingerprint.count > 0; }
+  // Its steps, or its epochs where it logs no step.
+  [[nodiscard]] std::int64_t training_records() const {
+    return counts.training > 0 ? counts.training : fingerprint.count;
+  }
   [[nodiscard]] bool has_nonfinite_event(std::string_view run_source) const;
 
   std::string source;  // Empty until a record tells.

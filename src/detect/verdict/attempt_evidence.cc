@@ -94,13 +94,24 @@ void AttemptEvidence::add_events(const PlacedSegment& placed,
         is_long_before(tally.latest.point.time, began_)) {
       continue;
     }
-    events.push_back(
-        {&placed, &tally,
-         is_long_before(tally.first.point.time, began_) ? &tally.latest : &tally.first,
-         good_in_later_segments
-             ? placed.segment->counts.good - tally.latest.good_records + *good_in_later_segments
-             : good_records_after(tally.latest, placed)});
+    std::optional<std::int64_t> good_after =
+        good_in_later_segments
+            ? placed.segment->counts.good - tally.latest.good_records + *good_in_later_segments
+            : good_records_after(tally.latest, placed);
+    if (tally.kind == EventKind::kFatal && never_passed(tally.latest)) good_after = 0;
+    events.push_back({&placed, &tally,
+                      is_long_before(tally.first.point.time, began_) ? &tally.latest : &tally.first,
+                      good_after});
   }
+}
+
+// A trainer may print one more record on its way out, of steps up to the one that it died at.
+bool AttemptEvidence::never_passed(const Occurrence& occurrence) const {
+  const auto& step = occurrence.point.position.step;
+  if (!step || last_good_ == nullptr) return false;
+  const Position& good = last_good_->bounds().last_good->position;
+  return occurrence.after.step && good.epoch == occurrence.after.epoch && good.step <= step &&
+         *step - good.step.value_or(0) <= interval.value_or(1);
 }
 
 // For an occurrence outside the segments that the records are counted from.

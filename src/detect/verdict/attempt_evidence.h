@@ -14,8 +14,8 @@ using EpisodeByWorker = std::vector<const PlacedEpisode*>;
 struct PlacedEvent {
   const PlacedSegment* placed = nullptr;
   const EventTally* tally = nullptr;
-  const Occurrence* first =
-      nullptr;  // The tally's first, or its latest if that is long before the launch.
+  // The tally's first, or its latest if that is long before the launch.
+  const Occurrence* first = nullptr;
   // Good records after the latest occurrence. Empty when the logs cannot tell.
   std::optional<std::int64_t> good_after;
 };
@@ -51,6 +51,7 @@ struct AttemptEvidence {
   void find_world_size();
   void add_events(const PlacedSegment& placed, std::optional<std::int64_t> good_in_later_segments,
                   std::size_t repeats_from);
+  [[nodiscard]] bool never_passed(const Occurrence& occurrence) const;
   [[nodiscard]] std::optional<std::int64_t> good_records_after(const Occurrence& occurrence,
                                                                const PlacedSegment& placed) const;
 

@@ -112,11 +112,45 @@ void describe_latest(const AttemptEvidence& evidence, Judgement& judgement) {
     verdict.loss_metric = verdict.latest().onset->metric;
 }
 
-void report_other_sources(std::span<const LogView> logs, const RuleBook& rule_book,
+// That of its last records, where these are not the leading source's.
+const Source* source_of(const AttemptLogs& launch, const Source* leading,
+                        const RuleBook& rule_book) {
+  const Source* own =
+      launch.histories.empty() ? nullptr : rule_book.source(launch.histories.front().back().source);
+  return own != nullptr ? own : leading;
+}
+
+// Records of another source are not judged, but a loss that they leave bad is never passed over.
+void report_other_trouble(const AttemptLogs& launch, Attempt& attempt) {
+  if (attempt.status == Status::kDiverged) return;
+  for (const PlacedSegment& placed : launch.attached) {
+    const Episode* bad = placed.segment->episodes.bad();
+    if (bad == nullptr || !bad->fired() || placed.segment->counts.nonfinite == 0) continue;
+    attempt.findings.insert(
+        attempt.findings.begin(),
+        {.rule = "other_format",
+         .severity = Severity::kWarning,
+         .summary =
+             fmt::format("records of the format {} end with a loss that is not finite; judge "
+                         "them with --format {}",
+                         placed.segment->source, placed.segment->source),
+         .where = placed.cite(bad->first, bad->text)});
+    return;
+  }
+}
+
+void report_other_sources(const std::vector<AttemptLogs>& launches, const RuleBook& rule_book,
                           Verdict& verdict) {
-  for (const auto& [name, records] : count_records(logs)) {
+  CountBySource left_out;
+  for (const AttemptLogs& launch : launches) {
+    for (const PlacedSegment& placed : launch.attached) {
+      const Segment& segment = *placed.segment;
+      if (segment.has_records()) left_out[segment.source] += segment.fingerprint.count;
+    }
+  }
+  for (const auto& [name, records] : left_out) {
     const Source* source = rule_book.source(name);
-    if (source != nullptr && (name == verdict.format || source->guessed)) continue;
+    if (source != nullptr && source->guessed) continue;
     verdict.latest().findings.push_back(
         {.rule = "other_format",
          .summary =
@@ -135,9 +169,9 @@ Judgement judge_by(const Source* source, std::span<const LogView> logs, const Ru
     verdict.format = source->name;
     verdict.step_word = source->step_word;
   }
-  const std::vector<AttemptLogs> launches = find_launches(
-      logs, verdict.format,
-      source != nullptr && source->buffered ? Pairing::kInOrder : Pairing::kByEvidence);
+  const bool is_console = source == nullptr || !source->buffered;
+  const std::vector<AttemptLogs> launches =
+      find_launches(logs, verdict.format, is_console ? Pairing::kByEvidence : Pairing::kInOrder);
   const auto count =
       static_cast<std::size_t>(std::ranges::count_if(launches, &AttemptLogs::reached_training));
   if (count > 0) verdict.attempts.clear();
@@ -146,10 +180,15 @@ Judgement judge_by(const Source* source, std::span<const LogView> logs, const Ru
     if (!launch.reached_training) continue;
     const std::size_t still_to_come = count - ++number;
     for (const WorkerHistory& history : launch.histories) verdict.total_records += history.records;
+    const Source* own = source_of(launch, source, rule_book);
+    if (own != nullptr) {
+      verdict.format = own->name;
+      verdict.step_word = own->step_word;
+    }
     add_placements(launch, number, verdict.format, judgement.placements);
     if (still_to_come > kEarlierAttemptsKept) continue;
 
-    AttemptEvidence evidence(launch, source, rule_book.rules(source));
+    AttemptEvidence evidence(launch, own, rule_book.rules(own));
     evidence.all_read = given.all_read;
     if (still_to_come == 0 && &launch != &launches.back()) evidence.relaunch = &launches.back();
     Attempt attempt =
@@ -161,11 +200,12 @@ Judgement judge_by(const Source* source, std::span<const LogView> logs, const Ru
                             });
     if (began_anew) attempt.repeat = find_repeat(attempt, verdict.attempts);
     if (still_to_come > 0) attempt.workers = {};
+    if (is_console) report_other_trouble(launch, attempt);
     verdict.attempts.push_back(std::move(attempt));
     if (still_to_come == 0) describe_latest(evidence, judgement);
   }
   if (count == 0 && given.now) verdict.latest().ending = Ending::kRunning;
-  if (source == nullptr || !source->buffered) report_other_sources(logs, rule_book, verdict);
+  if (is_console) report_other_sources(launches, rule_book, verdict);
   return judgement;
 }
 

@@ -96,8 +96,24 @@ class OnsetFinder {
       set_onset(*first, *rule);
       return true;
     }
-    if (event != nullptr) set_onset(*event, event->tally->latest);
-    return event != nullptr;
+    if (event == nullptr) return false;
+    set_onset(*event, event->tally->latest);
+    begin_at_skips_before(*event);
+    return true;
+  }
+
+  // A guard skips bad updates for a while before it gives up, and the trouble began with the first.
+  void begin_at_skips_before(const PlacedEvent& last_word) {
+    const Occurrence& said = last_word.tally->latest;
+    Onset& onset = *attempt_.onset;
+    for (const PlacedEvent& event : evidence_.events) {
+      const Occurrence& skip = event.tally->latest;
+      if (event.tally->kind != EventKind::kSkip || event.placed->log != last_word.placed->log ||
+          skip.after != said.after || skip.point.line >= onset.line || onset.position.step)
+        continue;
+      static_cast<Citation&>(onset) = event.placed->cite(skip.point, skip.text);
+      onset.position = position_of(event, skip);
+    }
   }
 
   bool find_recovery() {

@@ -23,7 +23,8 @@ bool may_be_harmless(const AttemptEvidence& evidence, const WorkerEvidence& work
       });
   // A loss that was never finite may never have been set.
   const bool never_set = !attempt.last_finite && episode.awaits_metric &&
-                         evidence.source != nullptr && evidence.source->unset_steps > 0;
+                         evidence.source != nullptr &&
+                         evidence.source->may_be_unset(episode.first.metric);
   return other_loss_goes_on || never_set;
 }
 
