@@ -67,6 +67,28 @@ TEST_CASE("a fatal message confirms at once, and names the rank and host") {
   CHECK(verdict.latest().ending == Ending::kCrashed);
 }
 
+TEST_CASE("a record printed on the way out is no recovery, but one past the fatal step is") {
+  const std::string died =
+      "iter 20 loss 2.5\niter 40 loss 2.4\niter 60 loss 2.3\n"
+      "FloatingPointError: Loss became infinite or NaN at iteration=73!\n";
+  CHECK(gist(verdict_of(died + "iter 73 loss 2.2\n")) ==
+        "diverged at 73 after 60, by message, confirmed");
+  CHECK(!verdict_of(died + "iter 80 loss 2.2\n").latest().confirmed);
+}
+
+TEST_CASE("an abort without a step begins at the first update skipped since the last record") {
+  const Verdict verdict = verdict_of(
+      "step 10 loss 2.5\nnon-finite gradients, skipping step 11\nstep 20 loss 2.4\n"
+      "non-finite gradients, skipping step 23\nnon-finite gradients, skipping step 24\n"
+      "non-finite gradients, aborting\n");
+  CHECK(gist(verdict) == "diverged at 23 after 20, by message, confirmed");
+  CHECK(verdict.latest().onset->line == 4);
+}
+
+TEST_CASE("epochs count as records where no step is logged") {
+  CHECK(verdict_of("Epoch 1, loss 2.5\nEpoch 2, loss 2.4\nEpoch 3, loss 2.3\n").total_records == 3);
+}
+
 TEST_CASE("warnings, tensors and the dump of the bad batch are in the answer") {
   const Icefall job{0, 1};
   const Verdict verdict = verdict_of(

@@ -106,10 +106,14 @@ class OnsetFinder {
   void begin_at_skips_before(const PlacedEvent& last_word) {
     const Occurrence& said = last_word.tally->latest;
     Onset& onset = *attempt_.onset;
+    if (onset.position.step) return;
     for (const PlacedEvent& event : evidence_.events) {
       const Occurrence& skip = event.tally->latest;
-      if (event.tally->kind != EventKind::kSkip || event.placed->log != last_word.placed->log ||
-          skip.after != said.after || skip.point.line >= onset.line || onset.position.step)
+      const bool names_update =
+          skip.point.position.step &&
+          (event.tally->kind == EventKind::kSkip || event.tally->kind == EventKind::kClue);
+      if (!names_update || event.placed->log != last_word.placed->log || skip.after != said.after ||
+          skip.point.line >= onset.line)
         continue;
       static_cast<Citation&>(onset) = event.placed->cite(skip.point, skip.text);
       onset.position = position_of(event, skip);
