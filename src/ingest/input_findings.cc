@@ -19,7 +19,8 @@ void report_unread_records(const LogSet& logs, Verdict& verdict) {
   std::int64_t count = 0;
   const auto weight = [](const LogFile& log) {
     const UnreadRecords& unread = log.report().unread_records;
-    return std::tuple(unread.nonfinite, unread.after_last_record, unread.count);
+    return std::tuple(unread.nonfinite, unread.after_last_record, unread.count,
+                      std::string_view(log.path()));
   };
   for (const LogFile& log : logs.logs()) {
     count += log.report().unread_records.count;
@@ -51,8 +52,8 @@ void add_input_findings(const LogSet& logs, Verdict& verdict) {
   const LogFile* example = nullptr;
   const LogFile* unreadable = nullptr;
   const auto merit = [](const LogFile& log) {
-    return std::pair(log.report().unread_text.find("oss") != std::string::npos,
-                     log.report().input.lines);
+    return std::tuple(log.report().unread_text.find("oss") != std::string::npos,
+                      log.report().input.lines, std::string_view(log.path()));
   };
   for (const LogFile& log : logs.logs()) {
     input += log.report().input;

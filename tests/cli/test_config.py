@@ -62,7 +62,7 @@ class ConfigTest(ActingTest):
         receiver = self.receiver()
         self.write("c.toml", f'webhook = ["{receiver.url}"]\nlisten = "127.0.0.1:0"\n')
         self.write("out", HEALTHY + fake_trainer.batches(20, 30, bad=True))
-        self.nanwatch("run", "--config", "c.toml", "--", "cat", "out", status=1)
+        self.nanwatch("run", "--config", "c.toml", "--", "cat", "out")
         self.assertEqual(len(receiver.updates("opened")), 1)
 
     def test_a_mistake_names_the_file_the_line_and_the_fix(self):

@@ -32,6 +32,12 @@ class MetricFilesTest(DaemonTest):
         self.assertEqual((answer["format"], answer["onset"]["step"]), ("csv", 2))
         self.assertEqual(answer["input"]["files"], 1)
 
+    def test_explain_shows_the_records_of_a_metric_file(self):
+        self.write("exp/events.out.tfevents.1", events(range(3), 2))
+        shown = self.nanwatch("check", "--explain", "exp").stdout
+        self.assertIn("tensorboard train  step=2", shown)
+        self.assertIn("3 training records; 0 lines matched nothing", shown)
+
     def test_a_folder_gives_a_rank_or_says_validation(self):
         self.write("exp/rank0/events.out.tfevents.1", events(range(9), 6))
         self.write("exp/rank1/events.out.tfevents.1", events(range(9), 5))

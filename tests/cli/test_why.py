@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import select
+import shutil
 import subprocess
 
 import fake_trainer
@@ -24,7 +25,7 @@ class WhyTest(ProgramTest):
         readme = (ROOT / "README.md").read_text()
         sessions = re.findall(r"```console\n\$ (.*?)\n(.*?)```", readme, re.DOTALL)
         self.assertTrue(sessions)
-        (self.dir / "sample_logs").symlink_to(SAMPLES)
+        shutil.copytree(SAMPLES, self.dir / "sample_logs")
         (self.dir / "build").mkdir()
         (self.dir / "build" / "nanwatch").symlink_to(NANWATCH)
         for command, shown in sessions:

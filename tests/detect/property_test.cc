@@ -150,6 +150,7 @@ TEST_CASE("sample lines that are mixed, cut and reordered give a sound verdict")
       files[random() % (1 + seed % 4) % files.size()].second +=
           line + (up_to(random, 12) == 0 ? "" : "\n");
     }
+    INFO(files[0].second, "----", files[1].second, "----", files[2].second);
     const Verdict verdict = verdict_on(files);
     CHECK(broken_promise(verdict) == "");
     CHECK(answer_when_disturbed(files, random) == verdict_json_text(verdict, 1));

@@ -118,7 +118,8 @@ TEST_CASE("a folder gives its logs, and nothing that cannot be one") {
   for (const FoundLog& log : discover(files, {dir.path()}, wanted).logs) {
     found.push_back(fs::path(log.path).lexically_relative(dir.path()));
   }
-  CHECK(found == std::vector<std::string>{"log/log-train-0", "old.log.gz", "slurm-1.out"});
+  CHECK(found == std::vector<std::string>{"events.out.tfevents.17.gpu1", "log/log-train-0",
+                                          "old.log.gz", "slurm-1.out"});
   CHECK(discover(files, {dir.path("slurm-*.out")}, wanted).logs.size() == 1);
   CHECK(discover(files, {dir.path("none-*")}, wanted).missing.size() == 1);
 }

@@ -115,8 +115,10 @@ class OnsetFinder {
       if (!names_update || event.placed->log != last_word.placed->log || skip.after != said.after ||
           skip.point.line >= onset.line)
         continue;
+      const Position position = position_of(event, skip);
+      if (attempt_.last_finite && !is_before(attempt_.last_finite->position, position)) continue;
       static_cast<Citation&>(onset) = event.placed->cite(skip.point, skip.text);
-      onset.position = position_of(event, skip);
+      onset.position = position;
     }
   }
 
