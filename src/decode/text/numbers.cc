@@ -41,6 +41,14 @@ std::size_t read_windows_nonfinite(std::string_view text, std::size_t end, doubl
   return end;
 }
 
+// A NaN can be padded to a width, as in nanxxx, or name its size, as in NaN32.
+std::size_t past_decoration(std::string_view text, std::size_t end) {
+  const std::string_view bits = text.substr(end, 2);
+  if (bits == "16" || bits == "32" || bits == "64") return end + 2;
+  while (at(text, end) == 'x') ++end;
+  return end;
+}
+
 // Folds in further parts, as in 1:02:03 or 1,200,000.
 std::size_t read_parts(std::string_view text, std::size_t end, char mark, double& value) {
   while (at(text, end) == mark && is_digit(at(text, end + 1))) {
@@ -60,6 +68,7 @@ std::size_t read_value(std::string_view text, bool thousands, double& value) {
   std::size_t end = read_decimal(text, at(text, 0) == '+' ? 1 : 0, value);
   if (end == 0) return 0;
   if (!std::isfinite(value)) {
+    end = past_decoration(text, end);
     if (is_word(at(text, end))) return 0;  // "info", "nanoGPT"
     return text.substr(end).starts_with(".0") ? end + 2 : end;
   }

@@ -93,6 +93,12 @@ bool FallbackReader::take_heading(std::string_view text, const LinePrefix& prefi
     return entry.record->block && entry.record->pattern.found_in(text);
   });
   if (found == entries.end()) return false;
+  // A line without a count only underlines a heading that has one.
+  const auto counts = [](std::string_view heading) {
+    return heading.find_first_of("0123456789") != std::string_view::npos;
+  };
+  const auto& open = stream_of(state_, prefix).block;
+  if (open && counts(open->heading.text) && !counts(text)) return false;
   blocks_.open({*found, prefix, line.number, text});
   return true;
 }
