@@ -19,6 +19,7 @@ dependencies:
   - doctest
   - fast_float
   - fmt
+  - isa-l
   - leveldb
   - libarchive
   - libboost-devel>=1.81

@@ -8,11 +8,13 @@ import random
 import struct
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from typing import BinaryIO
 
 NAMES = ["train/loss", "train/grad_norm", "train/learning_rate", "train/accuracy", "tokens_per_s"]
 
 
-def crc_of_byte(crc):
+def crc_of_byte(crc: int) -> int:
     for _ in range(8):
         crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
     return crc
@@ -21,7 +23,7 @@ def crc_of_byte(crc):
 CRC_TABLE = [crc_of_byte(byte) for byte in range(256)]
 
 
-def with_checksum(data):
+def with_checksum(data: bytes) -> bytes:
     crc = 0xFFFFFFFF
     for byte in data:
         crc = crc >> 8 ^ CRC_TABLE[(crc ^ byte) & 255]
@@ -29,21 +31,21 @@ def with_checksum(data):
     return data + struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
 
 
-def varint(number):
+def varint(number: int) -> bytes:
     return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
 
 
-def nested(field, data):
+def nested(field: int, data: bytes) -> bytes:
     return bytes([field << 3 | 2]) + varint(len(data)) + data
 
 
-def rows(steps):
+def rows(steps: int) -> Iterator[tuple[int, list[float]]]:
     noise = random.Random(1)
     for step in range(1, steps + 1):
         yield step, [1 + 1000 / (step + 500) + noise.random() / 10 for _ in NAMES]
 
 
-def write_events(file, steps):
+def write_events(file: BinaryIO, steps: int) -> None:
     for step, values in rows(steps):
         head = b"\x09" + struct.pack("<d", 1.9e9 + step) + b"\x10" + varint(step)
         for name, value in zip(NAMES, values):
@@ -52,21 +54,21 @@ def write_events(file, steps):
             file.write(with_checksum(struct.pack("<Q", len(event))) + with_checksum(event))
 
 
-def write_csv(file, steps):
+def write_csv(file: BinaryIO, steps: int) -> None:
     file.write(",".join(["step", *NAMES]).encode() + b"\n")
     for step, values in rows(steps):
         file.write(",".join(map(str, [step, *values])).encode() + b"\n")
 
 
-def objects(steps):
+def objects(steps: int) -> Iterator[dict[str, float]]:
     return ({"step": step, **dict(zip(NAMES, values))} for step, values in rows(steps))
 
 
-def write_json_lines(file, steps):
+def write_json_lines(file: BinaryIO, steps: int) -> None:
     file.writelines(json.dumps(each).encode() + b"\n" for each in objects(steps))
 
 
-def write_history(file, steps):
+def write_history(file: BinaryIO, steps: int) -> None:
     file.write(json.dumps({"log_history": list(objects(steps))}, indent=2).encode())
 
 
@@ -74,7 +76,7 @@ WRITERS = {"events.out.tfevents.1.bench": write_events, "metrics.csv": write_csv
            "metrics.jsonl": write_json_lines, "trainer_state.json": write_history}
 
 
-def measure(nanwatch, path, steps):
+def measure(nanwatch: str, path: pathlib.Path, steps: int) -> tuple[float, float]:
     """Seconds and MiB. GNU time is the parent, or this script's own memory would be counted."""
     done = subprocess.run(["/usr/bin/time", "-f", "%e %M", nanwatch, "why", path, "--json"],
                           capture_output=True, text=True, check=True)
@@ -84,7 +86,7 @@ def measure(nanwatch, path, steps):
     return float(seconds), int(kibibytes) / 1024
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("nanwatch")
     parser.add_argument("--scalars", type=int, default=1_000_000)

@@ -48,7 +48,10 @@ void StepGatherer::learn(std::string_view name) {
 }
 
 std::optional<StepGatherer::NameId> StepGatherer::id_of(std::string_view name) {
-  if (const auto known = ids_.find(name); known != ids_.end()) return known->second;
+  // Names mostly come round in the order in which they first came.
+  if (++last_asked_ >= state_.names.size()) last_asked_ = 0;
+  if (!state_.names.empty() && state_.names[last_asked_] == name) return last_asked_;
+  if (const auto known = ids_.find(name); known != ids_.end()) return last_asked_ = known->second;
   if (names_.size() >= kMaxNamesInFile || name.size() > kMaxNameBytes) {
     ++state_.over_limit;
     return std::nullopt;

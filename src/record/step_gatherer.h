@@ -117,6 +117,7 @@ class StepGatherer {
   State state_;
   std::vector<Name> names_;
   std::unordered_map<std::string, NameId, TextHash, std::equal_to<>> ids_;
+  NameId last_asked_ = 0;
   std::map<std::vector<NameId>, const Layout*> known_layouts_;  // By names, then kind and lead.
   std::vector<NameId> record_names_;
   std::vector<double> record_values_;

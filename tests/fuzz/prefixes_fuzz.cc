@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "../parse/parsing.h"
+#include "decode/parsing.h"
 #include "decode/text/log_parser.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

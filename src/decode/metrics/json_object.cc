@@ -2,6 +2,7 @@
 
 #include <fast_float/fast_float.h>
 
+#include <memory>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
@@ -95,9 +96,9 @@ bool read_json_numbers(std::string_view text, const NumberSink& sink) {
 
 std::optional<double> whole_number_in(std::string_view text, char decimal_point) {
   double value = 0;
-  const char* end = text.data() + text.size();
+  const char* end = std::to_address(text.end());
   const auto result = fast_float::from_chars_advanced(
-      text.data(), end, value,
+      std::to_address(text.begin()), end, value,
       fast_float::parse_options(fast_float::chars_format::general, decimal_point));
   return !text.empty() && result.ptr == end ? std::optional(value) : std::nullopt;
 }

@@ -1,7 +1,8 @@
+#include <isa-l/crc.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <boost/crc.hpp>
 #include <cstring>
 #include <utility>
 
@@ -37,9 +38,9 @@ Number little_endian_at(std::string_view bytes, std::size_t at) {
 }
 
 std::uint32_t masked_crc32c(const void* bytes, std::size_t length) {
-  boost::crc_optimal<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true, true> crc;
-  crc.process_bytes(bytes, length);
-  return std::rotr(static_cast<std::uint32_t>(crc.checksum()), 15) + 0xa282ead8U;
+  // It only reads, whatever its signature says.
+  auto* data = static_cast<unsigned char*>(const_cast<void*>(bytes));
+  return std::rotr(~crc32_iscsi(data, static_cast<int>(length), UINT32_MAX), 15) + 0xa282ead8U;
 }
 
 // Whether the first `length` bytes are followed by their checksum.
