@@ -3,7 +3,7 @@
 
 #include "decode/metrics/json_object.h"
 #include "decode/metrics/metric_format.h"
-#include "decode/text/line_splitter.h"
+#include "decode/metrics/row_decoder.h"
 #include "util/text.h"
 
 namespace nanwatch {
@@ -71,29 +71,12 @@ std::optional<double> number_in_cell(std::string_view cell) {
   return whole_number_in(cell, cell.find(',') == std::string_view::npos ? '.' : ',');
 }
 
-class CsvDecoder final : public Decoder {
+class CsvDecoder final : public RowDecoder<CsvState> {
  public:
-  CsvDecoder(MetricFile file, CsvState state)
-      : names_(file.names),
-        state_(std::move(state)),
-        gatherer_(std::move(file.file), file.layouts, std::exchange(state_.step, {})) {
+  CsvDecoder(const MetricNames& names, MetricFile file, CsvState state)
+      : RowDecoder(std::move(file), std::move(state)), names_(names) {
     name_columns();
   }
-
-  void feed(std::string_view bytes, RecordSink& sink) override {
-    state_.lines.feed(bytes, state_.input, [&](const Line& line) { read(line, sink); });
-  }
-  void settle(RecordSink& sink) override { gatherer_.flush(sink); }
-  void finish(RecordSink& sink) override {
-    state_.lines.finish(state_.input, [&](const Line& line) { read(line, sink); });
-    gatherer_.flush(sink);
-  }
-
-  [[nodiscard]] DecodeReport report() const override {
-    return metric_report(state_.input, state_.lines.newlines, !state_.lines.partial.empty(),
-                         gatherer_);
-  }
-  [[nodiscard]] saved::Any save() const override { return saved_with_step(state_, gatherer_); }
 
  private:
   void name_columns() {
@@ -101,7 +84,7 @@ class CsvDecoder final : public Decoder {
     for (const std::string& name : state_.header) columns_.push_back(gatherer_.id_of(name));
   }
 
-  void read(Line line, RecordSink& sink) {
+  void read(Line line, RecordSink& sink) override {
     std::string joined;
     if (!state_.open_row.empty()) {
       // A line that is a row by itself shows that the quote before it was never closed.
@@ -168,8 +151,6 @@ class CsvDecoder final : public Decoder {
   }
 
   const MetricNames& names_;
-  CsvState state_;
-  StepGatherer gatherer_;
   std::vector<std::optional<StepGatherer::NameId>> columns_;
   std::vector<std::string_view> texts_;
   std::vector<StepGatherer::Cell> cells_;
@@ -199,7 +180,9 @@ MetricFormat csv_format() {
   return {.name = "csv",
           .accepts = starts_as_csv,
           .open = [](MetricFile file, saved::Any state) -> std::unique_ptr<Decoder> {
-            return std::make_unique<CsvDecoder>(std::move(file), std::move(state.as<CsvState>()));
+            const MetricNames& names = file.names;
+            return std::make_unique<CsvDecoder>(names, std::move(file),
+                                                std::move(state.as<CsvState>()));
           }};
 }
 

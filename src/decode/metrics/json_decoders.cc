@@ -3,7 +3,7 @@
 
 #include "decode/metrics/json_object.h"
 #include "decode/metrics/metric_format.h"
-#include "decode/text/line_splitter.h"
+#include "decode/metrics/row_decoder.h"
 #include "util/text.h"
 
 namespace nanwatch {
@@ -42,29 +42,12 @@ bool add_json_row(std::string_view text, std::int64_t line, StepGatherer& gather
   return sound;
 }
 
-class JsonLinesDecoder final : public Decoder {
+class JsonLinesDecoder final : public RowDecoder<JsonLinesState> {
  public:
-  JsonLinesDecoder(MetricFile file, JsonLinesState state)
-      : state_(std::move(state)),
-        gatherer_(std::move(file.file), file.layouts, std::exchange(state_.step, {})) {}
-
-  void feed(std::string_view bytes, RecordSink& sink) override {
-    state_.lines.feed(bytes, state_.input, [&](const Line& line) { read(line, sink); });
-  }
-  void settle(RecordSink& sink) override { gatherer_.flush(sink); }
-  void finish(RecordSink& sink) override {
-    state_.lines.finish(state_.input, [&](const Line& line) { read(line, sink); });
-    gatherer_.flush(sink);
-  }
-
-  [[nodiscard]] DecodeReport report() const override {
-    return metric_report(state_.input, state_.lines.newlines, !state_.lines.partial.empty(),
-                         gatherer_);
-  }
-  [[nodiscard]] saved::Any save() const override { return saved_with_step(state_, gatherer_); }
+  using RowDecoder::RowDecoder;
 
  private:
-  void read(const Line& line, RecordSink& sink) {
+  void read(Line line, RecordSink& sink) override {
     const std::string_view text = trimmed(line.text);
     if (text.empty() || add_json_row(text, line.number, gatherer_, cells_, sink)) return;
     ++state_.input.unrecognised_lines;
@@ -75,8 +58,6 @@ class JsonLinesDecoder final : public Decoder {
       add_json_row(text.substr(next), line.number, gatherer_, cells_, sink);
   }
 
-  JsonLinesState state_;
-  StepGatherer gatherer_;
   std::vector<StepGatherer::Cell> cells_;
 };
 
