@@ -155,14 +155,14 @@ bool Episodes::end(std::vector<Episode>::iterator episode, const Observation& se
         episode->metric_was_finite ? kPatienceWithKnownMetric : kPatienceWithNewMetric;
     if (++episode->records_without <= patience)
       return episode->records_without == 1 && episode->length.records == 1;
-  } else if (!seen.advances) {
-    return false;
-  } else if (episode->track.empty()) {
+  } else {
     // In a shared stream, the process in trouble may have yet to log this step.
-    if (seen.shared && episode->last == sample.before.last) return false;
-  } else if (!seen.symptoms.empty() && seen.symptoms.front().rule->track.empty() &&
-             !std::isnormal(sample.loss.value_or(0))) {
-    return false;  // An explosion or a freeze that runs into a NaN was its precursor.
+    const bool may_lag = seen.shared && episode->last == sample.before.last;
+    // An explosion or a freeze that runs into a NaN was its precursor.
+    const bool runs_into_nan = !seen.symptoms.empty() &&
+                               seen.symptoms.front().rule->track.empty() &&
+                               !std::isnormal(sample.loss.value_or(0));
+    if (!seen.advances || (episode->track.empty() ? may_lag : runs_into_nan)) return false;
   }
   episode->ended_at = sample.before.records;
   const bool mattered = episode->fired();
