@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "detect/summary/validation_stand_in.h"
+
 namespace nanwatch {
 
 LogFile::LogFile(LogState saved, const RunDecoders& decoders, std::shared_ptr<Follower> reader,
@@ -49,8 +51,8 @@ LogState LogFile::snapshot() const {
 }
 
 void LogFile::decode(const ReadTime& time, const std::function<void(RecordSink&)>& step) {
-  Summarizer summarizer(decoders_.parsers_and_rules().rule_book(), state.summary, time,
-                        keep_rows_ ? &rows : nullptr);
+  ValidationStandIn summarizer(decoders_.parsers_and_rules().rule_book(), state.summary,
+                               state.of_validation, time, keep_rows_ ? &rows : nullptr);
   step(summarizer);
   last_read = time;
   report_ = decoder_->report();

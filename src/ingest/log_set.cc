@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "detect/verdict/by_validation.h"
 #include "ingest/input_findings.h"
 
 namespace nanwatch {
@@ -137,7 +138,8 @@ std::vector<LogView> LogSet::views() const {
     const LogState& state = log->state;
     views.push_back({state.number, log->path(), &state.summary, log->report().tasks_are_nodes,
                      state.rewritten, views.size(),
-                     same_family ? views.back().family : views.size(), state.modified});
+                     same_family ? views.back().family : views.size(), state.modified,
+                     &state.of_validation});
   }
   // Compressing an old log can touch it, so a family's names say more of its order than its times.
   for (const LogView& view : views)
@@ -150,8 +152,13 @@ Judgement LogSet::judge(std::optional<WallTime> now) const {
   const bool all_read = !over_limit && std::ranges::none_of(logs_, [](const LogFile& log) {
     return is_unreadable(log) || log.state.summary.over_limit > 0;
   });
-  Judgement judgement =
-      nanwatch::judge(views(), decoders_->parsers_and_rules().rule_book(), {now, all_read});
+  const std::vector<LogView> logs = views();
+  const RuleBook& rule_book = decoders_->parsers_and_rules().rule_book();
+  const Circumstances given{now, all_read};
+  Judgement judgement = nanwatch::judge(logs, rule_book, given);
+  if (judgement.verdict.latest().status == Status::kUnknown) {
+    if (auto other = judge_by_validation(logs, rule_book, given)) judgement = std::move(*other);
+  }
   add_input_findings(*this, judgement.verdict);
   return judgement;
 }

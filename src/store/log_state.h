@@ -23,10 +23,11 @@ struct LogState {
   std::string decoder;  // The name of its DecoderKind; empty until it has bytes.
   saved::Any decoder_state;
   LogSummary summary;
+  LogSummary of_validation;  // See ValidationStandIn.
 };
 BOOST_DESCRIBE_STRUCT(LogState, (),
-                      (number, closed, rewritten, cursor, modified, decoder, decoder_state,
-                       summary))
+                      (number, closed, rewritten, cursor, modified, decoder, decoder_state, summary,
+                       of_validation))
 
 // A snapshot is CBOR: its version, then the state by name, as util/saved.h writes it. Decoding
 // takes every released version, and throws for damaged or newer data.

@@ -35,6 +35,11 @@ T read_versioned(Parse parse, Json (*from_version_1)(const Json&)) {
   throw Error("its saved state is from a newer nanwatch");
 }
 
+bool is_sound(const LogSummary& summary) {
+  return std::ranges::all_of(
+      summary.open, [&](const auto& slot) { return slot.second < summary.segments.size(); });
+}
+
 }  // namespace
 
 std::string encode_snapshot(const LogState& state) {
@@ -45,10 +50,8 @@ LogState decode_snapshot(std::string_view bytes) {
   auto state =
       read_versioned<LogState>([&] { return Json::from_cbor(bytes); }, v1::convert_log_state);
   const bool sound = state.cursor.tail_length <= state.cursor.offset &&
-                     state.cursor.tail_length <= kLongestTail &&
-                     std::ranges::all_of(state.summary.open, [&](const auto& slot) {
-                       return slot.second < state.summary.segments.size();
-                     });
+                     state.cursor.tail_length <= kLongestTail && is_sound(state.summary) &&
+                     is_sound(state.of_validation);
   if (!sound) throw Error("its saved state is damaged");
   return state;
 }

@@ -85,6 +85,16 @@ TEST_CASE("an abort without a step begins at the first update skipped since the 
   CHECK(verdict.latest().onset->line == 4);
 }
 
+TEST_CASE("validation stands in where nothing else is logged, and never stops a job") {
+  std::string log;
+  for (int step = 100; step <= 9000; step += 100)
+    log += fmt::format("step {} val_loss {}\n", step, step < 500 ? logs::usual_loss(step) : NAN);
+  CHECK(gist(verdict_of(log)) == "diverged at 500 after 400, by value");
+  CHECK(gist(verdict_of(log + "step 1 loss 2.5\n")) == "healthy");
+  CHECK(verdict_of(log + "step 1 loss 2.5\n").total_records == 1);
+  CHECK(verdict_of("step 0 val_loss 2.5\n").latest().status == Status::kUnknown);
+}
+
 TEST_CASE("epochs count as records where no step is logged") {
   CHECK(verdict_of("Epoch 1, loss 2.5\nEpoch 2, loss 2.4\nEpoch 3, loss 2.3\n").total_records == 3);
 }

@@ -41,6 +41,15 @@ std::size_t read_windows_nonfinite(std::string_view text, std::size_t end, doubl
   return end;
 }
 
+// As .NET and Java print it.
+std::size_t read_infinity_sign(std::string_view text, double& value) {
+  constexpr std::string_view kSign = "∞";
+  const bool negative = at(text, 0) == '-';
+  if (!text.substr(negative ? 1 : 0).starts_with(kSign)) return 0;
+  value = (negative ? -1 : 1) * std::numeric_limits<double>::infinity();
+  return kSign.size() + (negative ? 1 : 0);
+}
+
 // A NaN can be padded to a width, as in nanxxx, or name its size, as in NaN32.
 std::size_t past_decoration(std::string_view text, std::size_t end) {
   const std::string_view bits = text.substr(end, 2);
@@ -66,7 +75,7 @@ std::size_t read_parts(std::string_view text, std::size_t end, char mark, double
 
 std::size_t read_value(std::string_view text, bool thousands, double& value) {
   std::size_t end = read_decimal(text, at(text, 0) == '+' ? 1 : 0, value);
-  if (end == 0) return 0;
+  if (end == 0) return read_infinity_sign(text, value);
   if (!std::isfinite(value)) {
     end = past_decoration(text, end);
     if (is_word(at(text, end))) return 0;  // "info", "nanoGPT"

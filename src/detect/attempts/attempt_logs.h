@@ -22,6 +22,7 @@ struct LogView {
   std::size_t name_order = 0;
   std::size_t family = 0;            // The same for a path's logs and those rotated from it.
   std::optional<WallTime> modified;  // The latest in its family.
+  const LogSummary* of_validation = nullptr;  // See ValidationStandIn.
 };
 
 // What can tell which of two things came first, strongest first. timeline.h has the details.
