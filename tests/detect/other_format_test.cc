@@ -44,5 +44,14 @@ TEST_CASE("another format that ends on NaN between the trainer's lines is a warn
   CHECK(finding.where->line == 35);
 }
 
+TEST_CASE("a loss that can no longer be read is not passed over in silence") {
+  const Verdict verdict =
+      verdict_of(loop(1, 9) + "step 9 loss: ****\nstep 10 loss: ****\nstep 11 loss: ****\n");
+  REQUIRE(verdict.latest().findings.size() == 1);
+  CHECK(verdict.latest().findings.front().severity == Severity::kWarning);
+  CHECK(verdict.latest().findings.front().summary.starts_with(
+      "3 lines with a loss went unread, 3 of them after the last record"));
+}
+
 }  // namespace
 }  // namespace nanwatch

@@ -218,6 +218,18 @@ TEST_CASE("what was on disk before a watched launch neither condemns nor ends it
   CHECK(old_console.so_far(live.now).latest().ending == Ending::kRunning);
 }
 
+TEST_CASE("a JSON list of records is a metric file, and a list of anything else is not") {
+  const auto verdict_of_list = [](const std::string& list) {
+    return Replay().feed("history.json", list).finish();
+  };
+  const Verdict verdict = verdict_of_list(
+      "[\n"
+      R"({"step": 1, "train": {"loss": 2.5}}, {"step": 2, "train": {"loss": NaN}}])");
+  CHECK(verdict.format == "json");
+  CHECK(verdict.latest().onset->position.step == 2);
+  CHECK(verdict_of_list(R"([{"id": 1, "score": 0.5}])").latest().status == Status::kUnknown);
+}
+
 TEST_CASE("a silent metric file is no stall") {
   const WallTime start(500000h);
   Replay replay;

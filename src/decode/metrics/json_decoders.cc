@@ -129,6 +129,28 @@ class JsonHistoryDecoder final : public Decoder {
   std::vector<StepGatherer::Cell> cells_;
 };
 
+bool is_training_row(const MetricNames& names, std::string_view text) {
+  bool has_loss = false;
+  bool has_counter = false;
+  const auto note = [&](std::string_view name, std::optional<double> value) {
+    const NameMeaning meaning = names.meaning_of(name);
+    has_loss = has_loss || (value && meaning.is_any_loss());
+    has_counter = has_counter || (value && meaning.is_counter());
+  };
+  return read_json_numbers(trimmed(text), note) && has_loss && has_counter;
+}
+
+bool starts_as_json_list(const MetricNames& names, bool by_name, std::string_view start) {
+  constexpr std::size_t kBytesSearched = 4096;
+  start = trimmed(start.substr(0, kBytesSearched));
+  if (!by_name || !start.starts_with('[')) return false;
+  start.remove_prefix(std::min(start.find('{'), start.size()));
+  for (std::size_t end = start.find('}'); end != start.npos; end = start.find('}', end + 1)) {
+    if (is_training_row(names, start.substr(0, end + 1))) return true;
+  }
+  return false;
+}
+
 // Whether an early line has a loss and a counter, or the first line is still being written.
 bool starts_as_json_lines(const MetricNames& names, bool by_name, std::string_view start) {
   constexpr std::size_t kBytesSearched = std::size_t{32} * 1024;
@@ -139,14 +161,7 @@ bool starts_as_json_lines(const MetricNames& names, bool by_name, std::string_vi
     return true;
   bool found = false;
   const auto look_at = [&](const Line& line) {
-    bool has_loss = false;
-    bool has_counter = false;
-    const auto note = [&](std::string_view name, std::optional<double> value) {
-      const NameMeaning meaning = names.meaning_of(name);
-      has_loss = has_loss || (value && meaning.is_any_loss());
-      has_counter = has_counter || (value && meaning.is_counter());
-    };
-    found = found || (read_json_numbers(trimmed(line.text), note) && has_loss && has_counter);
+    found = found || is_training_row(names, line.text);
   };
   LineSplitter lines;
   InputCounts unused;
@@ -163,6 +178,18 @@ MetricFormat json_lines_format() {
           .open = [](MetricFile file, saved::Any state) -> std::unique_ptr<Decoder> {
             return std::make_unique<JsonLinesDecoder>(std::move(file),
                                                       std::move(state.as<JsonLinesState>()));
+          }};
+}
+
+MetricFormat json_list_format() {
+  return {.name = "json",
+          .accepts = starts_as_json_list,
+          .open = [](MetricFile file, saved::Any saved_state) -> std::unique_ptr<Decoder> {
+            auto state = std::move(saved_state.as<JsonHistoryState>());
+            // A bare list is read as if it stood under the history's key.
+            state.depth = std::max<std::int64_t>(state.depth, 1);
+            state.key = file.names.history_key();
+            return std::make_unique<JsonHistoryDecoder>(std::move(file), std::move(state));
           }};
 }
 

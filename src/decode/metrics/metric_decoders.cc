@@ -45,8 +45,8 @@ DecoderKind kind_of(const MetricFormat& format, const MetricNames& names, const 
 
 std::vector<DecoderKind> metric_decoders(const MetricNames& names, const Catalog& catalog) {
   std::vector<DecoderKind> kinds;
-  for (const MetricFormat& format :
-       {tensorboard_format(), json_history_format(), json_lines_format(), csv_format()}) {
+  for (const MetricFormat& format : {tensorboard_format(), json_history_format(),
+                                     json_list_format(), json_lines_format(), csv_format()}) {
     kinds.push_back(kind_of(format, names, catalog));
   }
   return kinds;

@@ -26,6 +26,7 @@ struct MetricFormat {
 
 [[nodiscard]] MetricFormat tensorboard_format();
 [[nodiscard]] MetricFormat json_history_format();
+[[nodiscard]] MetricFormat json_list_format();
 [[nodiscard]] MetricFormat json_lines_format();
 [[nodiscard]] MetricFormat csv_format();
 

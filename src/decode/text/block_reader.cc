@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "decode/text/fallback/unread_lines.h"
 #include "decode/text/streams.h"
 #include "util/text.h"
 
@@ -60,8 +61,10 @@ void BlockReader::close(ProcessOutput& stream) {
   if (!stream.block) return;
   --state_.open_blocks;
   if (!stream.block->delivered) {
-    assembler_.pass_over(stream.block->heading.line,
-                         stream.block->heading.text + stream.block->values);
+    const HeldText& heading = stream.block->heading;
+    const std::string text = heading.text + stream.block->values;
+    assembler_.pass_over(heading.line, text);
+    note_unread(state_, catalog_.line_shapes(), heading.line, text);
   }
   stream.block.reset();
 }

@@ -59,7 +59,9 @@ class Scanner {
 
   void follow_nesting() {
     if (syntax_.nests.empty()) return;
-    if (text_[at_] == '}' && depth_ > 0 && --depth_ == 0) group_ = {};
+    if (text_[at_] == '}' && depth_ > 0) {
+      if (--depth_ == 0) group_ = {};
+    }
     if (text_[at_] != '{') return;
     const std::string_view key = strip(text_.substr(name_, at_ - name_));
     if (depth_ == 0 && std::ranges::find(syntax_.nests, key) == syntax_.nests.end()) return;
