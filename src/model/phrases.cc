@@ -74,6 +74,37 @@ std::string spread_text(const Attempt& attempt, std::string_view step_word) {
                      spread.workers, step_word);
 }
 
+std::string failure_text(const Failure& failure) {
+  constexpr std::size_t kMostHosts = 3;
+  const std::string hosts = failure.hosts.size() > kMostHosts
+                                ? counted(std::ssize(failure.hosts), "host")
+                                : fmt::format("{}", fmt::join(failure.hosts, ", "));
+  const std::string who = failure.ranks.empty() ? failure.worker : ranks_text(failure.ranks);
+  const std::string place = who.empty() || hosts.empty() ? who + hosts : who + " on " + hosts;
+  if (failure.kind == FailureKind::kHang) {
+    return failure.summary + (place.empty() ? "; cannot tell which rank the others were waiting for"
+                                            : "; the others were waiting for " + place);
+  }
+  if (is_cancellation(failure.kind)) return "the job " + failure.summary;
+  if (failure.kind == FailureKind::kNode)
+    return (hosts.empty() ? "a node " : hosts + " ") + failure.summary;
+  if (!who.empty()) return place + " " + failure.summary;
+  return (hosts.empty() ? "the job " : "a process on " + hosts + " ") + failure.summary;
+}
+
+std::string failure_summary(const Failure& failure, std::string_view step_word) {
+  constexpr std::size_t kMostErrorBytes = 200;
+  const std::string_view word = failure.kind == FailureKind::kHang ? "stalled"
+                                : is_cancellation(failure.kind)    ? "cancelled"
+                                                                   : "crashed";
+  const std::string when = failure.after.known()
+                               ? "after " + position_text(failure.after, step_word)
+                               : "before any training record";
+  const bool quotes = failure.kind != FailureKind::kHang && !is_cancellation(failure.kind);
+  return fmt::format("{} {}: {}{}", word, when, failure_text(failure),
+                     quotes ? ": " + shortened(failure.error, kMostErrorBytes) : "");
+}
+
 std::string one_line_summary(const Attempt& attempt, std::string_view step_word) {
   const std::string last = attempt.last_finite && attempt.last_finite->position.known()
                                ? position_text(attempt.last_finite->position, step_word)

@@ -21,4 +21,10 @@ namespace nanwatch {
 // "rank 2 first, then 3 others"; empty when there is nothing to say. The attempt has an onset.
 [[nodiscard]] std::string spread_text(const Attempt& attempt, std::string_view step_word);
 
+// "rank 5 on node17 ran out of GPU memory"
+[[nodiscard]] std::string failure_text(const Failure& failure);
+
+// "crashed after step 40: rank 5 on node17 ran out of GPU memory: torch.OutOfMemoryError: ..."
+[[nodiscard]] std::string failure_summary(const Failure& failure, std::string_view step_word);
+
 }  // namespace nanwatch

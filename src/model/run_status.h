@@ -12,7 +12,8 @@ namespace nanwatch {
 // One episode of trouble in one run. Its id survives a revised onset, a renumbered attempt and a
 // restart of the daemon.
 struct Incident {
-  enum class Kind { kDivergence, kStall, kRule };  // kRule: another finding whose rule alerts.
+  // kRule: another finding whose rule alerts. kFailure: any failure but a hang, which is a stall.
+  enum class Kind { kDivergence, kStall, kRule, kFailure };
   enum class State {
     kOpen,
     kRecovered,  // The same attempt is fine again.
@@ -30,7 +31,7 @@ struct Incident {
   WallTime closed;   // Unless it is open.
   SegmentId anchor;  // A segment of the attempt that it belongs to.
 };
-BOOST_DESCRIBE_ENUM(Incident::Kind, kDivergence, kStall, kRule)
+BOOST_DESCRIBE_ENUM(Incident::Kind, kDivergence, kStall, kRule, kFailure)
 BOOST_DESCRIBE_ENUM(Incident::State, kOpen, kRecovered, kSuperseded)
 BOOST_DESCRIBE_STRUCT(Incident, (),
                       (id, kind, state, rule, severity, summary, alerts, opened, closed, anchor))

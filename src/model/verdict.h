@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/failure.h"
 #include "model/input_counts.h"
 #include "model/position.h"
 #include "model/resume_advice.h"
@@ -148,6 +149,7 @@ struct Attempt {
   bool wants_scan = false;  // Diverged by a rule that has the action "scan".
   Ending ending = Ending::kUnknown;
   std::vector<Rank> suspect_ranks;
+  std::optional<Failure> failure;  // Empty when nothing but a divergence ended it.
   std::optional<Onset> onset;
   std::optional<Citation> last_finite;
   Spread spread;
@@ -193,6 +195,10 @@ struct Verdict {
   [[nodiscard]] Attempt& latest() { return attempts.back(); }
   [[nodiscard]] std::span<const Attempt> earlier() const {
     return std::span(attempts).first(attempts.size() - 1);
+  }
+  // There is something to say: a training record, a non-finite message or a failure.
+  [[nodiscard]] bool recognised() const {
+    return latest().status != Status::kUnknown || latest().failure;
   }
   [[nodiscard]] bool troubled() const {
     return latest().status == Status::kDiverged || latest().ending == Ending::kStalled;

@@ -2,8 +2,11 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 
+#include "record/failure_sign.h"
 #include "record/record.h"
 #include "util/enum_names.h"
 
@@ -47,8 +50,10 @@ struct EventTraits {
   bool tentative = false;  // A crash that the job may survive; any better ending replaces it.
   bool detail = false;     // It belongs under another event, such as a report of the root cause.
   bool cascade = false;    // Its worker is the victim of another's failure.
+  Raised raised = Raised::kUnknown;
+  friend bool operator==(const EventTraits&, const EventTraits&) = default;
 };
-BOOST_DESCRIBE_STRUCT(EventTraits, (), (tentative, detail, cascade))
+BOOST_DESCRIBE_STRUCT(EventTraits, (), (tentative, detail, cascade, raised))
 
 // Something that a job said, other than its values. Whatever it does not give is empty.
 struct Event : Entry {
@@ -67,6 +72,12 @@ struct Event : Entry {
   std::optional<double> value;
   std::optional<double> loss_scale;
   std::optional<std::int64_t> log_interval;
+
+  const FailureSign* sign = nullptr;       // Null unless it bears on a failure.
+  std::span<const Rank> named_ranks;       // Where it lists several.
+  std::optional<Rank> named_local_rank;    // The number of `named_rank` within its node.
+  std::span<const std::string> traceback;  // The last frames before it, innermost last.
+  std::optional<CollectiveCount> collectives;
 };
 
 }  // namespace nanwatch
