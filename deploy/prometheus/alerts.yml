@@ -19,6 +19,24 @@ groups:
           severity: critical
         annotations:
           summary: "Run {{ $labels.run }} has stalled"
+      - alert: TrainingCrashed
+        expr: |
+          last_over_time(nanwatch_crashed[12h]) == 1
+          and topk by (run, slurm_job) (1, last_over_time(nanwatch_attempt[12h]))
+        labels:
+          severity: critical
+        annotations:
+          summary: "Run {{ $labels.run }} has crashed"
+      # A bug or a full disk strikes whichever host it runs on, and has no cure.
+      - alert: HostKeepsFailing
+        expr: |
+          count by (host) (
+            last_over_time(nanwatch_failure_info{host!="", cure!="none"}[24h])
+          ) > 1
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} failures in a day began on {{ $labels.host }}"
       # The latch shows a single NaN that fell between two scrapes.
       - alert: TrainingWentNonFinite
         expr: nanwatch_diverged_latched == 1 unless nanwatch_diverged_confirmed == 1

@@ -34,6 +34,40 @@ tests:
       - eval_time: 2m
         alertname: TrainingStalled
 
+  - name: a crash stays firing after its daemon has gone, until a later attempt
+    interval: 1m
+    input_series:
+      - {series: 'nanwatch_crashed{run="exp", instance="a"}', values: 0 1 stale}
+      - {series: 'nanwatch_attempt{run="exp", instance="a"}', values: 1 1 stale}
+      - {series: 'nanwatch_crashed{run="exp", instance="b"}', values: _x60 0 0 stale}
+      - {series: 'nanwatch_attempt{run="exp", instance="b"}', values: _x60 2 2 stale}
+    alert_rule_test:
+      - eval_time: 0m
+        alertname: TrainingCrashed
+      - eval_time: 50m
+        alertname: TrainingCrashed
+        exp_alerts:
+          - exp_labels: {run: exp, instance: a, severity: critical}
+            exp_annotations: {summary: "Run exp has crashed"}
+      - eval_time: 2h
+        alertname: TrainingCrashed
+
+  - name: a host is suspect after its second failure, unless they were the jobs' own
+    interval: 1m
+    input_series:
+      - {series: 'nanwatch_failure_info{run="a", host="n1", cure="restart"}', values: 1 stale}
+      - {series: 'nanwatch_failure_info{run="b", host="n1", cure="other_node"}', values: _x60 1 stale}
+      - {series: 'nanwatch_failure_info{run="c", host="n2", cure="none"}', values: 1 stale}
+      - {series: 'nanwatch_failure_info{run="d", host="n2", cure="none"}', values: 1 stale}
+    alert_rule_test:
+      - eval_time: 30m
+        alertname: HostKeepsFailing
+      - eval_time: 2h
+        alertname: HostKeepsFailing
+        exp_alerts:
+          - exp_labels: {host: n1, severity: warning}
+            exp_annotations: {summary: "2 failures in a day began on n1"}
+
   - name: a NaN between scrapes is noted, and is no divergence
     interval: 1m
     input_series:

@@ -39,8 +39,9 @@ void IncidentPrinter::update(const RunStatus& run) {
     LastPrinted& printed = entry->second;
     const bool same_state = !is_new && printed.state == incident.state;
     std::string text = describe(run, incident);
-    if (same_state && (text == printed.text || incident.kind != Incident::Kind::kDivergence))
-      continue;
+    const bool refines =
+        incident.kind == Incident::Kind::kDivergence || incident.kind == Incident::Kind::kFailure;
+    if (same_state && (text == printed.text || !refines)) continue;
     const std::string line = style_ == Style::kJson ? verdict_json_text(verdict) + '\n' : text;
     if (same_state && now < printed.at + kBetweenRefinements && !run.ended) {
       printed.held = line;
@@ -69,6 +70,12 @@ std::string IncidentPrinter::describe(const RunStatus& run, const Incident& inci
   }
   if (incident.kind == Incident::Kind::kStall)
     return line(palette_.bad("STALLED"), incident.summary);
+  if (incident.kind == Incident::Kind::kFailure) {
+    const auto& failure = verdict.latest().failure;
+    const bool cancelled = failure && is_cancellation(failure->kind);
+    return line(cancelled ? palette_.warning("CANCELLED") : palette_.bad("CRASHED"),
+                incident.summary);
+  }
   if (incident.kind == Incident::Kind::kRule)
     return line(palette_.warning("WARNING"), incident.summary);
   std::string text = incident.summary;
@@ -82,7 +89,7 @@ std::string IncidentPrinter::describe(const RunStatus& run, const Incident& inci
 }
 
 void print_answer(IncidentPrinter::Style style, const Verdict& verdict) {
-  if (verdict.latest().status == Status::kUnknown) {
+  if (!verdict.recognised()) {
     log::warning("{}: no training line recognised in {}; see nanwatch check --explain LOG",
                  verdict.run, counted(verdict.input.lines, "line"));
     return;

@@ -36,6 +36,11 @@ void Liveness::observe(const RunStatus& run) {
     const bool open = incident.state == Incident::State::kOpen;
     const Incident::State before = std::exchange(seen.state, incident.state);
     if (open && (unseen || before == Incident::State::kRecovered)) seen.live = run.fresh;
+    // A job can die before its first record, or between two that are far apart.
+    const auto& failure = run.verdict->latest().failure;
+    if (open && failure && failure->seen &&
+        (incident.kind == Incident::Kind::kFailure || incident.kind == Incident::Kind::kStall))
+      seen.live = true;
     if (seen.live || incident.kind != Incident::Kind::kDivergence) continue;
     const BadLines now = BadLines::of(*run.verdict);
     if (run.fresh && open && before == Incident::State::kOpen) {

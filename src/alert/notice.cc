@@ -136,7 +136,8 @@ Json alertmanager_json(const Notice& notice) {
 std::string notice_text(const Notice& notice) {
   std::string news = notice.incident.summary;
   if (notice.update == Update::kReopened) news = "again: " + news;
-  if (notice.update == Update::kSpread) news = "more is known: " + news;
+  if (notice.update == Update::kSpread || notice.update == Update::kSuspect)
+    news = "more is known: " + news;
   if (notice.update == Update::kScanned) news = scan_text(notice.verdict->resume);
   if (notice.update == Update::kAction) news = notice.note;
   if (notice.update == Update::kRecovered) news = "recovered (was: " + news + ")";

@@ -14,14 +14,15 @@ enum class Update {
   kOpened,
   kReopened,
   kSpread,
+  kSuspect,
   kScanned,
   kAction,
   kRecovered,
   kSuperseded,
   kTest
 };
-BOOST_DESCRIBE_ENUM(Update, kOpened, kReopened, kSpread, kScanned, kAction, kRecovered, kSuperseded,
-                    kTest)
+BOOST_DESCRIBE_ENUM(Update, kOpened, kReopened, kSpread, kSuspect, kScanned, kAction, kRecovered,
+                    kSuperseded, kTest)
 
 // One thing to tell, before it takes a destination's form.
 struct Notice {

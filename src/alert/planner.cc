@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "model/phrases.h"
+#include "util/text.h"
+
 namespace nanwatch {
 namespace {
 
@@ -10,6 +13,17 @@ constexpr int kMostSpreadUpdates = 2;  // Isolated, then staggered.
 constexpr int kFreeReopenings = 2;
 constexpr std::chrono::minutes kBetweenReopenings{10};
 constexpr std::chrono::minutes kRepeatClosedFor{5};
+constexpr int kMostSuspectUpdates = 3;
+// Ranks report one after another, and until the last has, it looks like the silent one.
+constexpr std::chrono::seconds kSuspectSettles{2};
+
+// Empty while nothing is suspected.
+std::string suspect_of(const Attempt& attempt, Incident::Kind kind) {
+  if (kind == Incident::Kind::kFailure)
+    return attempt.failure ? printable(failure_text(*attempt.failure)) : "";
+  const bool is_error = attempt.failure && attempt.failure->kind != FailureKind::kHang;
+  return attempt.suspect_ranks.empty() || is_error ? "" : ranks_text(attempt.suspect_ranks);
+}
 
 }  // namespace
 
@@ -22,7 +36,8 @@ AlertPlanner::AlertPlanner(const std::string& memory, bool tell_missed)
     told_[entry.key()] = {told.value("opened", false), told.value("scanned", false),
                           told.value("spread", 0),     told.value("spread_updates", 0),
                           told.value("severity", 0),   told.value("closed", std::int64_t{0}),
-                          told.value("note", ""),      told.value("reopenings", 0)};
+                          told.value("note", ""),      told.value("reopenings", 0),
+                          told.value("suspect", ""),   told.value("suspect_updates", 0)};
   }
 }
 
@@ -32,13 +47,26 @@ std::string AlertPlanner::memory() const {
     saved[id] = {{"opened", told.opened},     {"scanned", told.scanned},
                  {"spread", told.spread},     {"spread_updates", told.spread_updates},
                  {"severity", told.severity}, {"closed", told.closed},
-                 {"note", told.note},         {"reopenings", told.reopenings}};
+                 {"note", told.note},         {"reopenings", told.reopenings},
+                 {"suspect", told.suspect},   {"suspect_updates", told.suspect_updates}};
   }
   return json_text(saved);
 }
 
+bool AlertPlanner::has_new_suspect(AlertHistory& told, std::string suspect, bool ended,
+                                   WallTime now) {
+  if (std::exchange(told.next_suspect, suspect) != suspect) told.next_since = now;
+  if (suspect.empty() || suspect == told.suspect || told.suspect_updates == kMostSuspectUpdates ||
+      (!ended && now - told.next_since < kSuspectSettles))
+    return false;
+  told.suspect = std::move(suspect);
+  ++told.suspect_updates;
+  return true;
+}
+
 std::vector<Update> AlertPlanner::advance(AlertHistory& told, const Incident& incident,
-                                          const Verdict& verdict, WallTime now) {
+                                          const RunStatus& run, WallTime now) {
+  const Verdict& verdict = *run.verdict;
   const bool again = told.closed != 0;
   if (again) {
     // A run that flickers between NaN and finite must not flood a channel.
@@ -57,6 +85,14 @@ std::vector<Update> AlertPlanner::advance(AlertHistory& told, const Incident& in
   }
   std::vector<Update> updates;
   if (first) updates.push_back(again ? Update::kReopened : Update::kOpened);
+  if (incident.kind == Incident::Kind::kFailure || incident.kind == Incident::Kind::kStall) {
+    if (first) told.suspect = suspect_of(verdict.latest(), incident.kind);
+    if (has_new_suspect(told, suspect_of(verdict.latest(), incident.kind), run.ended, now))
+      updates.push_back(Update::kSuspect);
+  }
+  if (incident.kind == Incident::Kind::kFailure && verdict.latest().status != Status::kDiverged &&
+      verdict.resume.found > 0 && !std::exchange(told.scanned, true))
+    updates.push_back(Update::kScanned);
   if (incident.kind != Incident::Kind::kDivergence) return updates;
   const int spread = static_cast<int>(verdict.latest().spread.kind);
   if (verdict.latest().spread.kind != SpreadKind::kUnknown && spread != told.spread &&
@@ -100,7 +136,7 @@ std::vector<Notice> AlertPlanner::observe(const RunStatus& run, WallTime now) {
             : unseen && run.fresh && incident.state == Incident::State::kRecovered;
     if (!told.opened && (!incident.alerts || !news)) continue;
     if (told.closed != 0 && !news) continue;
-    for (const Update update : advance(told, incident, *run.verdict, now)) {
+    for (const Update update : advance(told, incident, run, now)) {
       notices.push_back(notice(update, run, incident, told, now));
     }
   }

@@ -39,10 +39,16 @@ class AlertPlanner {
     std::int64_t closed = 0;  // In milliseconds; 0 while open.
     std::string note;
     int reopenings = 0;
+    std::string suspect;  // What and where a failure or a stall was last said to be.
+    int suspect_updates = 0;
+    std::string next_suspect;  // What it has been since `next_since`. These two are not saved.
+    WallTime next_since;
   };
 
   [[nodiscard]] static std::vector<Update> advance(AlertHistory& told, const Incident& incident,
-                                                   const Verdict& verdict, WallTime now);
+                                                   const RunStatus& run, WallTime now);
+  [[nodiscard]] static bool has_new_suspect(AlertHistory& told, std::string suspect, bool ended,
+                                            WallTime now);
   [[nodiscard]] static Notice notice(Update update, const RunStatus& run, Incident incident,
                                      const AlertHistory& told, WallTime now);
 

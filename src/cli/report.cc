@@ -31,7 +31,7 @@ int report(const ReportOptions& options) {
   std::optional<ScratchDatabase> scratch;
   if (logs.database.empty() && !logs.paths.empty()) logs.database = scratch.emplace().path();
   Verdict verdict = read_verdict(logs);
-  require_recognised(verdict);
+  if (!verdict.latest().failure) require_recognised(verdict);
   if (!options.no_scan) verdict.resume = advice_after(verdict, options.read, session);
   write_report(options.output, report_page(verdict, logs.database));
   return 0;
@@ -46,7 +46,7 @@ Command report_command() {
                {{"-o,--output", &options->output, "FILE", "The page to write, or - for stdout"},
                 {"--db", &options->read.database, "FILE",
                  "Also store the series here; with no PATH, report from it"},
-                {"--no-scan", &options->no_scan, "", "Do not scan a diverged run's checkpoints"}});
+                {"--no-scan", &options->no_scan, "", "Do not scan a dead run's checkpoints"}});
   std::ranges::move(scan_options(options->scan), std::back_inserter(flags));
   return with_config(
       {.name = "report",

@@ -131,6 +131,8 @@ int run_watcher(WatchOptions options) {
   if (job) {
     std::optional<StopSettings> stop = job->stop;
     if (stop && options.scan.no_scan) stop->scan_start = {};
+    if (stop && job->wrapped && !options.job_spec.outputs.empty())
+      stop->notes_folder = options.job_spec.outputs.front();
     auto reaction =
         std::make_unique<JobReaction>(alert_settings.bound_run, std::move(stop), alerts);
     job_reaction = reaction.get();

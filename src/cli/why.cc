@@ -17,6 +17,7 @@ struct WhyOptions {
   ReadOptions read;
   bool json = false;
   bool no_scan = false;
+  bool strict = false;
   ScanOptions scan{.device = "cpu"};
 };
 
@@ -28,12 +29,13 @@ int why(const WhyOptions& options) {
     throw Error("these are checkpoints, not logs\n  fix: add a log, or use `nanwatch scan`");
   }
   Verdict verdict = read_verdict(logs);
-  require_recognised(verdict);
+  if (!verdict.latest().failure) require_recognised(verdict);
   if (!options.no_scan) verdict.resume = advice_after(verdict, options.read, session);
   const std::string text = options.json ? verdict_json_text(verdict, 2) + '\n'
                                         : answer_text(verdict, Palette::for_stream(STDOUT_FILENO));
   if (!write_all(STDOUT_FILENO, text)) throw Error("cannot write the answer: {}", errno_text());
-  return verdict.troubled() ? 1 : 0;
+  if (verdict.troubled() || (options.strict && verdict.latest().failure)) return 1;
+  return verdict.latest().status == Status::kUnknown ? 2 : 0;
 }
 
 }  // namespace
@@ -44,16 +46,17 @@ Command why_command() {
   flags.push_back({"--db", &options->read.database, "FILE",
                    "Also store the series here; with no PATH, answer from it"});
   flags.push_back({"--json", &options->json, "", "Print the answer as JSON"});
-  flags.push_back({"--no-scan", &options->no_scan, "", "Do not scan a diverged run's checkpoints"});
+  flags.push_back({"--no-scan", &options->no_scan, "", "Do not scan a dead run's checkpoints"});
+  flags.push_back({"--strict", &options->strict, "", "Exit with 1 after any failure too"});
   for (Option& flag : scan_options(options->scan)) flags.push_back(std::move(flag));
   return with_config(
       {.name = "why",
-       .summary = "Read logs to the end and say whether, when and where the run diverged",
+       .summary = "Read logs to the end and say whether, when and why the run died",
        .examples = "  nanwatch why slurm-4711.out exp/\n"
                    "  kubectl logs trainer-0 | nanwatch why - --json\n"
                    "  nanwatch why --db nanwatch.db\n\n"
-                   "Exit status: 0, or 1 when the run diverged or stalled, or 2 when nothing was "
-                   "recognised.",
+                   "Exit status: 0, or 1 when the run diverged or stalled, or 2 when no training "
+                   "was recognised.",
        .options = std::move(flags),
        .run = [options] { return why(*options); }},
       options->read);

@@ -4,6 +4,7 @@
 
 #include "daemon/job_evidence.h"
 #include "ingest/input_findings.h"
+#include "ingest/outcomes.h"
 #include "ingest/run_memory.h"
 
 namespace nanwatch {
@@ -52,12 +53,15 @@ void WatchedRun::judge() {
   if (status_.caught_up && incidents_.update(verdict, wall_now())) {
     store_.put(incidents_key(status_.name), encode_incidents(incidents_));
   }
-  const Incident* divergence = incidents_.divergence(verdict);
-  if (divergence != nullptr && divergence->id == advised_incident_ &&
-      verdict.latest().status == Status::kDiverged) {
-    verdict.resume = advice_;
-  }
+  const bool advised = std::ranges::any_of(incidents_.incidents, [&](const Incident& incident) {
+    return incident.id == advised_incident_ && incident.state == Incident::State::kOpen &&
+           (incident.kind == Incident::Kind::kDivergence) ==
+               (verdict.latest().status == Status::kDiverged);
+  });
+  if (advised) verdict.resume = advice_;
+  recall_other_runs(std::bind_front(&Store::read, &store_), verdict);
 
+  if (status_.caught_up) save_outcomes(verdict, store_);
   placements_ = std::move(judgement.placements);
   status_.incidents = incidents_.incidents;
   status_.incidents_total = incidents_.total;
@@ -67,6 +71,9 @@ void WatchedRun::judge() {
   for (const LogFile& log : logs_.logs()) {
     status_.unread_bytes += log.unread;
     if (verdict.latest().onset_segment && verdict.latest().onset_segment->log == log.state.number)
+      status_.onset_appeared = log.appeared;
+    if (!verdict.latest().onset && verdict.latest().failure &&
+        verdict.latest().failure->file == log.path())
       status_.onset_appeared = log.appeared;
   }
   status_.verdict = std::make_shared<const Verdict>(std::move(verdict));

@@ -139,7 +139,7 @@ std::vector<LogView> LogSet::views() const {
     views.push_back({state.number, log->path(), &state.summary, log->report().tasks_are_nodes,
                      state.rewritten, views.size(),
                      same_family ? views.back().family : views.size(), state.modified,
-                     &state.of_validation});
+                     &state.of_validation, log->report().lines_ended});
   }
   // Compressing an old log can touch it, so a family's names say more of its order than its times.
   for (const LogView& view : views)

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "ingest/log_set.h"
+#include "ingest/outcomes.h"
 #include "ingest/run_memory.h"
 #include "store/store.h"
 #include "util/log.h"
@@ -64,12 +65,14 @@ class Reading {
       }
     }
     Judgement judgement = logs_.judge(std::nullopt);
+    judgement.verdict.run = run_.name;
+    recall_other_runs(std::bind_front(&Store::read, &store_), judgement.verdict);
+    if (store_.has_database()) save_outcomes(judgement.verdict, store_);
     submit(
         [run = run_, placements = std::move(judgement.placements)](Database& database) {
           database.transaction([&] { database.place(run, placements); });
         },
         0);
-    judgement.verdict.run = run_.name;
     return std::move(judgement.verdict);
   }
 
@@ -224,6 +227,15 @@ Verdict read_stored(const RunSpec& spec, const std::string& database) {
   if (const auto saved = key_values.find(incidents_key(name)); saved != key_values.end()) {
     recall_stall(decode_incidents(saved->second), verdict);
   }
+  recall_other_runs(
+      [&](std::string_view prefix) {
+        std::map<std::string, std::string> entries;
+        for (auto entry = key_values.lower_bound(std::string(prefix));
+             entry != key_values.end() && entry->first.starts_with(prefix); ++entry)
+          entries.insert(*entry);
+        return entries;
+      },
+      verdict);
   return verdict;
 }
 

@@ -60,6 +60,8 @@ std::vector<std::string> BoundJob::follow(const JobEvents& events,
 }
 
 bool answer_is_about_job(const BoundJob& job, const RunStatus& run) {
+  const auto& failure = run.verdict->latest().failure;
+  if (failure && failure->seen) return true;
   if (job.wrapped && !run.fresh && run.verdict->latest().status != Status::kUnknown) {
     log::info("{}: this launch logged no training record", run.name);
     return false;

@@ -12,6 +12,7 @@ namespace nanwatch {
 struct StopSettings {
   std::optional<ProcessId> process;  // Stopped by signal; without one, by scancel.
   std::string slurm_job;
+  std::string notes_folder;  // Under `run`, where this launch's output is kept.
   bool requeue = false;
   bool wraps_job = false;  // The batch script outlives the command, so it can still be requeued.
   bool dry_run = false;

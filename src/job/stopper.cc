@@ -1,5 +1,6 @@
 #include "job/stopper.h"
 
+#include "job/job_notes.h"
 #include "job/slurm.h"
 #include "util/error.h"
 #include "util/log.h"
@@ -83,6 +84,7 @@ std::optional<int> Stopper::running_launch(const std::stop_token& stop) const {
 
 void Stopper::tell(const StopReason& about, const std::string& note, const std::stop_token& stop) {
   log::info("{}: {}", about.run.name, note);
+  keep_note(settings_.notes_folder, about.run.name + ": " + note);
   alerts_.announce(about.run, about.incident, note);
   const auto deadline = std::chrono::steady_clock::now() + settings_.alert_wait;
   while (alerts_.busy() && std::chrono::steady_clock::now() < deadline) {

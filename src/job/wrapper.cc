@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <list>
 
+#include "job/job_notes.h"
 #include "job/relay.h"
 #include "util/console.h"
 #include "util/error.h"
@@ -71,6 +72,7 @@ class Wrapper {
            !(all_relays(&Relay::spooled) && Clock::now() > job_ended_ + kReaderSlack)) {
       await_signal(2ms);
     }
+    spool_->add(exit_note(*job_status_));
     spool_->flush(kWatcherSlack);
     finish_watcher();
     spool_->release(kReaderSlack);

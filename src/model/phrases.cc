@@ -109,6 +109,9 @@ std::string one_line_summary(const Attempt& attempt, std::string_view step_word)
   const std::string last = attempt.last_finite && attempt.last_finite->position.known()
                                ? position_text(attempt.last_finite->position, step_word)
                                : "";
+  if (attempt.status != Status::kDiverged && attempt.failure &&
+      attempt.failure->kind != FailureKind::kHang)
+    return failure_summary(*attempt.failure, step_word);
   if (attempt.status != Status::kDiverged && attempt.ending == Ending::kStalled) {
     const auto& suspects = attempt.suspect_ranks;
     return fmt::format("stalled{}{}", last.empty() || attempt.onset ? "" : " after " + last,

@@ -45,6 +45,12 @@ BOOST_DESCRIBE_ENUM(EventKind, kStart, kFinished, kCrashed, kCancelled, kTimeout
          kind == EventKind::kCancelled || kind == EventKind::kTimeout;
 }
 
+// What an ending other than kFinished is taken for when its parser file does not say.
+[[nodiscard]] constexpr FailureKind usual_failure(EventKind kind) {
+  if (kind == EventKind::kTimeout) return FailureKind::kHang;
+  return kind == EventKind::kCancelled ? FailureKind::kCancelled : FailureKind::kException;
+}
+
 // How far an event can be believed.
 struct EventTraits {
   bool tentative = false;  // A crash that the job may survive; any better ending replaces it.

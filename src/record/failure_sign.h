@@ -34,13 +34,14 @@ BOOST_DESCRIBE_STRUCT(FailureSign, (), (kind, role, cure, explained_by, names_wa
 
 // How an error came to be printed.
 enum class Raised : std::uint8_t {
-  kUnknown,   // Without a traceback.
-  kAside,     // In a thread or a destructor, which does not end the process.
-  kTraced,    // With a traceback, which a handler can print too.
-  kTopLevel,  // With one that starts at the program's first frame.
-  kUncaught   // By the hook for errors that nothing has caught.
+  kUnknown,    // Without a traceback.
+  kMentioned,  // The same, and only the shape of its line says that it is an error.
+  kAside,      // In a thread or a destructor, which does not end the process.
+  kTraced,     // With a traceback, which a handler can print too.
+  kTopLevel,   // With one that starts at the program's first frame.
+  kUncaught    // By the hook for errors that nothing has caught.
 };
-BOOST_DESCRIBE_ENUM(Raised, kUnknown, kAside, kTraced, kTopLevel, kUncaught)
+BOOST_DESCRIBE_ENUM(Raised, kUnknown, kMentioned, kAside, kTraced, kTopLevel, kUncaught)
 
 // How far one rank has got through the collective operations of a process group.
 struct CollectiveCount {

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "render/failure/failure_words.h"
 #include "render/verdict_words.h"
 #include "util/text.h"
 
@@ -65,19 +66,22 @@ std::string paragraph(std::string_view text) {
 
 std::string painted_headline(const Attempt& attempt, const Palette& palette) {
   const std::string_view word = headline_word(attempt);
-  if (attempt.status == Status::kDiverged || attempt.ending == Ending::kStalled)
-    return palette.bad(word);
-  return attempt.status == Status::kHealthy ? palette.good(word) : palette.warning(word);
+  if (word == "DIVERGED" || word == "STALLED" || word == "CRASHED") return palette.bad(word);
+  return word == "HEALTHY" ? palette.good(word) : palette.warning(word);
 }
 
 std::string answer_text(const Verdict& verdict, const Palette& palette) {
-  std::string text = fmt::format("{}  {}\n\n", painted_headline(verdict.latest(), palette),
-                                 printable(run_description(verdict)));
+  const bool failed = leads_with_failure(verdict.latest());
+  std::string text = fmt::format(
+      "{}  {}\n\n", painted_headline(verdict.latest(), palette),
+      printable(failed ? failure_headline(verdict.latest()) : run_description(verdict)));
   for (const Fact& fact : facts_of(verdict)) {
     const std::string source =
         fact.source.empty() ? "" : "    " + palette.faint(printable(fact.source));
     text += row(fact.label, printable(fact.text) + source);
   }
+  if (failed && verdict.latest().status != Status::kUnknown)
+    text += row("run", printable(run_description(verdict)));
   text += sparkline(verdict, palette);
   if (!verdict.remarks.empty() || !verdict.next_step.empty()) text += '\n';
   for (const std::string& remark : verdict.remarks) text += paragraph(printable(remark));

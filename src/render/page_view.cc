@@ -8,6 +8,7 @@
 #include <set>
 
 #include "render/chart_marks.h"
+#include "render/failure/failure_words.h"
 #include "render/rank_map.h"
 #include "render/verdict_json.h"
 #include "render/verdict_words.h"
@@ -69,6 +70,10 @@ Json evidence_json(const Attempt& attempt) {
         {"source", source}, {"kind", name_of(kind)}, {"why", why}, {"text", line.text}};
   };
   if (attempt.onset) add(*attempt.onset, kOnset, "the onset");
+  if (const auto& failure = attempt.failure) {
+    add({.file = failure->file, .line = failure->line, .text = error_with_frames(*failure)},
+        attempt.onset ? kOther : kOnset, "the first error");
+  }
   for (const Finding& finding : attempt.findings) {
     if (finding.where)
       add(*finding.where, finding.precursor ? kPrecursor : kOther, finding.summary);
@@ -110,6 +115,7 @@ Json attempt_json(const Attempt& attempt, std::string_view step_word, const Resu
 // The summary without the values and the spread, which the facts under it give.
 std::string title_of(const Verdict& verdict) {
   std::string title = one_line_summary(verdict.latest(), verdict.step_word);
+  if (leads_with_failure(verdict.latest())) return failure_headline(verdict.latest());
   if (!verdict.latest().onset) return title;
   title = title.substr(0, title.find(": "));
   const Spread& spread = verdict.latest().spread;
@@ -130,8 +136,7 @@ Json page_view(const Verdict& verdict) {
                {"step_word", verdict.step_word},
                {"remarks", verdict.remarks},
                {"next_step", verdict.next_step},
-               {"unrecognised",
-                verdict.latest().status == Status::kUnknown ? verdict.unrecognised_example : ""},
+               {"unrecognised", verdict.recognised() ? "" : verdict.unrecognised_example},
                {"facts", Json::array()},
                {"attempts", Json::array()}};
   for (const Fact& fact : facts_of(verdict)) {

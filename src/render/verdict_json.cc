@@ -3,6 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "model/phrases.h"
 #include "resume/advice_json.h"
 
 namespace nanwatch {
@@ -47,6 +48,32 @@ Json finding_json(const Finding& finding) {
   return json;
 }
 
+Json failure_json(const Failure& failure) {
+  const auto& again = failure.again;
+  return {{"kind", name_of(failure.kind)},
+          {"ranks", failure.ranks},
+          {"hosts", failure.hosts},
+          {"worker", text_or_null(failure.worker)},
+          {"summary", failure_text(failure)},
+          {"error", failure.error},
+          {"file", failure.file},
+          {"line", failure.line},
+          {"time", failure.time ? Json(time_text(*failure.time)) : Json()},
+          {"traceback", failure.traceback},
+          {"after", failure.after.known() ? position_json(failure.after) : Json()},
+          {"cascade",
+           {{"ranks", failure.cascade.ranks}, {"summary", text_or_null(failure.cascade.summary)}}},
+          {"confirmed", failure.confirmed},
+          {"cure", name_of(failure.cure)},
+          {"exit_status", json_or_null(failure.exit_status)},
+          {"in_later_launch", failure.in_later_launch},
+          {"again", again ? Json{{"run", text_or_null(again->run)},
+                                 {"attempt", again->attempt},
+                                 {"same_host", text_or_null(again->host)},
+                                 {"same_error", again->same_error}}
+                          : Json()}};
+}
+
 Json since_onset_json(const Attempt& attempt) {
   if (!attempt.since_onset) return nullptr;
   const double seconds = std::chrono::duration<double>(*attempt.since_onset).count();
@@ -58,10 +85,11 @@ Json since_onset_json(const Attempt& attempt) {
 
 void add_attempt(const Attempt& attempt, Json& json) {
   json["world_size"] = json_or_null(attempt.world_size);
-  json["status"] = attempt.status == Status::kUnknown ? Json() : Json(name_of(attempt.status));
+  json["status"] = status_json(attempt);
   json["confirmed"] = attempt.confirmed;
   json["ending"] = name_of(attempt.ending);
   json["suspect_ranks"] = attempt.suspect_ranks;
+  json["failure"] = attempt.failure ? failure_json(*attempt.failure) : Json();
   json["onset"] = attempt.onset ? onset_json(*attempt.onset) : Json();
   json["last_finite"] = attempt.last_finite ? citation_json(attempt.last_finite) : Json();
   json["spread"] = {{"kind", name_of(attempt.spread.kind)},
@@ -90,6 +118,11 @@ Json input_json(const InputCounts& input) {
 }
 
 }  // namespace
+
+Json status_json(const Attempt& attempt) {
+  return attempt.status == Status::kUnknown && !attempt.failure ? Json()
+                                                                : Json(name_of(attempt.status));
+}
 
 Json verdict_json(const Verdict& verdict) {
   Json json = {{"schema", 1},

@@ -9,4 +9,7 @@ namespace nanwatch {
 [[nodiscard]] Json verdict_json(const Verdict& verdict);
 [[nodiscard]] std::string verdict_json_text(const Verdict& verdict, int indent = -1);
 
+// Null until there is a training record, a non-finite message or a failure.
+[[nodiscard]] Json status_json(const Attempt& attempt);
+
 }  // namespace nanwatch

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "render/failure/failure_words.h"
 #include "render/resume_words.h"
 #include "util/text.h"
 
@@ -110,7 +111,11 @@ void add_finding_facts(const Verdict& verdict, std::vector<Fact>& facts) {
   for (const Finding& finding : verdict.latest().findings) {
     const bool is_onset = verdict.latest().onset && finding.where && finding.tensor.empty() &&
                           source_of(*finding.where) == source_of(*verdict.latest().onset);
+    const auto& failure = verdict.latest().failure;
     if (finding.rule == "ending" || finding.rule == "stall") {
+      const bool is_failure = failure && finding.where && finding.where->file == failure->file &&
+                              finding.where->line == failure->line;
+      if (is_failure) continue;
       facts.push_back(finding_fact("ending", finding));
     } else if (finding.precursor) {
       if (++precursors <= kMostPrecursors) facts.push_back(finding_fact("before it", finding));
@@ -125,13 +130,18 @@ void add_finding_facts(const Verdict& verdict, std::vector<Fact>& facts) {
 
 std::string_view headline_word(const Attempt& attempt) {
   if (attempt.status == Status::kDiverged) return "DIVERGED";
+  const auto& failure = attempt.failure;
+  if (failure && failure->kind != FailureKind::kHang && !is_cancellation(failure->kind))
+    return "CRASHED";
   if (attempt.ending == Ending::kStalled) return "STALLED";
+  if (attempt.ending == Ending::kCancelled) return "CANCELLED";
   if (attempt.status == Status::kRecovered) return "RECOVERED";
   return attempt.status == Status::kHealthy ? "HEALTHY" : "WAITING";
 }
 
 std::string run_description(const Verdict& verdict) {
-  if (verdict.latest().status == Status::kUnknown) return "no training line recognised yet";
+  if (verdict.latest().status == Status::kUnknown)
+    return verdict.latest().failure ? "no training record" : "no training line recognised yet";
   std::vector<std::string> parts;
   if (!verdict.format.empty()) parts.push_back(verdict.format);
   if (verdict.latest().world_size) parts.push_back(counted(*verdict.latest().world_size, "rank"));
@@ -143,6 +153,7 @@ std::string run_description(const Verdict& verdict) {
 
 std::vector<Fact> facts_of(const Verdict& verdict) {
   std::vector<Fact> facts;
+  if (leads_with_failure(verdict.latest())) add_failure_facts(verdict, facts);
   if (const auto& onset = verdict.latest().onset) {
     const std::string place =
         onset->position.known() ? position_text(onset->position, verdict.step_word) + "    " : "";
@@ -155,7 +166,9 @@ std::vector<Fact> facts_of(const Verdict& verdict) {
     facts.push_back({"last finite", text, source_of(*good)});
   }
   if (verdict.latest().onset) add_onset_facts(verdict, facts);
-  if (verdict.latest().status == Status::kHealthy &&
+  if (verdict.latest().failure && !leads_with_failure(verdict.latest()))
+    add_failure_facts(verdict, facts);
+  if (verdict.latest().status == Status::kHealthy && !verdict.latest().failure &&
       verdict.resume.state == ResumeAdvice::State::kNotScanned) {
     facts.push_back({"rests on", "the logged values up to there; no checkpoint was scanned"});
   }
@@ -166,7 +179,10 @@ std::vector<Fact> facts_of(const Verdict& verdict) {
     facts.push_back({"ending", "none in the log: still running, or killed without a word"});
   }
   for (const Attempt& earlier : verdict.earlier()) {
-    if (earlier.status != Status::kDiverged) continue;
+    if (earlier.status != Status::kDiverged) {
+      add_earlier_failure(verdict, earlier, facts);
+      continue;
+    }
     facts.push_back({fmt::format("attempt {}", earlier.number),
                      one_line_summary(earlier, verdict.step_word), source_of(*earlier.onset)});
   }

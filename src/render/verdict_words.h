@@ -10,7 +10,7 @@
 // anything a log does: escape it for wherever it goes.
 namespace nanwatch {
 
-// "DIVERGED", "STALLED", "RECOVERED", "HEALTHY" or "WAITING".
+// "DIVERGED", "STALLED", "CRASHED", "CANCELLED", "RECOVERED", "HEALTHY" or "WAITING".
 [[nodiscard]] std::string_view headline_word(const Attempt& attempt);
 
 // "icefall, 8 ranks, attempt 2 of 2"

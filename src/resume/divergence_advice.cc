@@ -8,7 +8,7 @@ namespace nanwatch {
 ResumeAdvice advice_after_divergence(const Verdict& verdict, const std::vector<std::string>& paths,
                                      ScanSession& session,
                                      const std::optional<AdviceStorage>& storage) {
-  if (verdict.latest().status != Status::kDiverged) return {};
+  if (!needs_resuming(verdict.latest())) return {};
   if (!storage) return session.advice_for(history_of(verdict, paths), Inquiry::kNarrowOnset);
   const std::string entry = storage->load();
   if (paths.empty()) return stored_advice(verdict, entry).value_or(ResumeAdvice{});

@@ -10,9 +10,13 @@
 namespace nanwatch {
 namespace {
 
-const Incident* open_divergence(const RunStatus& run) {
-  const auto found = std::ranges::find_if(run.incidents, [](const Incident& incident) {
-    return incident.kind == Incident::Kind::kDivergence && incident.state == Incident::State::kOpen;
+const Incident* incident_to_scan_for(const RunStatus& run) {
+  const Attempt& attempt = run.verdict->latest();
+  const bool diverged = attempt.status == Status::kDiverged;
+  if (diverged ? !attempt.wants_scan : !needs_resuming(attempt)) return nullptr;
+  const auto found = std::ranges::find_if(run.incidents, [&](const Incident& incident) {
+    return incident.state == Incident::State::kOpen && incident.kind != Incident::Kind::kRule &&
+           (incident.kind == Incident::Kind::kDivergence) == diverged;
   });
   return found == run.incidents.end() ? nullptr : &*found;
 }
@@ -33,7 +37,7 @@ ScanReaction::~ScanReaction() {
 }
 
 void ScanReaction::update(const RunStatus& run) {
-  const Incident* incident = run.verdict->latest().wants_scan ? open_divergence(run) : nullptr;
+  const Incident* incident = incident_to_scan_for(run);
   const std::string question = question_of(*run.verdict);
   const std::lock_guard lock(mutex_);
   if (const auto known = tasks_.find(run.name); known != tasks_.end()) {

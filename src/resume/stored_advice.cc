@@ -20,8 +20,7 @@ std::string advice_entry(const std::string& question, const ResumeAdvice& advice
 
 std::optional<ResumeAdvice> stored_advice(const Verdict& verdict, const std::string& entry) try {
   const Json json = Json::parse(entry);
-  if (verdict.latest().status != Status::kDiverged || json.at("question") != question_of(verdict))
-    return {};
+  if (!needs_resuming(verdict.latest()) || json.at("question") != question_of(verdict)) return {};
   return resume_advice_from(json);
 } catch (const Json::exception&) {
   return std::nullopt;

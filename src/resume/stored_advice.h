@@ -8,6 +8,12 @@
 // The result of a run's latest scan, as the text of one entry in the key-value store.
 namespace nanwatch {
 
+// It diverged, or a failure ended it after it had begun to train.
+[[nodiscard]] inline bool needs_resuming(const Attempt& attempt) {
+  return attempt.status == Status::kDiverged ||
+         (attempt.failure && attempt.status != Status::kUnknown);
+}
+
 [[nodiscard]] inline std::string resume_key(const std::string& run) { return "resume/" + run; }
 
 // What the advice depends on: it holds for every verdict that asks the same.

@@ -105,6 +105,27 @@ void add_verdict(Scrape& scrape, const RunStatus& run) {
              resume.resume_from.has_value());
 }
 
+void add_failure(Scrape& scrape, const Attempt& attempt) {
+  constexpr std::size_t kMostHosts = 8;
+  const auto& failure = attempt.failure;
+  const bool failed = failure && failure->confirmed;
+  scrape.add("failed", "1 once the job is known to have died of something other than its numbers.",
+             failed);
+  scrape.add("crashed", "1 when that was neither a hang nor a cancellation.",
+             failed && failure->kind != FailureKind::kHang && !is_cancellation(failure->kind));
+  if (!failed) return;
+  const Labels run = scrape.labels;
+  std::vector<std::string> hosts = failure->hosts;
+  hosts.resize(std::clamp<std::size_t>(hosts.size(), 1, kMostHosts));
+  for (const std::string& host : hosts) {
+    scrape.labels.insert(scrape.labels.end(), {{"kind", std::string(name_of(failure->kind))},
+                                               {"cure", std::string(name_of(failure->cure))},
+                                               {"host", printable(host)}});
+    scrape.add("failure_info", "Always 1; gives a failure's kind, cure and host.", 1);
+    scrape.labels = run;
+  }
+}
+
 void add_training(Scrape& scrape, const RunStatus& run) {
   const std::vector<WorkerState>& workers = run.verdict->latest().workers;
   Position furthest;
@@ -196,6 +217,7 @@ std::string metrics_text(const DaemonStatus& status, std::size_t most_ranks) {
     scrape.add("run_info", "Always 1; gives the run's log format.", 1);
     scrape.labels = {{"run", name}};
     add_verdict(scrape, run);
+    add_failure(scrape, run.verdict->latest());
     add_training(scrape, run);
     add_reading(scrape, run);
     add_ranks(scrape, *run.verdict, most_ranks);

@@ -71,9 +71,9 @@ Json run_json(const RunStatus& run) {
           {"format", verdict.format.empty() ? Json() : Json(verdict.format)},
           {"records", verdict.total_records},
           {"attempts", verdict.latest().number},
-          {"status", verdict.latest().status == Status::kUnknown
-                         ? Json()
-                         : Json(name_of(verdict.latest().status))},
+          {"status", status_json(verdict.latest())},
+          {"failure",
+           verdict.latest().failure ? Json(name_of(verdict.latest().failure->kind)) : Json()},
           {"confirmed", verdict.latest().confirmed},
           {"ending", name_of(verdict.latest().ending)},
           {"headline", headline_word(verdict.latest())},
@@ -89,8 +89,8 @@ http::Response runs_response(const DaemonStatus& status) {
   for (const RunStatus& run : status.runs) runs.push_back(&run);
   std::ranges::sort(runs, {}, [](const RunStatus* run) {
     const Verdict& verdict = *run->verdict;
-    return std::tuple(!verdict.troubled(), -static_cast<int>(verdict.latest().status),
-                      std::string_view(run->name));
+    return std::tuple(!verdict.troubled(), !verdict.latest().failure,
+                      -static_cast<int>(verdict.latest().status), std::string_view(run->name));
   });
   Json listed = Json::array();
   for (const RunStatus* run : runs) listed.push_back(run_json(*run));

@@ -57,9 +57,11 @@ std::filesystem::path write_target(const ServiceSettings& settings, http::Addres
 // Empty unless the run is in a state that an alert rule looks for.
 std::string trouble_of(const RunStatus& run) {
   const Verdict& verdict = *run.verdict;
-  if (!verdict.troubled()) return "";
-  return fmt::format("{} {} {} {}", verdict.latest().number, name_of(verdict.latest().status),
-                     verdict.latest().confirmed, run.name);
+  const auto& failure = verdict.latest().failure;
+  const bool failed = failure && failure->confirmed && !is_cancellation(failure->kind);
+  if (!verdict.troubled() && !failed) return "";
+  return fmt::format("{} {} {} {} {}", verdict.latest().number, name_of(verdict.latest().status),
+                     verdict.latest().confirmed, failed, run.name);
 }
 
 class Service final : public Reaction {

@@ -58,15 +58,18 @@ CREATE TABLE records (
   {columns}                   -- a number, Inf, -Inf, or the text 'nan'
 );
 CREATE TABLE ledger (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+)";
 
-CREATE VIEW series (run, attempt, rank, epoch, step, time, phase, metric, value, kind) AS
+// One row for each value. {name} is the view's, and {more} any columns beyond those of `series`.
+constexpr std::string_view kValuesView = R"(
+CREATE VIEW {name} (run, attempt, rank, epoch, step, time, phase, metric, value, kind{more}) AS
 SELECT run, attempt, rank, epoch, step,
        CASE WHEN time < 315569520000 THEN strftime('--%m-%dT%H:%M:%f', time / 1000.0, 'unixepoch')
             ELSE strftime('%Y-%m-%dT%H:%M:%f', time / 1000.0, 'unixepoch') END,
        phase, metric, nullif(v, 'nan'),
-       CASE v WHEN 'nan' THEN 'nan' WHEN 9e999 THEN 'inf' WHEN -9e999 THEN '-inf' ELSE 'finite' END
+       CASE v WHEN 'nan' THEN 'nan' WHEN 9e999 THEN 'inf' WHEN -9e999 THEN '-inf' ELSE 'finite' END{more}
 FROM (SELECT runs.name AS run, s.attempt, s.rank, r.epoch, r.step, r.time, slots.phase,
-             slots.metric, CASE slots.slot {cases} END AS v
+             slots.metric, CASE slots.slot {cases} END AS v{sources}
       FROM runs
       CROSS JOIN segments s ON s.run_id = runs.id
       CROSS JOIN records r ON r.key >= s.id << {bits} AND r.key < (s.id + 1) << {bits}
@@ -87,13 +90,53 @@ CREATE TABLE snapshot_parts (
   bytes BLOB NOT NULL,
   PRIMARY KEY (run_id, log, hash)
 );
+{readings}
+CREATE VIEW attempts AS
+SELECT json_extract(a.value, '$.run') AS run,
+       json_extract(a.value, '$.attempt') AS attempt,
+       json_extract(a.value, '$.status') AS status,
+       json_extract(a.value, '$.ending') AS ending,
+       json_extract(a.value, '$.last_finite.epoch') AS last_finite_epoch,
+       json_extract(a.value, '$.last_finite.step') AS last_finite_step,
+       json_extract(a.value, '$.onset.epoch') AS onset_epoch,
+       json_extract(a.value, '$.onset.step') AS onset_step,
+       json_extract(a.value, '$.onset.evidence') AS onset_evidence,
+       nullif(json_extract(a.value, '$.onset.metric'), '') AS onset_metric,
+       json_extract(a.value, '$.onset.file') AS onset_file,
+       json_extract(a.value, '$.onset.line') AS onset_line,
+       json_extract(a.value, '$.failure.kind') AS failure,
+       json_extract(a.value, '$.failure.cure') AS failure_cure,
+       json_extract(a.value, '$.failure.ranks') AS failure_ranks,
+       json_extract(a.value, '$.failure.hosts') AS failure_hosts,
+       json_extract(a.value, '$.failure.error') AS failure_error,
+       json_extract(a.value, '$.failure.file') AS failure_file,
+       json_extract(a.value, '$.failure.line') AS failure_line,
+       (SELECT json_extract(scan.value, '$.resume_from') FROM ledger scan
+        WHERE scan.key = 'resume/' || json_extract(a.value, '$.run')
+          AND json_extract(scan.value, '$.question')
+              LIKE 'attempt ' || json_extract(a.value, '$.attempt') || ',%'
+          AND (json_extract(a.value, '$.status') = 'diverged'
+               OR json_extract(a.value, '$.failure') IS NOT NULL)) AS resume_from
+FROM ledger a WHERE a.key > 'attempt/' AND a.key < 'attempt0';
 )"};
 
+std::string values_view(std::string_view name, std::string_view more, std::string_view sources) {
+  std::string cases;
+  for (int slot = 0; slot < kSlots; ++slot) cases += fmt::format(" WHEN {0} THEN r.v{0}", slot);
+  return fmt::format(fmt::runtime(kValuesView), fmt::arg("name", name), fmt::arg("more", more),
+                     fmt::arg("sources", sources), fmt::arg("bits", kSequenceBits),
+                     fmt::arg("cases", cases));
+}
+
 std::string upgrades_from(std::int64_t version) {
+  const std::string readings = values_view(
+      "readings", ", role, file, line",
+      ", slots.role, r.line,\n"
+      "             (SELECT path FROM logs WHERE run_id = s.run_id AND number = s.log) AS file");
   std::string sql;
   for (const std::string_view step :
        kUpgrades | std::views::drop(std::max<std::int64_t>(version, 1) - 1))
-    sql += step;
+    sql += fmt::format(fmt::runtime(step), fmt::arg("readings", readings));
   return sql + fmt::format("PRAGMA user_version = {};", kSchemaVersion);
 }
 
@@ -192,18 +235,15 @@ void prepare_schema(sqlite::Connection& database, const std::string& path) {
     return;
   }
   std::string columns;
-  std::string cases;
-  for (int slot = 0; slot < kSlots; ++slot) {
+  for (int slot = 0; slot < kSlots; ++slot)
     columns += fmt::format("{}v{} REAL", slot == 0 ? "" : ", ", slot);
-    cases += fmt::format(" WHEN {0} THEN r.v{0}", slot);
-  }
   database.execute(
       fmt::format("PRAGMA auto_vacuum = INCREMENTAL; BEGIN IMMEDIATE; PRAGMA application_id = {}; "
-                  "{} {} COMMIT;",
+                  "{} {} {} COMMIT;",
                   kApplicationId,
                   fmt::format(fmt::runtime(kTables), fmt::arg("bits", kSequenceBits),
-                              fmt::arg("columns", columns), fmt::arg("cases", cases)),
-                  upgrades_from(1)));
+                              fmt::arg("columns", columns)),
+                  values_view("series", "", ""), upgrades_from(1)));
 }
 
 }  // namespace nanwatch

@@ -77,7 +77,8 @@ class RunTest(ActingTest):
     def test_a_line_on_stderr_does_not_tear_one_on_stdout(self):
         self.wrap("printf loss=1.5; sleep 0.2; echo 999 >&2; sleep 0.2; echo e-03", "--run", "exp")
         spooled = self.dir / ".nanwatch/exp/output/launch001/part0001.log"
-        self.assertEqual(spooled.read_text(), "999\nloss=1.5e-03\n")
+        self.assertEqual(spooled.read_text(),
+                         "999\nloss=1.5e-03\nnanwatch: the job ended with status 0\n")
 
     def test_python_is_unbuffered_unless_the_user_has_chosen(self):
         self.assertEqual(self.wrap("echo $PYTHONUNBUFFERED.").stdout, "1.\n")

@@ -90,9 +90,9 @@ TEST_CASE("line endings, colours and bad bytes change nothing") {
 }
 
 TEST_CASE("records glued onto one line are all found") {
-  CHECK(
-      entries_of("iter 1: loss 2.5iter 2: loss 2.25 Traceback (most recent call last):\n") ==
-      Texts{"1 train step=1 | loss=2.5", "1 train step=2 | loss=2.25", "1 crashed name=traceback"});
+  CHECK(entries_of("iter 1: loss 2.5iter 2: loss 2.25 Traceback (most recent call last):\n") ==
+        Texts{"1 train step=1 | loss=2.5", "1 train step=2 | loss=2.25",
+              "1 crashed name=traceback failure=exception role=wrapper"});
 }
 
 TEST_CASE("a line torn at any byte by a launcher is joined, past another rank's") {
@@ -132,9 +132,10 @@ TEST_CASE("a quiet log gives up what was held, but never half a line") {
 TEST_CASE("a launcher's number stops being a rank once a task shows several") {
   CHECK(entries_of("1: iter 1: loss 2\n"
                    "1: [rank5]: Traceback (most recent call last):\n"
-                   "1: iter 2: loss 2\n") == Texts{"1 train step=1 rank=1 | loss=2",
-                                                   "2 crashed rank=5 name=traceback",
-                                                   "3 train step=2 worker=node 1 | loss=2"});
+                   "1: iter 2: loss 2\n") ==
+        Texts{"1 train step=1 rank=1 | loss=2",
+              "2 crashed rank=5 name=traceback failure=exception role=wrapper",
+              "3 train step=2 worker=node 1 | loss=2"});
 }
 
 TEST_CASE("one rank's traceback says nothing about a shared console") {

@@ -54,7 +54,7 @@ class Files(acting.ActingTest):
 
     def test_promtool_accepts_the_metrics_and_the_manual_lists_them(self):
         self.write("job.log", iterations(1, 5) + iterations(6, 6, "NAN"))
-        self.write("epochs.log", icefall([0.5, "inf"]))
+        self.write("epochs.log", icefall([0.5, "inf"]) + "srun: error: Node failure on n7\n")
         self.write("runs.toml", '[[runs]]\nname = "a \\"b\\" \\\\"\npaths = ["job.log"]\n'
                                 '[[runs]]\nname = "c"\npaths = ["epochs.log"]\n'
                                 '[[runs]]\nname = "waiting"\npaths = ["later.log"]\n')

@@ -38,6 +38,12 @@ Catalog::Catalog(Options options) {
     if (find(table.required_text("name")) == nullptr) formats_.emplace_back(table);
   }
 
+  for (Format& format : formats_) {
+    for (MessageRule& rule : format.messages) {
+      for (const Format& giver : formats_) rule.failure.fall_back_on(giver.failure_defaults);
+    }
+  }
+
   std::set<std::string_view> trainers;
   for (const Format& format : formats_) {
     if (!format.is_common()) trainers.insert(format.name);
@@ -69,7 +75,7 @@ const Format* Catalog::find(std::string_view name) const {
 
 bool Catalog::only_quotes(const MessageRule& rule, std::string_view text,
                           const Match& match) const {
-  if (!is_nonfinite(rule.kind)) return false;
+  if (!is_nonfinite(rule.kind) && !rule.failure.sign) return false;
   const std::string_view before = text.substr(0, match.begin);
   const auto quotes = [&](const QuoteRule& quote) {
     return quote.before.found_in(before) && !(quote.unless && quote.unless->found_in(before));
@@ -117,7 +123,8 @@ void Catalog::index(const Format& format, bool in_use) {
     }
   }
   for (const MessageRule& rule : format.messages) {
-    entries_.push_back({.format = &format, .message = &rule});
+    (rule.failure.traceback == TracebackPart::kError ? traceback_errors_ : entries_)
+        .push_back({.format = &format, .message = &rule});
   }
 }
 

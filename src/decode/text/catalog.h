@@ -35,7 +35,7 @@ class Catalog {
   [[nodiscard]] const std::deque<Format>& formats() const { return formats_; }
   [[nodiscard]] const Format* find(std::string_view name) const;
 
-  // Whether `text`, in which `rule` has matched, merely mentions that a value was not finite.
+  // Whether `text`, in which `rule` has matched, merely mentions a non-finite value or an error.
   [[nodiscard]] bool only_quotes(const MessageRule& rule, std::string_view text,
                                  const Match& match) const;
 
@@ -46,6 +46,8 @@ class Catalog {
   [[nodiscard]] const PatternSet& entry_set() const { return *entry_set_; }
   // Too loose for the set, where they would slow every line.
   [[nodiscard]] const std::vector<Entry>& fallback_records() const { return fallback_records_; }
+  // The shapes of the line that ends a traceback. They mean nothing anywhere else.
+  [[nodiscard]] const std::vector<Entry>& traceback_errors() const { return traceback_errors_; }
   // Each from the first fallback in use that gives it.
   [[nodiscard]] const LineShapes& line_shapes() const { return line_shapes_; }
   // Those tied to the start of the line, which an ambiguous prefix must not take from them.
@@ -62,6 +64,7 @@ class Catalog {
   std::vector<const PrefixRule*> prefixes_;
   std::vector<Entry> entries_;
   std::vector<Entry> fallback_records_;
+  std::vector<Entry> traceback_errors_;
   LineShapes line_shapes_;
   std::vector<const Pattern*> leading_records_;
   std::vector<const FileRule*> file_rules_;

@@ -13,9 +13,10 @@ const Names kPrefixGroups = {"time",   "rank",    "world",   "local", "host",
                              "worker", "channel", "partial", "json",  "rest"};
 const Names kFileGroups = {"rank", "world", "local", "host", "worker"};
 const Names kRecordGroups = {"time", "rank", "world", "epoch", "step", "rest", "steps_in_epoch"};
-const Names kMessageGroups = {"time",  "rank",       "world",    "host",     "worker", "rest",
-                              "epoch", "step",       "total",    "path",     "tensor", "metric",
-                              "value", "loss_scale", "interval", "directory"};
+const Names kMessageGroups = {"time",  "rank",       "world",    "host",      "worker", "rest",
+                              "epoch", "step",       "total",    "path",      "tensor", "metric",
+                              "value", "loss_scale", "interval", "directory", "local",  "ranks",
+                              "group", "enqueued",   "completed"};
 const Names kRemarkNames = {"value",       "missing_loss", "zero_loss",   "loss_scale",
                             "explosion",   "message",      "frozen_loss", "skipped_updates",
                             "finite_mean", "running_mean", "grad_norm"};
@@ -81,6 +82,7 @@ PrefixRule read_prefix(const TomlTable& table, bool own) {
   read_flag(table, "ambiguous", rule.ambiguous);
   read_flag(table, "splits", rule.splits);
   read_flag(table, "tears", rule.tears);
+  read_flag(table, "uncaught", rule.uncaught);
   table.reject_unknown_keys();
   return rule;
 }
@@ -138,6 +140,7 @@ MessageRule read_message(const TomlTable& table) {
   rule.traits = {.detail = !rule.follows.empty(), .cascade = rule.name == "peer_lost"};
   read_flag(table, "tentative", rule.traits.tentative);
   read_flag(table, "cascade", rule.traits.cascade);
+  rule.failure = FailureRule(table, rule.kind, rule.traits.cascade);
   table.reject_unknown_keys();
   for (std::size_t group = 0; group < kCountOf<Group>; ++group) {
     const std::string placeholder = fmt::format("{{{}}}", names_of<Group>()[group]);
@@ -217,6 +220,7 @@ Format::Format(const TomlTable& file)
   }
   if (defaults) defaults->reject_unknown_keys();
   messages = read_messages(file);
+  failure_defaults = read_failure_defaults(file);
   for (const TomlTable& table : file.tables("quote")) {
     quotes.push_back({pattern_of(table), Pattern::any_of(table, "unless")});
     table.reject_unknown_keys();

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "decode/text/failure/failure_rule.h"
 #include "decode/text/pairs.h"
 #include "decode/text/pattern.h"
 #include "record/event.h"
@@ -23,8 +24,9 @@ struct PrefixRule {
   bool own = false;               // The process prints it itself, so a rank in it is certain.
   bool anywhere = false;          // Distinctive enough to be looked for in mid-line.
   bool ambiguous = false;         // Ordinary text can look like it.
-  bool splits = false;  // It tags each chunk, so it recurs inside a line written in pieces.
-  bool tears = false;   // It may end a line early and continue on the next.
+  bool splits = false;    // It tags each chunk, so it recurs inside a line written in pieces.
+  bool tears = false;     // It may end a line early and continue on the next.
+  bool uncaught = false;  // Only the hook for errors that nothing has caught prints it.
 };
 
 // Tells a rank from a file's path. One without captures says that the path holds none.
@@ -61,6 +63,7 @@ struct MessageRule {
   std::string follows;  // Counts only once after each message of this name.
   EventTraits traits;
   std::string start_name;  // For a start: tells it from those of every parser.
+  FailureRule failure;
 };
 
 // How to tell that a line only quotes a non-finite message, or reports one that was caught.
@@ -88,6 +91,7 @@ struct Format : Source {
   std::vector<FileRule> files;
   std::vector<RecordRule> records;
   std::vector<MessageRule> messages;
+  std::map<FailureKind, FailureDefaults> failure_defaults;
   LineShapes shapes;
   std::vector<QuoteRule> quotes;
   std::optional<Pattern> carries_on;  // Found after a fatal message that the job has survived.

@@ -34,7 +34,14 @@ FoundEntry describe_entry(const Entry& entry, const Source& source, std::string_
 class Collector : public LineSink {
  public:
   void on_record(const Record& record) override { found.push_back(describe(record)); }
-  void on_message(const Message& message) override { found.push_back(describe(message)); }
+  // Frames and nameless errors are everywhere, so only the file that reads them has to expect them.
+  void on_message(const Message& message) override {
+    const auto& part = message.rule->failure.traceback;
+    if (message.format == tested || !part || part == TracebackPart::kStart)
+      found.push_back(describe(message));
+  }
+
+  const Format* tested = nullptr;
 
   std::vector<FoundEntry> found;
 };
@@ -61,6 +68,7 @@ std::vector<std::string> check_sample(const Catalog& catalog, const Format& form
   ParserCaches caches(catalog, layouts);
   ParserState state;
   Collector collector;
+  collector.tested = &format;
   LogParser parser(caches, file, state, collector);
   parser.feed(text + '\n');
   parser.finish();
@@ -106,11 +114,20 @@ FoundEntry describe(const Message& message) {
   const MessageRule& rule = *message.rule;
   FoundEntry description = describe_entry(message, *message.format, name_of(rule.kind));
   if (rule.name != description.is) add(description.fields, "name", rule.name);
-  add(description.fields, "named_rank", (*message.match)[Group::kRank]);
-  add(description.fields, "named_host", (*message.match)[Group::kHost]);
+  if (const auto& sign = rule.failure.sign) {
+    if (sign->role != FailureRole::kPlace) add(description.fields, "failure", name_of(sign->kind));
+    add(description.fields, "role", name_of(sign->role));
+    add(description.fields, "raised",
+        message.raised == Raised::kUnknown ? "" : name_of(message.raised));
+    add(description.fields, "named_rank", message.named.rank);
+    add(description.fields, "named_host", message.named.host);
+  } else {
+    add(description.fields, "named_rank", (*message.match)[Group::kRank]);
+    add(description.fields, "named_host", (*message.match)[Group::kHost]);
+  }
   for (const Group group :
        {Group::kTotal, Group::kPath, Group::kTensor, Group::kMetric, Group::kValue,
-        Group::kLossScale, Group::kInterval, Group::kDirectory}) {
+        Group::kLossScale, Group::kInterval, Group::kDirectory, Group::kRanks, Group::kEnqueued}) {
     add(description.fields, name_of(group), (*message.match)[group]);
   }
   return description;

@@ -35,6 +35,7 @@ void LinePrefix::take(const PrefixRule& rule, const Match& match) {
   take(match, rule.own);
   starts_line = starts_line || rule.own;
   tears = tears || rule.tears;
+  uncaught = uncaught || rule.uncaught;
 }
 
 void LinePrefix::take(const Match& match, bool own) {

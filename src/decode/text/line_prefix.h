@@ -30,6 +30,7 @@ struct LinePrefix {
   bool starts_line = false;  // A logger's prefix was seen, so this is no remainder of a torn line.
   bool tears = false;
   bool over_limit = false;  // It gave a rank above kMaxRank.
+  bool uncaught = false;    // The line is part of an error that nothing caught.
 
   [[nodiscard]] static LinePrefix of_file(const Catalog& catalog, std::string_view path);
   void take(const PrefixRule& rule, const Match& match);
@@ -41,7 +42,7 @@ struct LinePrefix {
 };
 BOOST_DESCRIBE_STRUCT(LinePrefix, (),
                       (task, local, host, worker, on_stderr, own_rank, world, own_host, time,
-                       starts_line, tears, over_limit))
+                       starts_line, tears, over_limit, uncaught))
 
 // Where `rule`'s prefix next occurs in `text`, or the size of `text`.
 [[nodiscard]] std::size_t find_prefix(const PrefixRule& rule, std::string_view text);

@@ -35,8 +35,8 @@ LogParser::LogParser(ParserCaches& caches, const LinePrefix& file, ParserState& 
     : caches_(caches),
       file_(file),
       state_(state),
-
-      assembler_(caches.catalog, caches.reader, state, sink),
+      failures_(caches.catalog, state.failure, sink),
+      assembler_(caches.catalog, caches.reader, state, failures_),
       blocks_(caches.catalog, caches.reader, state, assembler_),
       fallback_(caches.catalog, caches.reader, state, assembler_, blocks_) {}
 
@@ -158,7 +158,11 @@ std::string_view LogParser::take_peeled(const PrefixedLine& peeled, int depth) {
     }
   }
   const std::string_view bare = without_indent(text);
-  if (search(bare, prefix, chain)) {
+  failures_.begin_line(bare, prefix);
+  const bool found = search(bare, prefix, chain);
+  const bool is_error = take_unclaimed_error(bare, prefix);
+  failures_.end_line();
+  if (found || is_error) {
     recognised_ = true;
   } else if (!rejoining_ && !take_remainder(text, prefix, depth) && !bare.empty()) {
     const auto outcome = fallback_.take(bare, prefix, line_);
@@ -259,7 +263,8 @@ bool LogParser::search(std::string_view text, LinePrefix prefix, const ParserCac
       prefix.take(*entry.prefix, hit.match);
       continue;
     }
-    if (entry.message != nullptr && caches_.catalog.only_quotes(*entry.message, text, hit.match))
+    if (entry.message != nullptr && !failures_.is_raised(*entry.message) &&
+        caches_.catalog.only_quotes(*entry.message, text, hit.match))
       continue;
     if (entry.message == nullptr || entry.message->kind != EventKind::kRoutine)
       blocks_.close(stream_of(state_, prefix));
@@ -291,6 +296,12 @@ bool LogParser::search(std::string_view text, LinePrefix prefix, const ParserCac
     fallback_.take(without_indent(text.substr(hits.back().match.end)), prefix, line_);
   }
   return recognised;
+}
+
+bool LogParser::take_unclaimed_error(std::string_view text, const LinePrefix& prefix) {
+  Match match;
+  const Catalog::Entry* entry = failures_.unclaimed_error(match);
+  return entry != nullptr && assembler_.add_message({*entry, prefix, line_.number, text}, match);
 }
 
 // `text` means nothing alone, but may be the rest of the line before it.

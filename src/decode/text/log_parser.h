@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "decode/text/block_reader.h"
+#include "decode/text/failure/failure_reader.h"
 #include "decode/text/fallback/fallback_reader.h"
 #include "decode/text/line_search.h"
 #include "decode/text/line_start_cache.h"
@@ -81,6 +82,7 @@ class LogParser {
   void release_torn(HeldText& torn, int depth);
   void hold(HeldText& held, std::string_view text, const LinePrefix& prefix);
   bool search(std::string_view text, LinePrefix prefix, const ParserCaches::Chain& chain);
+  bool take_unclaimed_error(std::string_view text, const LinePrefix& prefix);
   bool take_remainder(std::string_view text, const LinePrefix& prefix, int depth);
 
   void release_all();
@@ -89,6 +91,7 @@ class LogParser {
   const LinePrefix& file_;
   ParserState& state_;
 
+  FailureReader failures_;
   RecordAssembler assembler_;
   BlockReader blocks_;
   FallbackReader fallback_;

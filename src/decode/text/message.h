@@ -1,7 +1,9 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 
+#include "decode/text/failure/failure_state.h"
 #include "decode/text/format.h"
 #include "record/record.h"
 
@@ -12,6 +14,12 @@ struct Message : Entry {
   const Format* format = nullptr;
   const MessageRule* rule = nullptr;
   const Match* match = nullptr;
+
+  // For a message that bears on a failure: what the lines above it add.
+  NamedProcess named;
+  Raised raised = Raised::kUnknown;
+  bool chained = false;  // It was raised while an earlier error was being handled.
+  std::span<const std::string> traceback;
 };
 
 // Takes what the parser finds in text.

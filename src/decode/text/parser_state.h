@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "decode/text/failure/failure_state.h"
 #include "decode/text/line_prefix.h"
 #include "decode/text/line_splitter.h"
 #include "model/input_counts.h"
@@ -128,10 +129,11 @@ struct ParserState {
   std::int64_t last_record_line = 0;     // Validation aside.
   bool last_record_guessed = false;
   FallbackState fallback;
+  FailureState failure;
 };
 BOOST_DESCRIBE_STRUCT(ParserState, (),
                       (lines, input, records_by_format, streams, torn_texts, open_blocks,
                        redrawn_line, torn_last, tasks_are_nodes, yearless_time, example,
-                       last_record_line, last_record_guessed, fallback))
+                       last_record_line, last_record_guessed, fallback, failure))
 
 }  // namespace nanwatch

@@ -40,10 +40,14 @@ enum class Group : std::uint8_t {
   kInterval,
   kDirectory,
   kStepsInEpoch,
+  kRanks,
+  kGroup,
+  kEnqueued,
+  kCompleted,
 };
 BOOST_DESCRIBE_ENUM(Group, kTime, kRank, kWorld, kLocal, kHost, kWorker, kChannel, kPartial, kJson,
                     kRest, kEpoch, kStep, kTotal, kPath, kTensor, kMetric, kValue, kLossScale,
-                    kInterval, kDirectory, kStepsInEpoch)
+                    kInterval, kDirectory, kStepsInEpoch, kRanks, kGroup, kEnqueued, kCompleted)
 
 inline constexpr std::size_t kMaxCaptures = 15;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <ranges>
 #include <set>
 
 #include "decode/text/fallback/unread_lines.h"
@@ -60,6 +61,26 @@ std::string summary_of(const Message& message) {
   return summary;
 }
 
+// "1, 5"
+std::vector<Rank> ranks_in(std::string_view list) {
+  constexpr std::size_t kMostRanks = 1024;
+  std::vector<Rank> ranks;
+  for (const auto item : std::views::split(list, ',')) {
+    const auto rank = counter_of(trimmed({item.begin(), item.end()}));
+    if (rank && *rank <= kMaxRank && ranks.size() < kMostRanks)
+      ranks.push_back(static_cast<Rank>(*rank));
+  }
+  return ranks;
+}
+
+// A count of -1 means that there has been none.
+std::optional<CollectiveCount> collectives_in(const Match& match) {
+  if (match[Group::kEnqueued].empty()) return std::nullopt;
+  return CollectiveCount{shortened(match[Group::kGroup], kMaxCaptureInSummary),
+                         counter_of(match[Group::kEnqueued]).value_or(-1),
+                         counter_of(match[Group::kCompleted]).value_or(-1)};
+}
+
 class MessagesAsEvents final : public LineSink {
  public:
   explicit MessagesAsEvents(RecordSink& sink) : sink_(sink) {}
@@ -87,6 +108,18 @@ class MessagesAsEvents final : public LineSink {
     event.value = value_of(match[Group::kValue]);
     event.loss_scale = value_of(match[Group::kLossScale]);
     event.log_interval = counter_of(match[Group::kInterval]);
+    std::vector<Rank> ranks;
+    if (rule.failure.sign) {
+      event.sign = &*rule.failure.sign;
+      event.traits.raised = message.raised;
+      event.traits.detail = message.chained;
+      event.named_rank = message.named.rank;
+      event.named_local_rank = message.named.local;
+      event.named_host = message.named.host;
+      event.named_ranks = ranks = ranks_in(match[Group::kRanks]);
+      event.traceback = message.traceback;
+      event.collectives = collectives_in(match);
+    }
     sink_.on_event(event);
   }
 

@@ -23,6 +23,7 @@ struct LogView {
   std::size_t family = 0;            // The same for a path's logs and those rotated from it.
   std::optional<WallTime> modified;  // The latest in its family.
   const LogSummary* of_validation = nullptr;  // See ValidationStandIn.
+  std::int64_t lines = 0;
 };
 
 // What can tell which of two things came first, strongest first. timeline.h has the details.

@@ -44,6 +44,7 @@ struct AttemptView {
   // Of processes without records that are saving, or are starting the next launch.
   std::vector<const Pace*> others_at_work;
   bool relaunching = false;
+  bool ends_in_uncaught_error = false;  // By the look of its traceback.
   std::optional<WallTime> last_heard;
   std::optional<WallTime> now;  // Set only when silence can mean something.
 };

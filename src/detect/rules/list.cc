@@ -1,6 +1,7 @@
 #include "detect/rules/list.h"
 
 #include "detect/rules/explosion.h"
+#include "detect/rules/failure.h"
 #include "detect/rules/frozen_loss.h"
 #include "detect/rules/grad_norm.h"
 #include "detect/rules/grad_norm_spike.h"
@@ -31,8 +32,8 @@ std::vector<std::unique_ptr<Rule>> make_each() {
 // saved depends on it.
 std::vector<std::unique_ptr<Rule>> make_built_in_rules() {
   return make_each<NanOnset, GradNorm, MissingLoss, ZeroLoss, LossScale, SkippedUpdates, FrozenLoss,
-                   Explosion, TrainerMessage, Stall, LossSpike, GradNormSpike, ValidationNan,
-                   RankOutlier>();
+                   Explosion, TrainerMessage, Stall, JobFailure, LossSpike, GradNormSpike,
+                   ValidationNan, RankOutlier>();
 }
 
 }  // namespace nanwatch

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "detect/rules/log_point.h"
+#include "detect/summary/failure_detail.h"
 #include "record/event.h"
 
 namespace nanwatch {
@@ -22,10 +23,11 @@ struct Occurrence {
   std::string path;
   std::optional<Rank> named_rank;
   std::string named_host;
+  std::optional<FailureDetail> failure;
 };
 BOOST_DESCRIBE_STRUCT(Occurrence, (),
                       (point, after, good_records, text, summary, tensor, path, named_rank,
-                       named_host))
+                       named_host, failure))
 
 // All the occurrences of one name in a segment.
 struct EventTally {
@@ -38,10 +40,13 @@ struct EventTally {
   std::string source;  // Empty when it holds beside any trainer.
   EventKind kind = EventKind::kWarning;
   EventTraits traits;
+  std::uint64_t variant = 0;  // See variant_of().
   std::int64_t count = 0;
+  std::int64_t last_line = 0;  // Only for those that bear on a failure.
   Occurrence first;
   Occurrence latest;  // The first of those that followed the same record as the last one.
 };
-BOOST_DESCRIBE_STRUCT(EventTally, (), (name, source, kind, traits, count, first, latest))
+BOOST_DESCRIBE_STRUCT(EventTally, (),
+                      (name, source, kind, traits, variant, count, last_line, first, latest))
 
 }  // namespace nanwatch

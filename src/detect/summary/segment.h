@@ -42,10 +42,11 @@ struct SegmentBounds {
   LogPoint first;                     // These three are records.
   LogPoint last;                      // The furthest.
   std::optional<LogPoint> last_good;
+  Position planned_end;  // Where its records say that they will stop.
 };
 BOOST_DESCRIBE_STRUCT(SegmentBounds, (),
                       (launched, starts, generation, first_line, closed_at_line, first_time, first,
-                       last, last_good))
+                       last, last_good, planned_end))
 
 struct RecordCounts {
   // Steps. The fingerprint also counts summaries that stand in for them.
@@ -111,11 +112,12 @@ struct LogSummary {
   std::string latest_source;
   Position latest;  // Of any worker's last record.
   std::int64_t over_limit = 0;
+  WorkLines work;
 
   std::int64_t revision = 0;  // Grows when a verdict could change by more than its counts.
 };
 BOOST_DESCRIBE_STRUCT(LogSummary, (),
                       (segments, open, follows_truncation, generation, latest_source, latest,
-                       over_limit))
+                       over_limit, work))
 
 }  // namespace nanwatch

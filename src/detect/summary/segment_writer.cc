@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -12,6 +13,7 @@ namespace nanwatch {
 namespace {
 
 constexpr std::size_t kSavesKept = 256;
+constexpr std::ptrdiff_t kVariantsKept = 64;  // Of one name of failure message.
 constexpr std::size_t kMaxPathBytes = 4096;
 
 // As `point = point_of(record, metric)`, without making a string for every record.
@@ -71,6 +73,9 @@ bool SegmentWriter::add_training_record(const Record& record, std::uint64_t hash
     save->before = record.position;
   }
   if (is_first) bounds.first = point_of(record);
+  // Totals seldom change, and looking for them in every record would be slow.
+  if (std::has_single_bit(static_cast<std::uint64_t>(segment_.fingerprint.count + 1)))
+    bounds.planned_end = planned_end(record);
   if (advances) assign(bounds.last, record, std::nullopt);
   RecordCounts& counts = segment_.counts;
   // Taking the warnings may have shown that a loss of 0 was not good after all.
@@ -98,11 +103,13 @@ bool SegmentWriter::add_side_record(const Record& record) {
   return changed_;
 }
 
-bool SegmentWriter::add_event(const Event& event, const Position& after) {
+bool SegmentWriter::add_event(const Event& event, const Position& after,
+                              std::optional<WallTime> seen) {
   for (const WarnsOfRecords* rule : rules_.warning)
     rule->warn_of_event(event, segment_.levels, warnings_);
   take_warnings(event, after);
   if (event.loss_scale) segment_.levels.loss_scale = event.loss_scale;
+  if (event.sign != nullptr) return add_sign(event, after, seen) || changed_;
   switch (event.kind) {
     case EventKind::kSave:
       if (segment_.saves.size() == kSavesKept) segment_.saves.erase(segment_.saves.begin());
@@ -131,6 +138,35 @@ bool SegmentWriter::add_event(const Event& event, const Position& after) {
              event.traits},
             after, [&] { return occurrence_of(event); });
   return changed_ || (kept && event.kind != EventKind::kClue && event.kind != EventKind::kSkip);
+}
+
+// Past the limit, what training has outlived makes room, and otherwise the first ones stay.
+bool SegmentWriter::add_sign(const Event& event, const Position& after,
+                             std::optional<WallTime> seen) {
+  EventTally key{std::string(event.name), event.source == nullptr ? "" : event.source->name,
+                 event.kind, event.traits,
+                 is_ending(event.kind) || event.summary.empty() ? variant_of(event) : 0};
+  key.last_line = event.line;
+  auto& events = segment_.events;
+  const auto has_name = [&](const EventTally& known) { return known.name == key.name; };
+  const bool is_new = std::ranges::none_of(events, [&](const EventTally& known) {
+    return has_name(known) && known.variant == key.variant;
+  });
+  if (is_new && std::ranges::count_if(events, has_name) >= kVariantsKept) {
+    const auto old = std::ranges::find_if(events, [&](const EventTally& known) {
+      return has_name(known) && known.latest.after != after;
+    });
+    if (old == events.end()) {
+      key.variant = 0;
+    } else {
+      events.erase(old);
+    }
+  }
+  return tally(std::move(key), after, [&] {
+    Occurrence occurrence = occurrence_of(event);
+    occurrence.failure = failure_detail_of(event, seen);
+    return occurrence;
+  });
 }
 
 Sample SegmentWriter::sample_of(const Record& record) const {
@@ -232,9 +268,12 @@ bool SegmentWriter::tally(EventTally key, const Position& after,
                           const std::function<Occurrence()>& make) {
   auto& events = segment_.events;
   auto found = std::ranges::find_if(events, [&](const EventTally& known) {
-    return known.name == key.name && known.kind == key.kind && known.source == key.source;
+    return known.name == key.name && known.kind == key.kind && known.source == key.source &&
+           known.variant == key.variant && known.traits.raised == key.traits.raised;
   });
+  const std::int64_t last_line = key.last_line;
   if (found == events.end()) found = events.insert(found, std::move(key));
+  found->last_line = last_line;
   const std::int64_t good = segment_.counts.good;
   if (found->count++ > 0) {
     const Occurrence& latest = found->latest;

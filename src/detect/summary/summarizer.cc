@@ -83,7 +83,10 @@ void Summarizer::on_record(const Record& record) {
 }
 
 void Summarizer::on_event(const Event& event) {
-  if (event.kind == EventKind::kRoutine || event.kind == EventKind::kNode) return;
+  if ((event.kind == EventKind::kRoutine && event.sign == nullptr) ||
+      event.kind == EventKind::kNode)
+    return;
+  summary_.work.add(event);
   const auto slot = find_open(event, summary_.latest_source);
   if (event.kind == EventKind::kStart) return on_start(slot, event);
 
@@ -98,7 +101,8 @@ void Summarizer::on_event(const Event& event) {
   }
   const Position after = segment.has_records() ? segment.bounds.last.position : summary_.latest;
   const Rules& rules = rules_of(rule_book_.source(summary_.latest_source));
-  if (SegmentWriter(segment, rules).add_event(event, after)) ++summary_.revision;
+  const auto seen = event.line > time_.last_old_line ? time_.now : std::nullopt;
+  if (SegmentWriter(segment, rules).add_event(event, after, seen)) ++summary_.revision;
 }
 
 void Summarizer::on_start(OpenSegment slot, const Event& event) {

@@ -3,89 +3,44 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "detect/rules/stall.h"
+#include "detect/verdict/failure/culprits.h"
+#include "detect/verdict/failure/failure.h"
 #include "model/phrases.h"
 
 namespace nanwatch {
 namespace {
 
-// A job prints a little more while it is being killed.
-constexpr std::int64_t kRecordsAfterAnEnding = 2;
-
-bool stands(const PlacedEvent& event) {
-  return event.good_after.value_or(0) <=
-             (event.tally->traits.tentative ? 0 : kRecordsAfterAnEnding) &&
-         !(event.tally->traits.tentative &&
-           probably_before(event.tally->latest.after, event.placed->bounds().last.position));
-}
-
-bool came_before(const PlacedEvent* a, const PlacedEvent* b) {
-  const LogPoint& first = a->tally->latest.point;
-  const LogPoint& second = b->tally->latest.point;
-  if (a->placed->log == b->placed->log) return first.line < second.line;
-  if (comparable(first.time, second.time)) return first.time < second.time;
-  return a->placed->log->name_order < b->placed->log->name_order;
-}
-
-std::vector<const PlacedEvent*> standing(const AttemptEvidence& evidence, EventKind kind) {
-  std::vector<const PlacedEvent*> found;
-  for (const PlacedEvent& event : evidence.events) {
-    if (event.tally->kind == kind && stands(event)) found.push_back(&event);
-  }
-  return found;
-}
-
-const PlacedEvent* first_of(const std::vector<const PlacedEvent*>& all, bool tentative_too) {
+// The first of the trainer's own events of a kind that still stands.
+const PlacedEvent* first_standing(const AttemptEvidence& evidence, EventKind kind) {
   const PlacedEvent* first = nullptr;
-  for (const PlacedEvent* event : all) {
-    if (event->tally->traits.tentative && !tentative_too) continue;
-    if (first == nullptr || came_before(event, first)) first = event;
+  for (const PlacedEvent& event : evidence.events) {
+    if (event.tally->kind != kind || event.tally->latest.failure || !still_stands(event)) continue;
+    // A home-made loop may announce the end of every epoch in the same words.
+    if (kind == EventKind::kFinished && evidence.source != nullptr && evidence.source->guessed &&
+        event.first->after != event.tally->latest.after)
+      continue;
+    if (first == nullptr || written_before(event, *first).value_or(false)) first = &event;
   }
   return first;
-}
-
-// The ranks that time out were waiting. The silent ones are suspects, if they are few enough to
-// stand out: usually the launcher kills most ranks before they can say anything.
-std::vector<Rank> silent_ranks(const AttemptEvidence& evidence,
-                               const std::vector<const PlacedEvent*>& timeouts) {
-  std::set<Rank> victims;
-  for (const PlacedEvent* event : timeouts) {
-    if (event->placed->worker.rank) victims.insert(*event->placed->worker.rank);
-  }
-  // Timing one of them gives up first, those that were waiting with it lose their connection
-  // instead.
-  for (const PlacedEvent& event : evidence.events) {
-    if (event.tally->traits.cascade && event.placed->worker.rank)
-      victims.insert(*event.placed->worker.rank);
-  }
-  std::vector<Rank> silent;
-  for (Rank rank = 0; rank < evidence.world_size.value_or(0) && silent.size() <= victims.size();
-       ++rank) {
-    if (!victims.contains(rank)) silent.push_back(rank);
-  }
-  return silent.size() <= victims.size() ? silent : std::vector<Rank>();
 }
 
 void end_with(Ending ending, const PlacedEvent& event, std::string summary, Attempt& attempt) {
   const Occurrence& occurrence = event.tally->latest;
   attempt.ending = ending;
-  attempt.findings.push_back(
-      {.rule = "ending",
-       .summary = summary.empty() ? std::string(name_of(ending)) : std::move(summary),
-       .where = event.placed->cite(occurrence.point, occurrence.text),
-       .after = occurrence.after});
+  attempt.findings.push_back({.rule = "ending",
+                              .summary = std::move(summary),
+                              .where = event.placed->cite(occurrence.point, occurrence.text),
+                              .after = occurrence.after});
 }
 
-void end_in_timeout(const AttemptEvidence& evidence,
-                    const std::vector<const PlacedEvent*>& timeouts, Attempt& attempt) {
-  attempt.suspect_ranks = silent_ranks(evidence, timeouts);
+void end_in_timeout(const AttemptEvidence& evidence, const Sign& timeout, Attempt& attempt) {
   std::string summary = "stalled: a collective operation timed out";
   if (!attempt.suspect_ranks.empty()) {
     summary += fmt::format("; the others were waiting for {}", ranks_text(attempt.suspect_ranks));
   }
-  end_with(Ending::kStalled, *first_of(timeouts, true), summary, attempt);
+  end_with(Ending::kStalled, *timeout.event, summary, attempt);
   const Rule& rule = *evidence.rules.find(Stall::kName);
   Finding& finding = attempt.findings.back();
   finding.rule = rule.name;
@@ -93,59 +48,115 @@ void end_in_timeout(const AttemptEvidence& evidence,
   finding.alerts = rule.enabled && rule.alert;
 }
 
-void end_in_crash(const std::vector<const PlacedEvent*>& crashes, Attempt& attempt) {
-  const PlacedEvent* cause = first_of(crashes, false);
-  if (cause == nullptr) cause = first_of(crashes, true);
-  std::vector<const PlacedEvent*> naming;
-  std::ranges::copy_if(crashes, std::back_inserter(naming), [](const PlacedEvent* event) {
-    return event->tally->latest.named_rank.has_value();
-  });
-  std::string summary = cause->tally->latest.summary;
-  if (const PlacedEvent* first = first_of(naming, true); first != nullptr) {
-    // A launcher that started a torchrun on each node numbers nodes; only torchrun knows the rank.
-    const auto exact = std::ranges::find_if(
-        naming, [](const PlacedEvent* event) { return event->tally->traits.detail; });
-    if (exact != naming.end()) first = *exact;
-    if (exact != naming.end() || !first->placed->log->tasks_are_nodes) {
-      attempt.suspect_ranks = {*first->tally->latest.named_rank};
-      summary += fmt::format("; rank {} was reported first", attempt.suspect_ranks.front());
+// A step that starts again from the top may only count within an epoch.
+bool end_at_last_step(const AttemptEvidence& evidence, Attempt& attempt) {
+  for (const WorkerHistory& history : evidence.logs.histories) {
+    const PlacedSegment& placed = history.segments.back();
+    const SegmentBounds& bounds = placed.bounds();
+    if (!bounds.planned_end.known() || bounds.planned_end != bounds.last.position ||
+        (bounds.generation > 0 && !bounds.launched)) {
+      continue;
     }
+    attempt.ending = Ending::kFinished;
+    attempt.findings.push_back(
+        {.rule = "ending",
+         .summary = fmt::format("finished: it reached its last {}",
+                                bounds.last.position.step ? evidence.step_word() : "epoch"),
+         .where = placed.cite(bounds.last)});
+    return true;
   }
-  end_with(Ending::kCrashed, *cause, summary, attempt);
+  return false;
+}
+
+// Takes out what a known ending accounts for, or the job has outlived.
+void discount(const PlacedEvent* finish, Signs& signs) {
+  const bool exited_well =
+      signs.job_exit != nullptr && signs.job_exit->event->tally->kind == EventKind::kFinished;
+  const auto is_stop = [](const Sign* sign) {
+    return sign->is_exit() || is_cancellation(sign->kind());
+  };
+  if (signs.job_exit == nullptr && std::ranges::none_of(signs.standing, is_stop))
+    signs.own_stop = nullptr;
+  const auto follows = [](const Sign& sign, const PlacedEvent& event) {
+    return written_before(event, *sign.event);
+  };
+  std::erase_if(signs.standing, [&](const Sign* sign) {
+    if (signs.own_stop != nullptr) {
+      return !sign->firm || sign->role() != FailureRole::kCause || is_cancellation(sign->kind()) ||
+             follows(*sign, *signs.own_stop->event).value_or(false);
+    }
+    // A script can exit with 0 after its trainer has crashed, so a firm error stays.
+    if (exited_well && !sign->firm) return true;
+    if (finish == nullptr) return false;
+    return !follows(*sign, *finish).value_or(sign->is_exit()) || is_cancellation(sign->kind()) ||
+           sign->role() == FailureRole::kCascade;
+  });
+  if (finish != nullptr && std::ranges::none_of(signs.standing, &Sign::firm))
+    signs.standing.clear();
 }
 
 }  // namespace
 
-bool find_ending(const AttemptEvidence& evidence, bool watched, Attempt& attempt) {
-  if (const auto timeouts = standing(evidence, EventKind::kTimeout); !timeouts.empty()) {
-    end_in_timeout(evidence, timeouts, attempt);
-    return false;
+Prospects find_ending(const AttemptEvidence& evidence, bool watched, Attempt& attempt) {
+  Signs signs(evidence);
+  const PlacedEvent* finish =
+      signs.of_later_launch ? nullptr : first_standing(evidence, EventKind::kFinished);
+  const bool fatal = attempt.status == Status::kDiverged && !signs.of_later_launch &&
+                     first_standing(evidence, EventKind::kFatal) != nullptr;
+  discount(finish, signs);
+  const Sign* cause = first_cause(signs.standing, signs.overtaken);
+  // A trainer that gives up on a NaN takes the other ranks with it.
+  const bool gave_up =
+      fatal || (attempt.status == Status::kDiverged && cause != nullptr &&
+                cause->role() != FailureRole::kCause && cause->kind() != FailureKind::kSignal &&
+                first_standing(evidence, EventKind::kNonfinite) != nullptr);
+  if (cause != nullptr && !gave_up) attempt.failure = failure_from(evidence, signs, *cause);
+  auto& failure = attempt.failure;
+  // Nothing more is to come in a log that has been read to its end.
+  if (failure && !watched && cause->firm) failure->confirmed = true;
+  // A size that was only counted from the ranks that print misses the one that could not.
+  if (failure && !failure->ranks.empty() && attempt.world_size)
+    attempt.world_size = std::max(*attempt.world_size, failure->ranks.back() + 1);
+
+  SignList timeouts = signs.standing;
+  // While a job is watched, its silence tells whether a mere warning of a stall was right.
+  std::erase_if(timeouts, [&](const Sign* sign) {
+    return !sign->is_timeout() || (!sign->firm && (watched || sign != cause));
+  });
+  if (failure) attempt.suspect_ranks = failure->ranks;
+  if (!timeouts.empty()) {
+    if (attempt.suspect_ranks.empty() && !(failure && is_cancellation(failure->kind)))
+      attempt.suspect_ranks = awaited_ranks(evidence, signs);
+    if (failure && !cause->is_timeout())
+      end_with(Ending::kCrashed, *cause->event, failure_text(*failure), attempt);
+    end_in_timeout(evidence, *earliest(timeouts), attempt);
+    return {.may_be_alive = false};
   }
-  const auto crashes = standing(evidence, EventKind::kCrashed);
-  const PlacedEvent* crash = first_of(crashes, false);
-  const PlacedEvent* cancel = first_of(standing(evidence, EventKind::kCancelled), true);
-  const PlacedEvent* fatal = attempt.status == Status::kDiverged
-                                 ? first_of(standing(evidence, EventKind::kFatal), true)
-                                 : nullptr;
-  if (const PlacedEvent* finish = first_of(standing(evidence, EventKind::kFinished), true);
-      finish != nullptr && fatal == nullptr) {
-    end_with(Ending::kFinished, *finish, "finished", attempt);
-    return false;
-  }
-  // A crash makes the launcher cancel the rest, and a cancellation makes the ranks crash.
-  if (cancel != nullptr && fatal == nullptr && (crash == nullptr || came_before(cancel, crash))) {
-    end_with(Ending::kCancelled, *cancel, cancel->tally->latest.summary, attempt);
-    return false;
-  }
-  if (fatal != nullptr) {
+  if (gave_up) {
     attempt.ending = Ending::kCrashed;
-  } else if (!crashes.empty()) {
-    end_in_crash(crashes, attempt);
-  } else if (watched) {
+  } else if (failure && failure->kind == FailureKind::kHang) {
     attempt.ending = Ending::kRunning;
+    return {};
+  } else if (failure) {
+    end_with(is_cancellation(failure->kind) ? Ending::kCancelled : Ending::kCrashed, *cause->event,
+             failure_text(*failure), attempt);
+    // An error that no launcher or scheduler bears out may leave a job that hangs for ever.
+    const bool over =
+        signs.job_exit != nullptr || std::ranges::any_of(signs.standing, [](const Sign* sign) {
+          return sign->firm && !sign->traits().tentative;
+        });
+    return {.may_be_alive = !over, .ends_in_uncaught_error = cause->firm};
+  } else if (signs.own_stop != nullptr) {
+    end_with(Ending::kCancelled, *signs.own_stop->event, signs.own_stop->said().summary, attempt);
+  } else if (finish != nullptr) {
+    end_with(Ending::kFinished, *finish, "finished", attempt);
+  } else if (signs.job_exit != nullptr) {
+    end_with(Ending::kFinished, *signs.job_exit->event, signs.job_exit->said().summary, attempt);
+  } else if (!end_at_last_step(evidence, attempt)) {
+    if (watched) attempt.ending = Ending::kRunning;
+    return {};
   }
-  // A traceback that nothing bears out may leave a job that hangs for ever.
-  return fatal == nullptr && crash == nullptr;
+  return {.may_be_alive = false};
 }
 
 }  // namespace nanwatch

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "detect/rules/failure.h"
 #include "detect/rules/stall.h"
 #include "model/phrases.h"
 #include "util/hash.h"
@@ -43,6 +44,11 @@ std::vector<Incident> wanted_by(const Verdict& verdict, bool had_divergence) {
       incident.summary = one_line_summary(verdict.latest(), verdict.step_word);
     } else if (finding.rule == Stall::kName) {
       incident.kind = Kind::kStall;
+    } else if (finding.rule == "ending" &&
+               (finding.alerts || finding.severity != Severity::kInfo)) {
+      incident.kind = Kind::kFailure;
+      incident.rule = JobFailure::kName;
+      incident.summary = failure_summary(*verdict.latest().failure, verdict.step_word);
     } else if (!finding.alerts || (is_onset && had_divergence) ||
                (verdict.latest().status == Status::kDiverged &&
                 finding.severity != Severity::kCritical)) {
@@ -83,7 +89,9 @@ bool IncidentLog::update(const Verdict& verdict, WallTime now) {
                             now - incident.closed < kReopenWithin;
     if (current && match != wanted.end() && may_reopen) {
       // A stall's summary counts the seconds, which is no news.
-      const bool refined = incident.kind == Kind::kDivergence && incident.summary != match->summary;
+      const bool refined =
+          (incident.kind == Kind::kDivergence || incident.kind == Kind::kFailure) &&
+          incident.summary != match->summary;
       changed = changed || refined || incident.state != State::kOpen;
       match->id = incident.id;
       match->opened = incident.opened;
@@ -95,6 +103,8 @@ bool IncidentLog::update(const Verdict& verdict, WallTime now) {
                         verdict.latest().ending == Ending::kCrashed;
       if (current && incident.kind == Kind::kStall &&
           (over || verdict.latest().ending == Ending::kUnknown))
+        continue;
+      if (current && incident.kind == Kind::kFailure && (over || verdict.latest().failure))
         continue;
       incident.state = current ? State::kRecovered : State::kSuperseded;
       incident.closed = now;

@@ -7,8 +7,10 @@
 #include <set>
 
 #include "detect/attempts/launches.h"
+#include "detect/rules/stall.h"
 #include "detect/verdict/advice.h"
 #include "detect/verdict/ending.h"
+#include "detect/verdict/failure/failure.h"
 #include "detect/verdict/findings.h"
 #include "detect/verdict/onset.h"
 #include "detect/verdict/timings.h"
@@ -75,14 +77,38 @@ Attempt judge_attempt(const AttemptEvidence& evidence, int number, std::optional
   find_onset(evidence, attempt);
   add_timings(evidence, attempt);
   add_findings(evidence, attempt);
-  const bool may_be_alive = find_ending(evidence, now.has_value(), attempt);
+  const Prospects prospects = find_ending(evidence, now.has_value(), attempt);
   AttemptView view = view_of(evidence, attempt);
-  if (may_be_alive && !(evidence.source != nullptr && evidence.source->buffered)) view.now = now;
+  view.ends_in_uncaught_error = prospects.ends_in_uncaught_error;
+  if (prospects.may_be_alive && !(evidence.source != nullptr && evidence.source->buffered))
+    view.now = now;
   for (const JudgesAttempts* rule : evidence.rules.of_attempts) rule->judge(view, attempt);
   std::ranges::stable_sort(attempt.findings, std::greater(), &Finding::severity);
   for (const PlacedSegment* placed : evidence.segments) attempt.segments.push_back(placed->id);
   std::ranges::sort(attempt.segments);
   return attempt;
+}
+
+// A launch that logs no record is no attempt, but its failure is still the latest news.
+void add_early_failure(const AttemptEvidence& evidence, std::optional<WallTime> now,
+                       Attempt& latest) {
+  Attempt launch = judge_attempt(evidence, 0, now);
+  if (!launch.failure) return;
+  if (latest.number == 0) {
+    latest = std::move(launch);
+    latest.status = Status::kUnknown;
+    return;
+  }
+  latest.failure = std::move(launch.failure);
+  latest.failure->in_later_launch = true;
+  latest.ending = launch.ending;
+  latest.suspect_ranks = std::move(launch.suspect_ranks);
+  const auto tells_ending = [](const Finding& finding) {
+    return finding.rule == "ending" || finding.rule == Stall::kName;
+  };
+  std::erase_if(latest.findings, tells_ending);
+  std::ranges::copy_if(launch.findings, std::back_inserter(latest.findings), tells_ending);
+  std::ranges::stable_sort(latest.findings, std::greater(), &Finding::severity);
 }
 
 void add_placements(const AttemptLogs& launch, int number, std::string_view source,
@@ -199,12 +225,20 @@ Judgement judge_by(const Source* source, std::span<const LogView> logs, const Ru
                               return placed->bounds().launched;
                             });
     if (began_anew) attempt.repeat = find_repeat(attempt, verdict.attempts);
+    if (attempt.failure) attempt.failure->again = find_recurrence(attempt, verdict.attempts);
     if (still_to_come > 0) attempt.workers = {};
     if (is_console) report_other_trouble(launch, attempt);
     verdict.attempts.push_back(std::move(attempt));
     if (still_to_come == 0) describe_latest(evidence, judgement);
   }
   if (count == 0 && given.now) verdict.latest().ending = Ending::kRunning;
+  if (!launches.empty() && !launches.back().reached_training) {
+    add_early_failure(AttemptEvidence(launches.back(), source, rule_book.rules(source)), given.now,
+                      verdict.latest());
+  }
+  if (const auto& failure = verdict.latest().failure;
+      failure && verdict.latest().status != Status::kDiverged && !failure->advice.empty())
+    verdict.next_step = failure->advice;
   if (is_console) report_other_sources(launches, rule_book, verdict);
   return judgement;
 }
