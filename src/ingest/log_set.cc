@@ -148,13 +148,13 @@ std::vector<LogView> LogSet::views() const {
   return views;
 }
 
-Judgement LogSet::judge(std::optional<WallTime> now) const {
+Judgement LogSet::judge(std::optional<WallTime> now, std::optional<WallTime> last_output) const {
   const bool all_read = !over_limit && std::ranges::none_of(logs_, [](const LogFile& log) {
     return is_unreadable(log) || log.state.summary.over_limit > 0;
   });
   const std::vector<LogView> logs = views();
   const RuleBook& rule_book = decoders_->parsers_and_rules().rule_book();
-  const Circumstances given{now, all_read};
+  const Circumstances given{now, all_read, last_output};
   Judgement judgement = nanwatch::judge(logs, rule_book, given);
   if (judgement.verdict.latest().status == Status::kUnknown) {
     if (auto other = judge_by_validation(logs, rule_book, given)) judgement = std::move(*other);

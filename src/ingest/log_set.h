@@ -34,7 +34,8 @@ class LogSet {
   // Those that have segments. They last while the logs are left unchanged.
   [[nodiscard]] std::vector<LogView> views() const;
   // The verdict has its input and notes about unreadable logs, but no name.
-  [[nodiscard]] Judgement judge(std::optional<WallTime> now) const;
+  [[nodiscard]] Judgement judge(std::optional<WallTime> now,
+                                std::optional<WallTime> last_output = {}) const;
 
   [[nodiscard]] std::deque<LogFile>& logs() { return logs_; }
   [[nodiscard]] const std::deque<LogFile>& logs() const { return logs_; }

@@ -186,7 +186,7 @@ TEST_CASE("copies of the history count once, and lend their steps to the console
   CHECK(verdict.latest().safe_global_step == 60);
 }
 
-TEST_CASE("a NaN that only a metric file shows is a divergence that stops no job") {
+TEST_CASE("a NaN in a metric file beside a healthy console is a divergence that stops no job") {
   const WallTime start(500000h);
   Replay replay;
   replay.touch(kEvents, start).feed(kEvents, event_file(1, 200, 20));
@@ -200,6 +200,23 @@ TEST_CASE("a NaN that only a metric file shows is a divergence that stops no job
   const Verdict next_day = replay.touch("train.log", start + 24h).feed("train.log", "\n").finish();
   CHECK(next_day.latest().status == Status::kHealthy);
   CHECK(has_finding(next_day, "older_file"));
+}
+
+TEST_CASE("a relaunch minutes later is told from a dead launch's metric file by its steps") {
+  const WallTime start(500000h);
+  const std::string resumed = logs::megatron(300).substr(logs::megatron(80).size());
+  for (const std::string& console : {resumed, logs::megatron(50)}) {
+    Replay replay;
+    replay.touch(kEvents, start).feed(kEvents, event_file(1, 200, 95));
+    const Verdict verdict =
+        replay.touch("train.log", start + 3min).feed("train.log", console).finish();
+    CHECK(verdict.latest().status == Status::kHealthy);
+    CHECK(has_finding(verdict, "older_file"));
+  }
+  Replay lagging;
+  lagging.touch(kEvents, start).feed(kEvents, event_file(1, 200, 95));
+  lagging.touch("train.log", start + 3min).feed("train.log", logs::megatron(300));
+  CHECK(onset_step(lagging.finish()) == 95);
 }
 
 TEST_CASE("what was on disk before a watched launch neither condemns nor ends it") {

@@ -49,7 +49,7 @@ struct MetricNames::Data {
   Data() {
     for (const TomlTable& kind : file.tables("kind")) {
       const std::string name = kind.required_text("name");
-      // Roles are guessed from names, and a guess never stops a job.
+      // Roles are guessed from names.
       Source source{.name = name,
                     .guessed = true,
                     .buffered = true,

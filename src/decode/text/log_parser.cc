@@ -125,7 +125,7 @@ bool LogParser::peel(PrefixedLine& peeled, int depth, bool guessing) {
     } else if (!rule->own) {
       guessed_at[layer] = bare.size();
     }
-    if (rule == nullptr || (tag && tag->rule == rule && rule->splits)) break;
+    if (rule == nullptr || (tag && tag->rule == rule && (rule->splits || rule->tears))) break;
     chain[layer] = rule;
     text = bare.substr(match.end);
     const bool is_tag = !tag && (rule->splits || rule->tears) && depth < kMostNesting;
@@ -170,6 +170,10 @@ std::string_view LogParser::take_peeled(const PrefixedLine& peeled, int depth) {
     if (outcome != FallbackReader::Outcome::kRead && tag && tag->rule->tears &&
         tag->text.size() <= kMaxLooseBytes) {
       stream_of(state_, tag->after).loose = {std::string(tag->text), line_.number, tag->after};
+    } else if (outcome != FallbackReader::Outcome::kRead && !tag && prefix.tears &&
+               !line_.returns && text.size() <= kMaxLooseBytes) {
+      // The last frame of a bar, which has the tag of its line's first.
+      stream_of(state_, prefix).loose = {std::string(text), line_.number, prefix};
     }
   }
   if (tag && tag->rule->tears && tag->rule->splits) state_.torn_last = tag->after;

@@ -46,7 +46,8 @@ struct AttemptView {
   bool relaunching = false;
   bool ends_in_uncaught_error = false;  // By the look of its traceback.
   std::optional<WallTime> last_heard;
-  std::optional<WallTime> now;  // Set only when silence can mean something.
+  std::optional<WallTime> last_output;  // As in Circumstances.
+  std::optional<WallTime> now;          // Set only when silence can mean something.
 };
 
 [[nodiscard]] inline Citation citation_of(const LogPoint& point, const std::string& file,

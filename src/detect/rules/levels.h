@@ -46,9 +46,12 @@ struct Levels {
   std::optional<double> loss_scale;
   std::optional<double> decaying_mean;
   std::int64_t skips = 0;  // Updates reported as skipped since the last record.
+  // A progress bar's latest count, and what that was at the last record.
+  std::optional<std::int64_t> bar;
+  std::optional<std::int64_t> bar_at_record;
 };
 BOOST_DESCRIBE_STRUCT(Levels, (),
                       (losses, grad_norms, loss, learning_rate, grad_norm, loss_scale,
-                       decaying_mean, skips))
+                       decaying_mean, skips, bar, bar_at_record))
 
 }  // namespace nanwatch

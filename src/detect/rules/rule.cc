@@ -13,7 +13,7 @@ void Rule::configure(const TomlTable& table) {
     enabled = *chosen < kCountOf<Severity>;
     if (enabled) severity = static_cast<Severity>(*chosen);
   }
-  if (table.has("actions")) alert = scan = stop = false;
+  if (table.has("actions")) alert = scan = stop = stop_needs_plain_loss = false;
   for (const std::string& action : table.texts("actions")) {
     if (action != "alert" && !(can_diverge() && (action == "scan" || action == "stop"))) {
       throw table.error("actions", fmt::format("this rule has no action \"{}\"", action),

@@ -33,6 +33,7 @@ class Rule {
   bool alert = false;
   bool scan = false;
   bool stop = false;
+  bool stop_needs_plain_loss = false;  // One that is named as the only loss is, and was finite.
   // A warning that leads into an onset rules out later checkpoints. With this, so does a clue.
   bool clues_doom_checkpoints = false;
 

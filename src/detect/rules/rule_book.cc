@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "detect/rules/list.h"
+#include "detect/rules/nan_onset.h"
 #include "util/embedded.h"
 
 namespace nanwatch {
@@ -79,8 +80,9 @@ RuleBook::RuleBook(std::span<const Source* const> sources,
     configure_from(defaults, rules);
     defaults.reject_unknown_keys();
     if (source != nullptr && source->guessed) {
-      // A guess must not cost a job.
-      for (const auto& rule : rules.all) rule->stop = false;
+      // A guess must not cost a job, so only the plainest sign of all may stop one.
+      for (const auto& rule : rules.all)
+        rule->stop = rule->stop_needs_plain_loss = rule->name == NanOnset::kName;
     }
     if (source != nullptr && source->rule_overrides) {
       configure_from(*source->rule_overrides, rules);

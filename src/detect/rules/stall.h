@@ -26,7 +26,12 @@ class Stall final : public Rule, public JudgesAttempts {
     for (const auto& worker : view.workers)
       allowed = std::max(allowed, allowance(*worker.pace, worker.records));
     for (const Pace* pace : view.others_at_work) allowed = std::max(allowed, allowance(*pace, 0));
-    const bool all_quiet = *view.now - *view.last_heard > allowed;
+    const Duration quiet = *view.now - *view.last_heard;
+    const bool all_quiet = quiet > allowed;
+    // An evaluation or a save that no parser knows still shows that the job is at work.
+    if (all_quiet && view.last_output > *view.now - allowed &&
+        quiet <= allowance({.busy = true}, 0))
+      return;
 
     std::size_t leader = 0;
     std::optional<std::size_t> laggard;
@@ -37,10 +42,10 @@ class Stall final : public Rule, public JudgesAttempts {
       const AttemptView::WorkerEnd& end = view.workers[index];
       if (is_before(attempt.workers[leader].last, worker.last)) leader = index;
       if (!is_before(worker.last, attempt.furthest) || !worker.last_progress) continue;
-      // Some trainers let every rank print a few lines, and then only one.
-      const bool left_behind =
-          end.records >= kRecordsForAPace && !view.relaunching &&
-          *view.last_heard - *worker.last_progress > allowance(*end.pace, end.records);
+      // Some trainers let every rank print a few lines, and then only one. After a pause of all
+      // ranks, the first to print has seen it, so `allowed` covers it for the others too.
+      const bool left_behind = end.records >= kRecordsForAPace && !view.relaunching &&
+                               *view.last_heard - *worker.last_progress > allowed;
       if (!all_quiet && !left_behind) continue;
       if (worker.rank) behind.push_back(*worker.rank);
       longest = std::max(longest, *view.now - *worker.last_progress);
@@ -49,7 +54,7 @@ class Stall final : public Rule, public JudgesAttempts {
     if (!all_quiet && !laggard) return;
     if (behind.size() * 2 <= attempt.workers.size()) attempt.suspect_ranks = std::move(behind);
     if (all_quiet) {
-      report("no progress", *view.now - *view.last_heard, leader, view, attempt);
+      report("no progress", quiet, leader, view, attempt);
     } else {
       report("a worker has been quiet", longest, *laggard, view, attempt);
     }

@@ -59,11 +59,19 @@ bool has_fine_main_loss(const Observation& seen) {
          });
 }
 
+// srun holds a bar back until its buffer is full. That is too late to give a record its step, but
+// still shows about how many lie between two records.
+std::int64_t steps_by_bar(const Sample& sample) {
+  const Levels& levels = sample.before.levels;
+  if (sample.record.position.step || !levels.bar_at_record) return 1;
+  return std::max<std::int64_t>(1, *levels.bar - *levels.bar_at_record);
+}
+
 void extend(Episode& episode, const Observation& seen, const Rules& rules) {
   const Position& position = seen.sample.record.position;
   // Other processes' or other losses' records may have come since the episode's last one.
-  const std::int64_t window =
-      std::max(seen.sample.window.value_or(1), steps_between(episode.last, position).value_or(0));
+  const std::int64_t window = std::max(seen.sample.window.value_or(steps_by_bar(seen.sample)),
+                                       steps_between(episode.last, position).value_or(0));
   // The steps before an episode's first record may all have been good.
   episode.length.steps += episode.length.records++ == 0 ? 1 : window;
   episode.last = position;

@@ -125,8 +125,10 @@ bool SegmentWriter::add_event(const Event& event, const Position& after,
       if (!event.directory.empty()) segment_.settings.working_directory = event.directory;
       if (!event.path.empty()) segment_.settings.checkpoint_folder = event.path;
       return changed_;
-    case EventKind::kBusy:
     case EventKind::kProgress:
+      if (event.position.step) segment_.levels.bar = event.position.step;
+      return changed_;
+    case EventKind::kBusy:
       return changed_;
     default:
       break;
@@ -222,6 +224,7 @@ void SegmentWriter::add_to_levels(const Sample& sample, const Symptoms& symptoms
   if (const auto rate = sample.value(Role::kLearningRate)) levels.learning_rate = rate;
   levels.decaying_mean = sample.record.value(sample.layout.decaying);
   levels.skips = 0;
+  levels.bar_at_record = levels.bar;
 }
 
 void SegmentWriter::take_warnings(const Entry& entry, const Position& after) {

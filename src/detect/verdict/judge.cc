@@ -71,7 +71,8 @@ AttemptView view_of(const AttemptEvidence& evidence, const Attempt& attempt) {
   return view;
 }
 
-Attempt judge_attempt(const AttemptEvidence& evidence, int number, std::optional<WallTime> now) {
+Attempt judge_attempt(const AttemptEvidence& evidence, int number, const Circumstances& given) {
+  const std::optional<WallTime>& now = given.now;
   Attempt attempt{
       .number = number, .world_size = evidence.world_size, .log_interval = evidence.interval};
   find_onset(evidence, attempt);
@@ -82,6 +83,7 @@ Attempt judge_attempt(const AttemptEvidence& evidence, int number, std::optional
   view.ends_in_uncaught_error = prospects.ends_in_uncaught_error;
   if (prospects.may_be_alive && !(evidence.source != nullptr && evidence.source->buffered))
     view.now = now;
+  view.last_output = given.last_output;
   for (const JudgesAttempts* rule : evidence.rules.of_attempts) rule->judge(view, attempt);
   std::ranges::stable_sort(attempt.findings, std::greater(), &Finding::severity);
   for (const PlacedSegment* placed : evidence.segments) attempt.segments.push_back(placed->id);
@@ -92,7 +94,7 @@ Attempt judge_attempt(const AttemptEvidence& evidence, int number, std::optional
 // A launch that logs no record is no attempt, but its failure is still the latest news.
 void add_early_failure(const AttemptEvidence& evidence, std::optional<WallTime> now,
                        Attempt& latest) {
-  Attempt launch = judge_attempt(evidence, 0, now);
+  Attempt launch = judge_attempt(evidence, 0, {.now = now});
   if (!launch.failure) return;
   if (latest.number == 0) {
     latest = std::move(launch);
@@ -217,8 +219,7 @@ Judgement judge_by(const Source* source, std::span<const LogView> logs, const Ru
     AttemptEvidence evidence(launch, own, rule_book.rules(own));
     evidence.all_read = given.all_read;
     if (still_to_come == 0 && &launch != &launches.back()) evidence.relaunch = &launches.back();
-    Attempt attempt =
-        judge_attempt(evidence, number, still_to_come == 0 ? given.now : std::nullopt);
+    Attempt attempt = judge_attempt(evidence, number, still_to_come == 0 ? given : Circumstances());
     // Without a start or a good record, a step that went back may only be the next epoch's.
     const bool began_anew = attempt.last_finite ||
                             std::ranges::any_of(evidence.segments, [](const PlacedSegment* placed) {

@@ -30,6 +30,8 @@ struct Circumstances {
   // silence.
   std::optional<WallTime> now;
   bool all_read = true;  // No log or rank was left out.
+  // When the job last printed or wrote anything at all. That excuses a lack of records for a while.
+  std::optional<WallTime> last_output;
 };
 
 // The source that a run's attempts are rebuilt from: the one whose records weigh most or, where

@@ -1,7 +1,11 @@
 #include "detect/verdict/response.h"
 
 #include <algorithm>
+#include <array>
+#include <cctype>
 #include <cmath>
+#include <iterator>
+#include <sstream>
 
 #include "detect/rules/nan_onset.h"
 #include "detect/rules/stall.h"
@@ -26,6 +30,19 @@ bool may_be_harmless(const AttemptEvidence& evidence, const WorkerEvidence& work
                          evidence.source != nullptr &&
                          evidence.source->may_be_unset(episode.first.metric);
   return other_loss_goes_on || never_set;
+}
+
+// "loss", "train/loss" or "Total Loss", but not "aux_loss", which may be unused.
+bool is_plain_loss(std::string name) {
+  constexpr std::array<std::string_view, 8> kWords = {"loss",  "losses", "train", "training",
+                                                      "total", "batch",  "step",  "avg"};
+  for (char& c : name) {
+    const auto byte = static_cast<unsigned char>(c);
+    c = std::isalpha(byte) != 0 ? static_cast<char>(std::tolower(byte)) : ' ';
+  }
+  std::istringstream words(name);
+  return std::all_of(std::istream_iterator<std::string>(words), {},
+                     [&](const std::string& word) { return std::ranges::count(kWords, word) > 0; });
 }
 
 Duration stall_time(const AttemptEvidence& evidence) {
@@ -63,7 +80,9 @@ bool decide_response(const AttemptEvidence& evidence, const EpisodeByWorker& epi
       const SymptomRule* rule = tally.fired ? evidence.rules.symptom_rule(tally.rule) : nullptr;
       if (rule == nullptr) continue;
       const bool confirmed = rule->confirms(episode);
-      if (count_in(*rule, confirmed)) attempt.may_stop = true;
+      const bool allowed = !rule->stop_needs_plain_loss ||
+                           (attempt.last_finite && is_plain_loss(episode.first.metric));
+      if (count_in(*rule, confirmed) && allowed) attempt.may_stop = true;
       if (confirmed && rule->name == NanOnset::kName) attempt.main_loss_is_nonfinite = true;
     }
   }

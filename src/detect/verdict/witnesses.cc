@@ -78,10 +78,34 @@ const Attempt& latest_of(const Testimony& testimony) {
   return testimony.judgement.verdict.latest();
 }
 
+// By more than two witnesses of one launch can differ, where one may count batches in an epoch and
+// the other all updates.
+bool is_well_before(const Position& a, const Position& b, std::int64_t interval) {
+  if (a.epoch && b.epoch) return *a.epoch + 1 < *b.epoch;
+  return a.step && b.step && !a.epoch && !b.epoch && *a.step + interval < *b.step;
+}
+
+// Whether the launch that is still written began later on than `old`, as a resumed one does, or has
+// not come as far. A buffer can only make the older witness of the same launch lag behind.
+bool has_another_span(const Attempt& old, const Attempt& later) {
+  const std::int64_t interval = std::max(old.log_interval, later.log_interval).value_or(1);
+  return is_well_before(old.first, later.first, interval) ||
+         is_well_before(later.furthest, old.furthest, interval);
+}
+
 // Whether `a` had been written before the launch that `b` tells of.
 bool predates(const Testimony& a, const Testimony& b) {
   return is_older(a.written, b.written, kLongerThanAnyBuffer) ||
          is_older(a.written, b.watched_since, {});
+}
+
+// The same for a metric file and a console, whose steps can tell it within the hour. The reverse
+// proves nothing, since a console's bar may leave only its last frame.
+bool predates_console(const Testimony& file, const Testimony& console) {
+  const Attempt& printed = latest_of(console);
+  return predates(file, console) ||
+         (is_older(file.written, console.written, kCopiedTogether) && printed.records > 1 &&
+          printed.status != Status::kDiverged && has_another_span(latest_of(file), printed));
 }
 
 // As far as can be told where one may count batches in an epoch, and the other all updates.
@@ -125,6 +149,7 @@ bool is_fuller(const Testimony& a, const Testimony& b) {
 
 bool replaces_console(const Testimony& file, const Testimony& console) {
   const Attempt& printed = latest_of(console);
+  if (predates_console(file, console)) return false;
   if (is_worse(file, console)) return true;
   if (predates(console, file)) return true;
   // A bar that is redrawn in place leaves only its last frame.
@@ -248,8 +273,11 @@ Judgement reconcile(Testimony console, std::vector<Testimony> metric_files) {
       ((!has_records && !is_worse(console, *best)) || replaces_console(*best, console))) {
     leading = best;
     take_stall(console, *best);
+    // A job whose console shows sound training is not stopped for what a guessed name holds.
+    if (has_records && latest_of(console).status != Status::kDiverged && !predates(console, *best))
+      best->judgement.verdict.latest().may_stop = false;
     add_doubts(console, *best);
-  } else if (best != nullptr && !predates(*best, console)) {
+  } else if (best != nullptr && !predates_console(*best, console)) {
     auto& printed = console.judgement.verdict.attempts;
     const auto& filed = best->judgement.verdict.attempts;
     for (std::size_t back = 1; back <= std::min(printed.size(), filed.size()); ++back)
