@@ -4,14 +4,15 @@
 #
 #   sbatch --nodes=2 --ntasks-per-node=8 sidecar.sbatch python train.py ...
 #
-# For alerts, export NANWATCH_SLACK, NANWATCH_WEBHOOK or NANWATCH_ALERTMANAGER before sbatch.
+# EXP_DIR is where the trainer puts its checkpoints and metric files.
+# For alerts, export NANWATCH_SLACK, NANWATCH_WEBHOOK or NANWATCH_EMAIL before sbatch.
 #SBATCH --job-name=train
 set -u
 
 # --overlap shares the job's CPUs and memory instead of taking them from the training step.
 srun --overlap --nodes=1 --ntasks=1 --gres=none --job-name="nanwatch-$SLURM_JOB_ID" \
   --output="nanwatch-%j.out" --open-mode=append \
-  nanwatch watch --job "$SLURM_JOB_ID" --on-diverge stop &
+  nanwatch watch --job "$SLURM_JOB_ID" "${EXP_DIR:-exp}" --on-diverge stop &
 sidecar=$!
 
 srun --label "$@"

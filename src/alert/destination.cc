@@ -8,6 +8,7 @@
 #include <memory>
 #include <sstream>
 
+#include "alert/email.h"
 #include "util/error.h"
 #include "util/files.h"
 #include "util/hash.h"
@@ -38,11 +39,12 @@ std::string checked_url(Kind kind, const std::string& text, std::string_view ori
   const auto url = owned(curl_url(), curl_url_cleanup);
   const CURLUcode problem = curl_url_set(url.get(), CURLUPART_URL, text.c_str(), 0);
   const std::string scheme = part_of(url.get(), CURLUPART_SCHEME);
-  if (problem != CURLUE_OK || (scheme != "http" && scheme != "https")) {
+  const std::string wanted = kind == Kind::kEmail ? "smtp" : "http";
+  if (problem != CURLUE_OK || (scheme != wanted && scheme != wanted + "s")) {
     throw Error(
-        "{}: not an http:// or https:// URL\n  fix: give the whole URL with no quotes or spaces, "
+        "{0}: not an {1}:// or {1}s:// URL\n  fix: give the whole URL with no quotes or spaces, "
         "or @FILE for a file that holds it",
-        origin);
+        origin, wanted);
   }
   if (kind != Kind::kAlertmanager) return text;
   std::string path = part_of(url.get(), CURLUPART_PATH);
@@ -106,24 +108,66 @@ const char* certificate_file() {
   return nullptr;
 }
 
-Delivery post(const Destination& destination, const std::string& body, Duration limit,
-              const std::stop_token& stop) {
-  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-  if (started != CURLE_OK) return {Outcome::kTryAgain, curl_easy_strerror(started)};
-  // An empty Expect header saves a round trip on large bodies.
-  const auto headers = owned(
-      curl_slist_append(curl_slist_append(nullptr, "Content-Type: application/json"), "Expect:"),
-      curl_slist_free_all);
-  const auto easy = owned(curl_easy_init(), curl_easy_cleanup);
-  std::string reply;
+auto request_to(const Destination& destination, Duration limit) {
+  auto easy = owned(curl_easy_init(), curl_easy_cleanup);
   curl_easy_setopt(easy.get(), CURLOPT_URL, destination.url.c_str());
-  curl_easy_setopt(easy.get(), CURLOPT_HTTPHEADER, headers.get());
-  curl_easy_setopt(easy.get(), CURLOPT_USERAGENT, "nanwatch");
-  curl_easy_setopt(easy.get(), CURLOPT_POSTFIELDS, body.c_str());
   curl_easy_setopt(easy.get(), CURLOPT_TIMEOUT_MS, static_cast<long>(limit.count()));
   curl_easy_setopt(easy.get(), CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(easy.get(), CURLOPT_QUICK_EXIT, 1L);  // Never wait for a hung DNS look-up.
   if (const char* file = certificate_file()) curl_easy_setopt(easy.get(), CURLOPT_CAINFO, file);
+  return easy;
+}
+
+std::size_t give_message(char* bytes, std::size_t /*size*/, std::size_t count, void* source) {
+  auto& left = *static_cast<std::string_view*>(source);
+  const std::size_t given = left.copy(bytes, count);
+  left.remove_prefix(given);
+  return given;
+}
+
+Delivery send_email(const Destination& destination, const std::string& body, Duration limit,
+                    const std::stop_token& stop) {
+  const std::string message = fmt::format("From: nanwatch <{}>\r\nTo: {}\r\n{}", destination.sender,
+                                          fmt::join(destination.recipients, ",\r\n "), body);
+  std::string_view left = message;
+  curl_slist* list = nullptr;
+  for (const std::string& one : destination.recipients) list = curl_slist_append(list, one.c_str());
+  const auto recipients = owned(list, curl_slist_free_all);
+  const auto easy = request_to(destination, limit);
+  curl_easy_setopt(easy.get(), CURLOPT_MAIL_FROM, destination.sender.c_str());
+  curl_easy_setopt(easy.get(), CURLOPT_MAIL_RCPT, recipients.get());
+  curl_easy_setopt(easy.get(), CURLOPT_UPLOAD, 1L);
+  curl_easy_setopt(easy.get(), CURLOPT_READFUNCTION, give_message);
+  curl_easy_setopt(easy.get(), CURLOPT_READDATA, &left);
+  // A password never travels in the clear. A cluster's own relay needs none, and often has no
+  // certificate that could be checked.
+  if (destination.url.find('@') != std::string::npos)
+    curl_easy_setopt(easy.get(), CURLOPT_USE_SSL, static_cast<long>(CURLUSESSL_ALL));
+  const CURLcode code = perform(easy.get(), stop);
+  if (code == CURLE_OK) return {};
+  long reply = 0;
+  curl_easy_getinfo(easy.get(), CURLINFO_RESPONSE_CODE, &reply);
+  if (code == CURLE_USE_SSL_FAILED)
+    return {Outcome::kRefused, "the server offers no STARTTLS, which a password needs"};
+  if (reply < 400) return {Outcome::kTryAgain, curl_easy_strerror(code)};
+  return {reply < 500 ? Outcome::kTryAgain : Outcome::kRefused,
+          fmt::format("SMTP reply {}", reply)};
+}
+
+// A heartbeat has no body, and is a GET.
+Delivery post(const Destination& destination, const std::string& body, Duration limit,
+              const std::stop_token& stop) {
+  // An empty Expect header saves a round trip on large bodies.
+  const auto headers = owned(
+      curl_slist_append(curl_slist_append(nullptr, "Content-Type: application/json"), "Expect:"),
+      curl_slist_free_all);
+  const auto easy = request_to(destination, limit);
+  std::string reply;
+  curl_easy_setopt(easy.get(), CURLOPT_USERAGENT, "nanwatch");
+  if (destination.kind != Kind::kHeartbeat) {
+    curl_easy_setopt(easy.get(), CURLOPT_HTTPHEADER, headers.get());
+    curl_easy_setopt(easy.get(), CURLOPT_POSTFIELDS, body.c_str());
+  }
   curl_easy_setopt(easy.get(), CURLOPT_WRITEFUNCTION, keep_reply);
   curl_easy_setopt(easy.get(), CURLOPT_WRITEDATA, &reply);
   // libcurl's detailed error text would name the host.
@@ -150,7 +194,8 @@ Delivery post(const Destination& destination, const std::string& body, Duration 
 }  // namespace
 
 std::string Destination::id() const {
-  const std::string target = fmt::format("{}{}", url, fmt::join(argv, "\n"));
+  const std::string target =
+      fmt::format("{}{}{}", url, fmt::join(argv, "\n"), fmt::join(recipients, "\n"));
   return fmt::format("{}-{:08x}", name_of(kind), stable_hash(target) >> 32);
 }
 
@@ -182,9 +227,29 @@ Destination hook_destination(std::vector<std::string> argv) {
   return {.kind = Kind::kHook, .label = "hook", .argv = std::move(argv)};
 }
 
+Destination email_destination(std::vector<std::string> recipients, std::string sender,
+                              const std::string& smtp) {
+  for (const std::string& address : recipients) check_email_address(address, "--email");
+  if (sender.empty()) sender = recipients.at(0);
+  check_email_address(sender, "--email-from");
+  if (smtp.empty()) {
+    throw Error("--email needs a mail server\n  fix: add --smtp smtp://HOST, or set NANWATCH_SMTP");
+  }
+  std::vector<Destination> servers = web_destinations(Kind::kEmail, {smtp}, "--smtp");
+  if (servers.size() > 1)
+    throw Error("{} holds more than one URL\n  fix: keep one", smtp.substr(1));
+  servers[0].sender = std::move(sender);
+  servers[0].recipients = std::move(recipients);
+  return servers[0];
+}
+
 Delivery deliver(const Destination& destination, const std::string& body, Duration limit,
                  const std::stop_token& stop) {
-  if (destination.kind != Kind::kHook) return post(destination, body, limit, stop);
+  if (destination.kind != Kind::kHook) {
+    static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+    if (started != CURLE_OK) return {Outcome::kTryAgain, curl_easy_strerror(started)};
+    return (destination.kind == Kind::kEmail ? send_email : post)(destination, body, limit, stop);
+  }
   const CommandResult result = run_command(destination.argv, body + "\n", limit, stop);
   return {result.failure.empty() ? Outcome::kDelivered : Outcome::kTryAgain, result.failure};
 }

@@ -12,13 +12,15 @@ namespace nanwatch {
 
 // Somewhere that alerts go. Its URL is a credential: nothing here puts it in a name or a message.
 struct Destination {
-  enum class Kind { kWebhook, kSlack, kAlertmanager, kHook };
-  BOOST_DESCRIBE_NESTED_ENUM(Kind, kWebhook, kSlack, kAlertmanager, kHook)
+  enum class Kind { kWebhook, kSlack, kAlertmanager, kHook, kEmail, kHeartbeat };
+  BOOST_DESCRIBE_NESTED_ENUM(Kind, kWebhook, kSlack, kAlertmanager, kHook, kEmail, kHeartbeat)
 
   Kind kind = Kind::kWebhook;
   std::string label;  // For people: "webhook", "slack 2".
   std::string url;
   std::vector<std::string> argv;  // Of a hook.
+  std::string sender;             // These two are of an email, whose `url` is its SMTP server's.
+  std::vector<std::string> recipients;
 
   // Names it in the key-value store: its kind and a checksum too short to give the URL away.
   [[nodiscard]] std::string id() const;
@@ -32,6 +34,11 @@ struct Destination {
 
 // Throws when the program cannot be found.
 [[nodiscard]] Destination hook_destination(std::vector<std::string> argv);
+
+// One message goes to all `recipients`, through the server whose URL or "@FILE" is `smtp`. Without
+// a `sender`, it comes from the first of them. Throws for a wrong address or URL.
+[[nodiscard]] Destination email_destination(std::vector<std::string> recipients, std::string sender,
+                                            const std::string& smtp);
 
 struct Delivery {
   enum class Outcome { kDelivered, kTryAgain, kRefused };

@@ -79,8 +79,10 @@ std::string IncidentPrinter::describe(const RunStatus& run, const Incident& inci
   if (incident.kind == Incident::Kind::kRule)
     return line(palette_.warning("WARNING"), incident.summary);
   std::string text = incident.summary;
-  if (verdict.latest().onset)
-    text += fmt::format(" ({}:{})", verdict.latest().onset->file, verdict.latest().onset->line);
+  if (const auto& onset = verdict.latest().onset) {
+    text += fmt::format(" ({}{})", onset->file,
+                        onset->line == 0 ? "" : fmt::format(":{}", onset->line));
+  }
   if (verdict.latest().confirmed) text += "; confirmed";
   if (verdict.resume.resume_from) text += "; resume from " + *verdict.resume.resume_from;
   if (!verdict.resume.resume_from && verdict.resume.state == ResumeAdvice::State::kDone)

@@ -2,7 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <cctype>
+
+#include "alert/email.h"
 #include "render/verdict_json.h"
 #include "render/verdict_words.h"
 #include "util/error.h"
@@ -42,6 +45,12 @@ std::vector<std::string> details_of(const Notice& notice) {
     lines.push_back(printable("next: " + notice.verdict->next_step));
   }
   return lines;
+}
+
+std::string context_of(const Notice& notice) {
+  return fmt::format("nanwatch, {}{}, incident {}", name_of(notice.incident.severity),
+                     notice.slurm_job.empty() ? "" : ", job " + notice.slurm_job,
+                     notice.incident.id);
 }
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
@@ -85,11 +94,16 @@ Json slack_json(const Notice& notice) {
     details.resize(std::min(details.size(), kMostSlackFacts));
     for (const std::string& line : details) add_section(line);
   }
-  const std::string context =
-      fmt::format("nanwatch, {}{}, incident {}", name_of(notice.incident.severity),
-                  notice.slurm_job.empty() ? "" : ", job " + notice.slurm_job, notice.incident.id);
-  blocks.push_back({{"type", "context"}, {"elements", Json::array({slack_plain(context)})}});
+  blocks.push_back(
+      {{"type", "context"}, {"elements", Json::array({slack_plain(context_of(notice))})}});
   return {{"text", slack_escaped(notice_text(notice))}, {"mrkdwn", false}, {"blocks", blocks}};
+}
+
+std::string email_of(const Notice& notice) {
+  std::vector<std::string> lines = {notice_text(notice), ""};
+  std::ranges::move(details_of(notice), std::back_inserter(lines));
+  lines.insert(lines.end(), {"", context_of(notice)});
+  return email_message(notice_text(notice), lines, notice.incident.id, notice.time);
 }
 
 // "NanwatchDivergence"
@@ -148,6 +162,7 @@ std::string notice_text(const Notice& notice) {
 std::string notice_body(const Notice& notice, Destination::Kind kind) {
   if (kind == Destination::Kind::kSlack) return json_text(slack_json(notice));
   if (kind == Destination::Kind::kAlertmanager) return json_text(alertmanager_json(notice));
+  if (kind == Destination::Kind::kEmail) return email_of(notice);
   return json_text(webhook_json(notice));
 }
 

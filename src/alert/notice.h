@@ -37,7 +37,7 @@ struct Notice {
 // "exp: diverged at epoch 2, batch 73: loss=nan; rank 2 first, then 3 others"
 [[nodiscard]] std::string notice_text(const Notice& notice);
 
-// The JSON to send. Text from a log stays text in it.
+// The JSON or the email to send. Text from a log stays text in it.
 [[nodiscard]] std::string notice_body(const Notice& notice, Destination::Kind kind);
 
 // A notice about no real run, for `check --send-test`.

@@ -57,7 +57,8 @@ class ConfigReader {
   [[nodiscard]] std::string text_of(const Option& option, const std::string& key,
                                     const std::string& text) const {
     const std::string& kind = option.value_name;
-    if (kind == "URL" && text.starts_with('@')) return "@" + placed(text.substr(1));
+    if ((kind == "URL" || kind == "SERVER") && text.starts_with('@'))
+      return "@" + placed(text.substr(1));
     if (kind == "URL") std::ignore = web_destinations({}, {text}, table_.where(key));
     if (key == "db" && text == "off") return text;
     const bool path = kind == "FILE" || kind == "DIR" || kind == "PATH" ||

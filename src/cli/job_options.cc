@@ -20,8 +20,28 @@ std::optional<ProcessId> process_of(const JobOptions& options) {
   throw Error("--pid: there is no process {} to watch on this machine", pid);
 }
 
+Action action_named(const std::string& name) {
+  return name.empty() ? Action::kNothing : name == "stop" ? Action::kStop : Action::kRequeue;
+}
+
+// The first flag that asks for `action`, or for any when that is empty. Empty when none does.
+std::string flag_asking(const JobOptions& options, std::string_view action) {
+  for (const auto& [flag, value] :
+       {std::pair("--on-diverge", &options.on_diverge), std::pair("--on-stall", &options.on_stall),
+        std::pair("--on-crash", &options.on_crash)}) {
+    if (!value->empty() && (action.empty() || *value == action)) return flag;
+  }
+  return "";
+}
+
 StopSettings stop_settings(const JobOptions& options, const BoundJob& job) {
-  StopSettings stop{.requeue = options.on_diverge == "requeue",
+  if (!options.on_crash.empty() && !job.wrapped) {
+    throw Error(
+        "--on-crash must act before the batch script ends\n  fix: start the job with nanwatch run");
+  }
+  StopSettings stop{.on_diverge = action_named(options.on_diverge),
+                    .on_stall = action_named(options.on_stall),
+                    .on_crash = action_named(options.on_crash),
                     .wraps_job = job.wrapped,
                     .dry_run = options.dry_run};
   const bool by_signal =
@@ -30,8 +50,9 @@ StopSettings stop_settings(const JobOptions& options, const BoundJob& job) {
     throw Error("--stop-by signal needs a process\n  fix: use --pid PID, or nanwatch run");
   }
   if (by_signal) stop.process = job.process;
-  if (stop.requeue || !by_signal) {
-    const std::string flag = stop.requeue ? "--on-diverge requeue" : "--stop-by scancel";
+  if (const std::string requeues = flag_asking(options, "requeue");
+      !requeues.empty() || !by_signal) {
+    const std::string flag = requeues.empty() ? "--stop-by scancel" : requeues + " requeue";
     if (job.slurm_job.empty()) {
       throw Error("{} needs a SLURM job\n  fix: use it in a batch script, or with watch --job ID",
                   flag);
@@ -58,12 +79,22 @@ std::vector<Option> stop_options(JobOptions& options) {
            "ACTION",
            "What to do to the job once it has diverged for certain",
            {"stop", "requeue"}},
+          {"--on-stall",
+           &options.on_stall,
+           "ACTION",
+           "What to do once it has printed and written nothing for the stall time",
+           {"stop", "requeue"}},
+          {"--on-crash",
+           &options.on_crash,
+           "ACTION",
+           "What to do when it dies of something that a restart can cure",
+           {"requeue"}},
           {"--stop-by",
            &options.stop_by,
            "WAY",
            "How to stop it (default: signal, or scancel with --job)",
            {"signal", "scancel"}},
-          {"--dry-run", &options.dry_run, "", "Only say what --on-diverge would do"},
+          {"--dry-run", &options.dry_run, "", "Only say what would be done to the job"},
           {"--max-requeues", &options.max_requeues, "N",
            "Stop a job that has restarted this often instead (default: 3)"},
           {"--stop-wait", &options.stop_wait, "SECONDS",
@@ -92,7 +123,8 @@ void check_job_numbers(const JobOptions& options) {
 
 std::optional<BoundJob> bind_job(const JobOptions& options) {
   check_job_numbers(options);
-  if (options.dry_run && options.on_diverge.empty()) {
+  const std::string acting = flag_asking(options, "");
+  if (options.dry_run && acting.empty()) {
     throw Error("--dry-run has nothing to try\n  fix: add --on-diverge stop or requeue");
   }
   BoundJob job{.wrapped = options.wrapped, .process = process_of(options)};
@@ -108,9 +140,9 @@ std::optional<BoundJob> bind_job(const JobOptions& options) {
     job.outputs = found->outputs;
   }
   const bool bound = job.process || !job.slurm_job.empty();
-  if (options.on_diverge.empty()) return bound ? std::optional(job) : std::nullopt;
+  if (acting.empty()) return bound ? std::optional(job) : std::nullopt;
   if (!bound) {
-    throw Error("--on-diverge needs to know the job\n  fix: add --job ID or --pid PID, or use run");
+    throw Error("{} needs to know the job\n  fix: add --job ID or --pid PID, or use run", acting);
   }
   job.stop = stop_settings(options, job);
   return job;

@@ -17,6 +17,8 @@ struct JobOptions {
   bool wrapped = false;  // By `run`. Then `pid` is its command, once that has started.
 
   std::string on_diverge;
+  std::string on_stall;
+  std::string on_crash;
   std::string stop_by;
   bool dry_run = false;
   std::optional<std::int64_t> max_requeues;

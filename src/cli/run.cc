@@ -33,7 +33,9 @@ struct RunArguments {
 void require_rereadable(const WatchOptions& options) {
   std::vector<std::string> files = {options.config, options.read.rules, options.serve.token_file};
   const AlertOptions& alerts = options.alerts;
-  for (const auto* values : {&alerts.webhooks, &alerts.slack, &alerts.alertmanagers}) {
+  const std::vector<std::string> smtp = {alerts.smtp};
+  for (const auto* values :
+       {&alerts.webhooks, &alerts.slack, &alerts.alertmanagers, &alerts.heartbeats, &smtp}) {
     for (const std::string& value : *values) {
       if (value.starts_with('@')) files.push_back(value.substr(1));
     }
@@ -106,6 +108,7 @@ int run_child(RunArguments& arguments) {
     std::getline(file, measured, '\0');
     job.old_logs = std::make_shared<const OldLogs>(measured, *job.started);
   }
+  options.job_paths = options.read.paths;
   for (const std::string& folder : arguments.spools) {
     options.read.paths.push_back(folder);
     job.outputs.push_back((fs::path(folder) / arguments.launch).lexically_normal());
@@ -136,7 +139,9 @@ Command run_job_command() {
           .summary = "Start a job, pass its output through, and watch it",
           .examples =
               "  nanwatch run -- srun --label python train.py\n"
-              "  nanwatch run exp/ --on-diverge stop -- mpirun --tag-output python train.py\n\n"
+              "  nanwatch run exp/ --on-diverge stop -- mpirun --tag-output python train.py\n"
+              "  nanwatch run exp/ --on-diverge requeue --on-stall requeue --on-crash requeue -- "
+              "srun ...\n\n"
               "Exits with the job's status, or with 1 when that is 0 but the job diverged.\n"
               "The job's output and its database are kept in .nanwatch/NAME.",
           .options = std::move(options),

@@ -54,7 +54,7 @@ std::vector<Option> scan_options(ScanOptions& options) {
 
 std::vector<Option> daemon_scan_options(DaemonScanOptions& options) {
   std::vector<Option> all = {
-      {"--no-scan", &options.no_scan, "", "Do not scan checkpoints when a run diverges"},
+      {"--no-scan", &options.no_scan, "", "Never read checkpoints"},
       {"--keep-dir", &options.keep_folder, "DIR",
        "Copy the checkpoint to resume from here, before the trainer deletes it"},
       {"--scan-launcher", &options.launcher, "COMMAND",
@@ -85,10 +85,29 @@ void add_scan(Daemon& daemon, const DaemonScanOptions& options) {
       options.keep_folder.empty() ? ScanReaction::Copies::kNone : ScanReaction::Copies::kKept));
 }
 
+void add_folder_watch(Daemon& daemon, const DaemonScanOptions& options,
+                      FolderWatch::Settings watch) {
+  if (!options.no_scan) {
+    // The job is at work, so its GPUs and its allocation are not ours to use.
+    DaemonScanOptions modest{.scan = options.scan};
+    modest.scan.device = "cpu";
+    std::vector<std::string> command = child_command(modest);
+    watch.advise = std::bind_front(scan_in_child, command);
+    command.emplace_back("--inspect");
+    watch.inspect = std::bind_front(inspect_in_child, command);
+  }
+  watch.publish = std::bind_front(&Daemon::set_survey, &daemon, watch.run);
+  daemon.add_reaction(std::make_unique<FolderWatch>(std::move(watch)));
+}
+
 Command scan_child_command() {
   const auto options = std::make_shared<DaemonScanOptions>();
-  return {.name = kCommand, .options = daemon_scan_options(*options), .run = [options] {
-            return answer_scan_request(options->scan, options->keep_folder);
+  const auto inspect = std::make_shared<bool>(false);
+  std::vector<Option> flags = daemon_scan_options(*options);
+  flags.push_back({"--inspect", inspect.get()});
+  return {.name = kCommand, .options = std::move(flags), .run = [options, inspect] {
+            return *inspect ? answer_inspection_request(options->scan)
+                            : answer_scan_request(options->scan, options->keep_folder);
           }};
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cli/command.h"
+#include "resume/saves/folder_watch.h"
 #include "resume/scan_session.h"
 
 namespace nanwatch {
@@ -24,5 +25,10 @@ struct DaemonScanOptions {
 
 // Has the daemon scan in a child process. Throws now for options that could not work then.
 void add_scan(Daemon& daemon, const DaemonScanOptions& options);
+
+// Has the daemon look after the files of the job that it is bound to. It fills in how `watch`
+// reads checkpoints and reports.
+void add_folder_watch(Daemon& daemon, const DaemonScanOptions& options,
+                      FolderWatch::Settings watch);
 
 }  // namespace nanwatch

@@ -80,6 +80,8 @@ ReadOptions read_options_of(const ConfiguredRun& run, const ReadOptions& shared)
 void check_watch_options(const WatchOptions& options) {
   std::ignore = settings_of(options);
   std::ignore = destinations_of(options.alerts);
+  std::ignore = heartbeats_of(options.alerts);
+  std::ignore = heartbeat_interval(options.alerts);
   std::ignore = engine_settings(options.scan.scan);
   check_job_numbers(options.job);
   std::ignore = run_spec_of(options.read);

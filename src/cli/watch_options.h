@@ -31,6 +31,7 @@ struct WatchOptions {
 
   std::vector<ConfiguredRun> runs;  // From the configuration file.
   JobSpec job_spec;
+  std::vector<std::string> job_paths;  // Under `run`, the paths without the spool.
   bool database_gives_way = false;  // It is in the job's folder, and nobody asked for it by name.
 };
 

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "alert/alerts.h"
+#include "alert/heartbeat.h"
 #include "alert/incident_printer.h"
 #include "daemon/daemon.h"
 #include "job/job_reaction.h"
@@ -75,13 +76,16 @@ JobEvents events_for(Daemon& daemon, const std::string& run, const WatchOptions&
   return {.new_outputs = std::bind_front(&Daemon::add_job_outputs, &daemon, run),
           .ended = [&daemon] { daemon.job_ended(); },
           .hurry = [&daemon] { daemon.stop(); },
+          .printed = std::bind_front(&Daemon::note_job_output, &daemon, run),
           .no_room =
               [&] {
                 if (options.database_gives_way) daemon.give_up_database();
               }};
 }
 
-int status_for_wrapper(const RunStatus& run, StopGuard::Answer answer) {
+int status_for_wrapper(const RunStatus& run, const JobReaction& reaction) {
+  if (reaction.has_acted()) return kWatcherSawDivergence;
+  const StopGuard::Answer answer = reaction.answer();
   if (const std::string_view reason = reason_text(answer); !reason.empty())
     log::info("{}: the job keeps its exit status, because {}", run.name, reason);
   const bool fails = answer == StopGuard::Answer::kAct || answer == StopGuard::Answer::kFailOnly;
@@ -104,6 +108,8 @@ int run_watcher(WatchOptions options) {
   }
   if (!options.job.wrapped) check_serve_options(options.serve);
   AlertSettings alert_settings{.destinations = destinations_of(options.alerts)};
+  std::vector<Destination> heartbeats = heartbeats_of(options.alerts);
+  const Duration between_beats = heartbeat_interval(options.alerts);
   DaemonSettings settings = settings_of(options);
 
   const SignalGate gate;
@@ -121,6 +127,8 @@ int run_watcher(WatchOptions options) {
   auto made = std::make_unique<Alerts>(alert_settings, daemon->key_values());
   Alerts& alerts = *made;
   daemon->add_reaction(std::move(made));
+  for (Destination& url : heartbeats)
+    daemon->add_reaction(std::make_unique<Heartbeat>(std::move(url), between_beats));
   const auto style = options.json ? IncidentPrinter::Style::kJson : IncidentPrinter::Style::kText;
   daemon->add_reaction(std::make_unique<IncidentPrinter>(style));
   if (!set_up(options, "keeping checkpoints", [&] { add_scan(*daemon, options.scan); })) {
@@ -133,8 +141,13 @@ int run_watcher(WatchOptions options) {
     if (stop && options.scan.no_scan) stop->scan_start = {};
     if (stop && job->wrapped && !options.job_spec.outputs.empty())
       stop->notes_folder = options.job_spec.outputs.front();
-    auto reaction =
-        std::make_unique<JobReaction>(alert_settings.bound_run, std::move(stop), alerts);
+    add_folder_watch(*daemon, options.scan,
+                     {.run = alert_settings.bound_run,
+                      .paths = job->wrapped ? options.job_paths : options.read.paths,
+                      .launched = options.job_spec.started.value_or(wall_now()),
+                      .hold = stop && !stop->dry_run});
+    auto reaction = std::make_unique<JobReaction>(alert_settings.bound_run, job->wrapped,
+                                                  std::move(stop), alerts, daemon->key_values());
     job_reaction = reaction.get();
     daemon->add_reaction(std::move(reaction));
   }
@@ -166,7 +179,7 @@ int run_watcher(WatchOptions options) {
   if (job && answer_is_about_job(*job, status->runs.front())) {
     print_answer(style, *status->runs.front().verdict);
   }
-  if (job && job->wrapped) return status_for_wrapper(status->runs.front(), job_reaction->answer());
+  if (job && job->wrapped) return status_for_wrapper(status->runs.front(), *job_reaction);
   const int verdict = exit_status(*status);
   return verdict == 0 && !never_found.empty() && status->runs.front().ended ? kNothingSeen
                                                                             : verdict;

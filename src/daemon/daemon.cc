@@ -390,6 +390,16 @@ void Daemon::add_job_outputs(std::string run, std::vector<std::string> paths) {
   });
 }
 
+void Daemon::set_survey(std::string run, FolderSurvey survey) {
+  post([this, name = std::move(run), given = std::move(survey)] {
+    loop_->change_run(name, [&](WatchedRun& watched) { watched.set_survey(given); });
+  });
+}
+
+void Daemon::note_job_output(std::string run) {
+  post([this, name = std::move(run)] { loop_->change_run(name, &WatchedRun::note_job_output); });
+}
+
 void Daemon::give_up_database() {
   post([this] { loop_->give_up_database(); });
 }

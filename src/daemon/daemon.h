@@ -37,10 +37,12 @@ class Daemon {
   [[nodiscard]] KeyValueStore& key_values();
   [[nodiscard]] std::shared_ptr<const DaemonStatus> status() const;
   void post(std::function<void()> work);
-  // Becomes `Verdict::resume` while the run's divergence incident is the one with this id.
+  // Becomes `Verdict::resume` while the incident with this id is open.
   void set_resume_advice(std::string run, std::string incident_id, ResumeAdvice advice);
   // As WatchedRun's.
   void add_job_outputs(std::string run, std::vector<std::string> paths);
+  void set_survey(std::string run, FolderSurvey survey);
+  void note_job_output(std::string run);
   // Deletes the database to free its disk, and goes on detecting and alerting without one.
   void give_up_database();
   // As SIGTERM does.

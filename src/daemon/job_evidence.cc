@@ -63,25 +63,8 @@ std::optional<WallTime> last_record_outside(const Attempt& attempt,
   return last;
 }
 
-}  // namespace
-
-bool is_under(const std::string& file, const std::vector<std::string>& paths) {
-  return std::ranges::any_of(paths, [&](const std::string& path) {
-    return (file.starts_with(path) && (file.size() == path.size() || file[path.size()] == '/')) ||
-           ::fnmatch(path.c_str(), file.c_str(), FNM_PATHNAME) == 0;
-  });
-}
-
-JobEvidence find_job_evidence(const LogSet& logs, const std::vector<std::string>& outputs,
-                              WallTime since, std::optional<WallTime> now) {
-  std::vector<LogView> views = logs.views();
-  const bool output_trains = std::ranges::any_of(views, [&](const LogView& view) {
-    return is_under(view.path, outputs) &&
-           std::ranges::any_of(view.summary->segments, &Segment::has_records);
-  });
-  if (output_trains)
-    std::erase_if(views, [&](const LogView& view) { return !is_under(view.path, outputs); });
-
+JobEvidence evidence_in(const std::vector<LogView>& views, bool output_trains, WallTime since,
+                        const RuleBook& rule_book, const Circumstances& given) {
   const std::optional<WallTime> last_record = last_record_outside({}, views);
   Excerpt excerpt;
   for (const LogView& view : views) {
@@ -93,9 +76,7 @@ JobEvidence find_job_evidence(const LogSet& logs, const std::vector<std::string>
       return seen >= since && !outlived;
     });
   }
-  Verdict verdict =
-      judge(excerpt.views(), logs.decoders()->parsers_and_rules().rule_book(), {.now = now})
-          .verdict;
+  Verdict verdict = judge(excerpt.views(), rule_book, given).verdict;
   if (verdict.latest().status == Status::kUnknown) return {};
   JobEvidence evidence;
   if (!output_trains)
@@ -103,6 +84,40 @@ JobEvidence find_job_evidence(const LogSet& logs, const std::vector<std::string>
   for (Attempt& attempt : verdict.attempts) excerpt.renumber(attempt);
   evidence.verdict = std::make_shared<const Verdict>(std::move(verdict));
   return evidence;
+}
+
+}  // namespace
+
+bool is_under(const std::string& file, const std::vector<std::string>& paths) {
+  return std::ranges::any_of(paths, [&](const std::string& path) {
+    return (file.starts_with(path) && (file.size() == path.size() || file[path.size()] == '/')) ||
+           ::fnmatch(path.c_str(), file.c_str(), FNM_PATHNAME) == 0;
+  });
+}
+
+JobEvidence find_job_evidence(const LogSet& logs, const std::vector<std::string>& outputs,
+                              WallTime since, const Circumstances& given) {
+  const RuleBook& rule_book = logs.decoders()->parsers_and_rules().rule_book();
+  std::vector<LogView> views = logs.views();
+  const auto is_output = [&](const LogView& view) { return is_under(view.path, outputs); };
+  std::vector<LogView> printed;
+  std::ranges::copy_if(views, std::back_inserter(printed), is_output);
+  const bool output_trains = std::ranges::any_of(printed, [](const LogView& view) {
+    return std::ranges::any_of(view.summary->segments, &Segment::has_records);
+  });
+  if (!output_trains) return evidence_in(views, false, since, rule_book, given);
+
+  JobEvidence evidence = evidence_in(printed, true, since, rule_book, given);
+  if (!evidence.verdict) return evidence;
+  const Attempt& own = evidence.verdict->latest();
+  evidence.output_is_healthy = own.status != Status::kDiverged;
+  if (evidence.output_is_healthy || own.last_finite) return evidence;
+  // A bar that is drawn only at the end shows a NaN, and only a metric file shows for how long.
+  std::erase_if(views, [&](const LogView& view) {
+    const Source* source = rule_book.source(view.summary->latest_source);
+    return !is_output(view) && (source == nullptr || !source->buffered);
+  });
+  return evidence_in(views, true, since, rule_book, given);
 }
 
 bool hides_death(const Attempt& of_all, const Attempt& own) {

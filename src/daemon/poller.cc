@@ -291,7 +291,7 @@ bool Poller::take_bytes(Watched& watched, const Chunk& chunk) {
   if (!chunk.more || log.pipe) watched.seen_at = *time.now;
   if (!chunk.bytes.empty()) {
     watched.last_data = now;
-    last_output_ = *time.now;
+    if (watched.last_old_line != INT64_MAX) last_output_.add(log, chunk.bytes, *time.now);
     watched.holding = !chunk.more || log.pipe ? log.report().holding : true;
   } else if (watched.holding && now - watched.last_data >= kSettleAfter) {
     log.settle(time);

@@ -9,6 +9,7 @@
 
 #include "daemon/call_budget.h"
 #include "daemon/folder_events.h"
+#include "daemon/last_output.h"
 #include "daemon/read_pool.h"
 #include "daemon/settings.h"
 #include "ingest/log_set.h"
@@ -43,7 +44,7 @@ class Poller {
   [[nodiscard]] WallTime seen_until() const;
   // What is written from then on is live: the start of the job under `run`, or else our own.
   [[nodiscard]] WallTime watch_began() const { return watch_began_; }
-  [[nodiscard]] WallTime last_output() const { return last_output_; }
+  [[nodiscard]] const LastOutput& last_output() const { return last_output_; }
   [[nodiscard]] bool only_closed_pipes() const;
   [[nodiscard]] Duration delay() const;
   [[nodiscard]] bool over_limit() const { return logs_.over_limit; }
@@ -104,7 +105,7 @@ class Poller {
   std::size_t known_unread_ = 0;  // Saved logs that have not been looked at yet.
   Clock::time_point began_ = Clock::now();
   WallTime watch_began_ = wall_now();
-  WallTime last_output_ = watch_began_;
+  LastOutput last_output_;
   Clock::time_point looking_since_;  // An earlier read does not show that a log is at its end.
   Clock::time_point next_search_;
   Clock::time_point earliest_search_;

@@ -1,5 +1,6 @@
 #include "daemon/watched_run.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "daemon/job_evidence.h"
@@ -21,6 +22,7 @@ WatchedRun::WatchedRun(RunSpec spec, const StoredRun& stored, Store& store,
       poller_(spec_, logs_, services),
       saver_(store, stored, logs_, services.settings.files),
       status_{.name = stored.name, .paths = spec_.paths} {
+  if (spec_.job) witness_.emplace(spec_, logs_, poller_, services.pool);
   const std::string key = incidents_key(stored.name);
   if (const auto saved = store.read(key); saved.contains(key))
     incidents_ = decode_incidents(saved.at(key));
@@ -42,10 +44,15 @@ void WatchedRun::judge() {
   // Until a log has been read again, its silence is only ours.
   const WallTime now = status_.caught_up ? poller_.seen_until() : WallTime();
   const std::optional<WallTime> clock = status_.ended ? std::nullopt : std::optional(now);
-  Judgement judgement = logs_.judge(clock);
+  const std::optional<WallTime> at_work = sign_of_work();
+  Judgement judgement = logs_.judge(clock, at_work);
   Verdict& verdict = judgement.verdict;
   status_.fresh = judgement.last_fresh >= poller_.watch_began();
-  if (spec_.job) judge_job(clock, verdict);
+  if (spec_.job) {
+    judge_job({.now = clock, .last_output = at_work}, verdict);
+    if (witness_->testify(clock, status_.job, verdict)) status_.fresh = true;
+  }
+  poller_.last_output().quote_in_stall(verdict.latest());
   verdict.run = status_.name;
   const bool over =
       verdict.latest().ending != Ending::kRunning && verdict.latest().ending != Ending::kFinished;
@@ -81,11 +88,19 @@ void WatchedRun::judge() {
   cost_ = judged_at_ - started;
 }
 
+// It may put off a stall, but only a record ends one: our own alert can land in a watched log.
+std::optional<WallTime> WatchedRun::sign_of_work() const {
+  const bool stalled = std::ranges::any_of(incidents_.incidents, [](const Incident& incident) {
+    return incident.kind == Incident::Kind::kStall && incident.state == Incident::State::kOpen;
+  });
+  if (stalled) return std::nullopt;
+  return witness_ ? witness_->last_change() : poller_.last_output().time();
+}
+
 // The verdict on all logs knows the earlier attempts, so it stands unless those have misled it.
-void WatchedRun::judge_job(std::optional<WallTime> now, Verdict& verdict) {
+void WatchedRun::judge_job(const Circumstances& given, Verdict& verdict) {
   const WallTime since = poller_.watch_began();
-  status_.job = find_job_evidence(logs_, spec_.job->outputs, since, now);
-  status_.job.last_output = poller_.last_output();
+  status_.job = find_job_evidence(logs_, spec_.job->outputs, since, given);
   const Verdict* own = status_.job.verdict.get();
   const bool misled = spec_.job->started && rests_on_old_lines(verdict.latest(), logs_, since);
   if (own == nullptr || !(misled || hides_death(verdict.latest(), own->latest()))) return;
@@ -109,6 +124,16 @@ void WatchedRun::add_job_outputs(const std::vector<std::string>& paths) {
   }
   status_.paths = spec_.paths;
   poller_.look_again();
+}
+
+void WatchedRun::set_survey(FolderSurvey survey) {
+  const bool urgent = survey.ruin || status_.ended;
+  if (witness_) witness_->set_survey(std::move(survey));
+  poller_.has_news = poller_.has_news || urgent;
+}
+
+void WatchedRun::note_job_output() {
+  if (witness_) witness_->note_output(wall_now());
 }
 
 void WatchedRun::end() {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "daemon/job_witness.h"
 #include "daemon/poller.h"
 #include "daemon/saver.h"
 #include "detect/verdict/incidents.h"
@@ -24,6 +25,9 @@ class WatchedRun {
   void set_advice(const std::string& incident, ResumeAdvice advice);
   // Follows these files or globs too, as the output of the job that the run is bound to.
   void add_job_outputs(const std::vector<std::string>& paths);
+  // These two do nothing for a run that is bound to no job.
+  void set_survey(FolderSurvey survey);
+  void note_job_output();
   // The job is over: takes unfinished last lines, and stops judging by the clock.
   void end();
 
@@ -32,12 +36,14 @@ class WatchedRun {
   [[nodiscard]] Saver& saver() { return saver_; }
 
  private:
-  void judge_job(std::optional<WallTime> now, Verdict& verdict);
+  [[nodiscard]] std::optional<WallTime> sign_of_work() const;
+  void judge_job(const Circumstances& given, Verdict& verdict);
 
   RunSpec spec_;
   Store& store_;
   LogSet logs_;
   Poller poller_;
+  std::optional<JobWitness> witness_;
   Saver saver_;
   IncidentLog incidents_;
   RunStatus status_;

@@ -48,7 +48,7 @@ std::vector<std::string> follow_slurm_job(const BoundJob& job, const JobEvents& 
 std::vector<std::string> BoundJob::follow(const JobEvents& events,
                                           const std::stop_token& cancel) const {
   if (wrapped) {
-    await_wrapper(events.ended, events.hurry, events.no_room, cancel);
+    await_wrapper(events.ended, events.hurry, events.no_room, events.printed, cancel);
     return {};
   }
   if (!slurm_job.empty()) return follow_slurm_job(*this, events, cancel);

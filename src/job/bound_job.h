@@ -16,6 +16,7 @@ struct JobEvents {
   std::function<void(std::vector<std::string> globs)> new_outputs;
   std::function<void()> ended;
   std::function<void()> hurry;    // The wrapper has been told to terminate, or has gone.
+  std::function<void()> printed;  // Something, though perhaps not a whole line.
   std::function<void()> no_room;  // On the disk of the job's folder.
 };
 

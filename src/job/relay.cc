@@ -17,11 +17,23 @@ constexpr Duration kLinger{1000};
 constexpr Duration kRelayPause{50};
 constexpr std::size_t kReadAhead = 1 << 20;
 
-BackgroundWriter::Write pass_on_to(int target, std::shared_ptr<std::atomic<bool>> reader_gone) {
-  return [target, gone = std::move(reader_gone), warned = false](
+// Writes to a terminal that the job and the watcher share.
+bool write_in_turn(int target, std::string_view chunk, bool from_job, RelayState& state) {
+  if (chunk.empty()) return true;
+  const std::lock_guard lock(state.terminal);
+  if (!from_job && state.mid_line && !write_waiting(target, "\n")) return false;
+  state.mid_line = from_job && !chunk.ends_with('\n');
+  return write_waiting(target, chunk);
+}
+
+BackgroundWriter::Write pass_on_to(int target, std::shared_ptr<std::atomic<bool>> reader_gone,
+                                   bool from_job, std::shared_ptr<RelayState> shared) {
+  return [target, gone = std::move(reader_gone), from_job, state = std::move(shared),
+          terminal = ::isatty(target) != 0, warned = false](
              const std::vector<std::string>& chunks, BackgroundWriter::Dropped /*none*/) mutable {
     for (const std::string& chunk : chunks) {
-      if (write_waiting(target, chunk)) continue;
+      if (terminal ? write_in_turn(target, chunk, from_job, *state) : write_waiting(target, chunk))
+        continue;
       if (errno == EPIPE) {
         *gone = true;
       } else if (!std::exchange(warned, true)) {
@@ -33,11 +45,12 @@ BackgroundWriter::Write pass_on_to(int target, std::shared_ptr<std::atomic<bool>
 
 }  // namespace
 
-Relay::Relay(Fd source, int target, Spool& spool)
+Relay::Relay(Fd source, int target, Spool* spool, std::shared_ptr<RelayState> state)
     : source_(std::move(source)),
       target_(target),
       spool_(spool),
-      writer_(SIZE_MAX, pass_on_to(target, reader_gone_)),
+      state_(std::move(state)),
+      writer_(SIZE_MAX, pass_on_to(target, reader_gone_, spool != nullptr, state_)),
       worker_([this](const std::stop_token& stop) {
         read_job();
         finish(stop);
@@ -59,13 +72,17 @@ void Relay::read_job() {
     if (waits[1].revents != 0) deadline = std::chrono::steady_clock::now() + kLinger;
     if (waits[0].revents == 0) continue;
     const ssize_t got = ::read(source_.get(), buffer.data(), buffer.size());
+    const bool at_end = got == 0 || (got < 0 && errno == EIO);  // The second is a terminal's.
     const std::string_view chunk(buffer.data(), std::max<ssize_t>(got, 0));
-    spool_.add(lines.take(chunk));
+    if (spool_ != nullptr && got > 0) {
+      spool_->add(lines.take(chunk));
+      state_->printed = true;
+    }
     writer_.add(std::string(chunk));
     // Closing the pipe hands the job the SIGPIPE that it would have had without us.
-    if (got == 0 || *reader_gone_) source_.close();
+    if (at_end || *reader_gone_) source_.close();
   }
-  spool_.add(lines.finish());
+  if (spool_ != nullptr) spool_->add(lines.finish());
   spooled_ = true;
 }
 

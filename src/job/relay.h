@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <thread>
 
 #include "job/spool.h"
@@ -10,11 +11,19 @@
 
 namespace nanwatch {
 
+// What the relays of one job share.
+struct RelayState {
+  std::atomic<bool> printed = false;  // The job has, since this was last cleared.
+  std::mutex terminal;
+  bool mid_line = false;  // The job has left the terminal's cursor behind some text, such as a bar.
+};
+
 // Copies one of the job's streams, unchanged, to our own and to the spool. When our own reader
 // stalls, it reads on for a megabyte, and then the job waits as it would have without us.
 class Relay {
  public:
-  Relay(Fd source, int target, Spool& spool);
+  // Without a spool, the source is our watcher, whose lines must not be glued to the job's.
+  Relay(Fd source, int target, Spool* spool, std::shared_ptr<RelayState> state);
   Relay(const Relay&) = delete;
   Relay& operator=(const Relay&) = delete;
   // Gives up, with a warning, whatever our reader has not taken.
@@ -33,7 +42,8 @@ class Relay {
 
   Fd source_;
   const int target_;
-  Spool& spool_;
+  Spool* spool_;
+  std::shared_ptr<RelayState> state_;
   Pipe end_;
   std::shared_ptr<std::atomic<bool>> reader_gone_ = std::make_shared<std::atomic<bool>>(false);
   BackgroundWriter writer_;

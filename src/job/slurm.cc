@@ -1,6 +1,11 @@
 #include "job/slurm.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <iterator>
+#include <set>
+#include <sstream>
 
 #include "util/error.h"
 #include "util/log.h"
@@ -81,6 +86,24 @@ std::string output_glob(std::string_view pattern, std::string_view listing) {
   return glob;
 }
 
+std::string node_list(std::string_view listing, std::string_view key) {
+  const std::string list = field(listing, key);
+  return list == "(null)" ? "" : list;
+}
+
+std::set<std::string> words_from(const std::vector<std::string>& command,
+                                 const std::stop_token& stop) {
+  const CommandResult result = run_command(command, "", 30s, stop);
+  if (!result.failure.empty()) throw Error("{}", result.failure);
+  std::istringstream words(result.output);
+  return {std::istream_iterator<std::string>(words), {}};
+}
+
+std::set<std::string> nodes_in(const std::string& list, const std::stop_token& stop) {
+  if (list.empty()) return {};
+  return words_from({"scontrol", "show", "hostnames", list}, stop);
+}
+
 }  // namespace
 
 bool SlurmJob::over() const {
@@ -117,6 +140,10 @@ SlurmJob parse_slurm_job(std::string_view listing) {
   if (!array.empty()) job.id = array + "_" + task;
   const std::string restarts = field(field(listing, "\n   Requeue=", "\n"), " Restarts=");
   job.restarts = static_cast<int>(std::strtol(restarts.c_str(), nullptr, 10));
+  job.partition = field(listing, "\n   Partition=");
+  job.nodes = node_list(listing, "\n   NodeList=");
+  job.required_nodes = node_list(listing, "\n   ReqNodeList=");
+  job.excluded_nodes = node_list(listing, " ExcNodeList=");
   for (const char* key : {"\n   StdOut=", "\n   StdErr="}) {
     std::string pattern = field(listing, key, "\n");
     if (pattern.empty() || pattern == "/dev/null") continue;
@@ -141,6 +168,45 @@ std::optional<SlurmJob> find_slurm_job(const std::string& id, const std::stop_to
     return std::nullopt;
   }
   throw Error("cannot ask SLURM about job {}: {}", id, result.failure);
+}
+
+NodeExclusion plan_exclusion(const std::string& id, const std::vector<std::string>& hosts,
+                             const std::stop_token& stop) try {
+  const SlurmJob job = find_slurm_job(id, stop).value_or(SlurmJob());
+  const std::set<std::string> own = nodes_in(job.nodes, stop);
+  // One name that SLURM does not know fails the whole list.
+  std::set<std::string> failed = hosts.empty() && own.size() == 1 ? own : std::set<std::string>();
+  for (const std::string& host : hosts) {
+    const std::string name = own.contains(host) ? host : host.substr(0, host.find('.'));
+    if (own.contains(name)) failed.insert(name);
+  }
+  if (failed.empty()) return {.problem = "the log does not say which of the job's nodes failed"};
+  const auto has_failed = [&](const std::string& node) { return failed.contains(node); };
+  if (std::ranges::any_of(nodes_in(job.required_nodes, stop), has_failed))
+    return {.problem = "the job asks for that node by name"};
+
+  std::set<std::string> excluded = nodes_in(job.excluded_nodes, stop);
+  excluded.insert(failed.begin(), failed.end());
+  std::set<std::string> left = words_from(
+      {"sinfo", "--noheader", "--Node", "--format=%N", "--partition=" + job.partition}, stop);
+  std::erase_if(left, [&](const std::string& node) { return excluded.contains(node); });
+  if (left.size() < own.size()) return {.problem = "its partition would have too few left"};
+  return {{failed.begin(), failed.end()}, fmt::format("{}", fmt::join(excluded, ","))};
+} catch (const Error& problem) {
+  return {.problem = problem.what()};
+}
+
+std::string exclude_nodes(const std::string& id, const NodeExclusion& exclusion,
+                          const std::stop_token& stop) {
+  std::string failure;
+  // The requeue sends SIGTERM to every process of the job, which may hit the first try.
+  for (int tries = 0; tries < 3 && !exclusion.nodes.empty(); ++tries) {
+    failure = run_command({"scontrol", "update", "JobId=" + id, "ExcNodeList=" + exclusion.list},
+                          "", 30s, stop)
+                  .failure;
+    if (failure.empty() || !pause_for(300ms, stop)) break;
+  }
+  return failure;
 }
 
 bool await_slurm_job(const std::string& id, const std::function<void(const SlurmJob&)>& on_poll,

@@ -1,5 +1,7 @@
 #include "job/stopper.h"
 
+#include <fmt/ranges.h>
+
 #include "job/job_notes.h"
 #include "job/slurm.h"
 #include "util/error.h"
@@ -13,16 +15,17 @@ constexpr Duration kSlurmCommandLimit{60000};
 
 }  // namespace
 
-Stopper::Stopper(StopSettings settings, Alerts& alerts)
+Stopper::Stopper(StopSettings settings, Alerts& alerts, KeyValueStore& key_values)
     : settings_(std::move(settings)),
       alerts_(alerts),
+      key_values_(key_values),
       worker_([this](const std::stop_token& stop) { work(stop); }) {}
 
-void Stopper::update(const RunStatus& run, const Incident* incident) {
-  const bool nothing_left = run.ended && !(settings_.requeue && settings_.wraps_job);
+void Stopper::update(const RunStatus& run, const Incident* incident, Action action) {
+  const bool nothing_left = run.ended && !(action == Action::kRequeue && settings_.wraps_job);
   const std::lock_guard lock(mutex_);
   reason_.reset();
-  if (incident != nullptr && !nothing_left) reason_ = {run, *incident};
+  if (incident != nullptr && !nothing_left) reason_ = {run, *incident, action};
   changed_.notify_all();
 }
 
@@ -62,8 +65,12 @@ std::optional<Stopper::StopReason> Stopper::after_scan(const std::string& id,
   using State = ResumeAdvice::State;
   std::unique_lock lock(mutex_);
   const auto scan_is = [&](State state) {
-    return stands(id) && reason_->run.verdict->latest().wants_scan &&
-           reason_->run.verdict->resume.state == state;
+    if (!stands(id)) return false;
+    const Verdict& verdict = *reason_->run.verdict;
+    const bool wanted = verdict.latest().status == Status::kDiverged
+                            ? verdict.latest().wants_scan
+                            : reason_->action == Action::kRequeue;
+    return wanted && verdict.resume.state == state;
   };
   changed_.wait_for(lock, stop, std::min(settings_.scan_start, settings_.scan_wait),
                     [&] { return !scan_is(State::kNotScanned); });
@@ -97,9 +104,58 @@ std::string Stopper::end_job(const std::stop_token& stop) const {
   return run_command({"scancel", settings_.slurm_job}, "", kSlurmCommandLimit, stop).failure;
 }
 
+// Returns why the job should be ended instead, or nothing.
+std::string Stopper::requeue(const StopReason& about, int launch,
+                             const std::function<bool()>& still_due, const std::stop_token& stop) {
+  const Verdict& verdict = *about.run.verdict;
+  const std::optional<Failure>& failure = verdict.latest().failure;
+  NodeExclusion exclusion;
+  if (failure && failure->cure == Cure::kOtherNode)
+    exclusion = plan_exclusion(settings_.slurm_job, failure->hosts, stop);
+  const std::string key = "requeued/" + about.run.name;
+  const std::optional<Requeued> before =
+      exclusion.nodes.empty() ? Requeued::parse(key_values_.read(key)[key]) : std::nullopt;
+  std::string refusal =
+      reason_not_to_requeue(about.run, about.incident.kind, launch, settings_.max_requeues, before);
+  if (!refusal.empty()) return refusal;
+
+  const std::optional<std::string>& checkpoint = verdict.resume.resume_from;
+  std::string plan = fmt::format(
+      "job {} to {} (requeue {} of at most {})", settings_.slurm_job,
+      checkpoint ? "resume from " + *checkpoint : "start afresh, as it has saved nothing",
+      launch + 1, settings_.max_requeues);
+  if (!exclusion.nodes.empty())
+    plan += fmt::format(", without {}", fmt::join(exclusion.nodes, ", "));
+  if (!exclusion.problem.empty()) plan += "; no node is excluded, because " + exclusion.problem;
+  if (!settings_.dry_run) key_values_.put(key, Requeued::of(about.run, launch).text());
+  tell(about, (settings_.dry_run ? "dry run: would requeue " : "requeueing ") + plan, stop);
+  if (settings_.dry_run || !still_due()) return "";
+
+  has_acted_ = settings_.wraps_job;
+  // Without "Incomplete", a job that its user has just cancelled would come back.
+  refusal = run_command({"scontrol", "requeue", "Incomplete", settings_.slurm_job}, "",
+                        kSlurmCommandLimit, stop)
+                .failure;
+  // Inside the job, the requeue's own SIGTERM can reach scontrol before it exits.
+  if (!refusal.empty() && running_launch(stop) == launch) {
+    has_acted_ = false;
+    return refusal;
+  }
+  if (const std::string problem = exclude_nodes(settings_.slurm_job, exclusion, stop);
+      !problem.empty()) {
+    tell(about, "the job is requeued, but may return to the same node: " + problem, stop);
+  }
+  return "";
+}
+
 void Stopper::handle(const std::string& id, const std::stop_token& stop) {
+  if (has_acted_) return;
   const std::optional<int> launch = running_launch(stop);
-  if (!launch) return;
+  if (!launch) {
+    if (!settings_.slurm_job.empty())
+      log::info("job {} is left alone, because SLURM is not running it", settings_.slurm_job);
+    return;
+  }
   const auto still_due = [&] {
     if (stop.stop_requested() || running_launch(stop) != launch) return false;
     const std::lock_guard lock(mutex_);
@@ -107,22 +163,11 @@ void Stopper::handle(const std::string& id, const std::stop_token& stop) {
   };
   const std::optional<StopReason> about = after_scan(id, stop);
   if (!about || !still_due()) return;
-  const Verdict& verdict = *about->run.verdict;
 
   std::string refusal;
-  if (settings_.requeue) refusal = reason_not_to_requeue(verdict, *launch, settings_.max_requeues);
-  if (settings_.requeue && refusal.empty()) {
-    const std::string plan =
-        fmt::format("job {} to resume from {} (requeue {} of at most {})", settings_.slurm_job,
-                    *verdict.resume.resume_from, *launch + 1, settings_.max_requeues);
-    tell(*about, (settings_.dry_run ? "dry run: would requeue " : "requeueing ") + plan, stop);
-    if (settings_.dry_run || !still_due()) return;
-    // Without "Incomplete", a job that its user has just cancelled would come back.
-    refusal = run_command({"scontrol", "requeue", "Incomplete", settings_.slurm_job}, "",
-                          kSlurmCommandLimit, stop)
-                  .failure;
-    // Inside the job, the requeue's own SIGTERM can reach scontrol before it exits.
-    if (refusal.empty() || !still_due()) return;
+  if (about->action == Action::kRequeue) {
+    refusal = requeue(*about, *launch, still_due, stop);
+    if (refusal.empty()) return;
   }
 
   const std::string not_requeued = refusal.empty() ? "" : "; not requeued, because " + refusal;
@@ -136,8 +181,11 @@ void Stopper::handle(const std::string& id, const std::stop_token& stop) {
   tell(*about, (settings_.dry_run ? "dry run: would stop " : "stopping ") + plan + not_requeued,
        stop);
   if (settings_.dry_run || !still_due()) return;
+  has_acted_ = settings_.wraps_job;
   const std::string failure = end_job(stop);
-  if (!failure.empty() && still_due()) tell(*about, "could not stop the job: " + failure, stop);
+  if (failure.empty() || running_launch(stop) != launch) return;
+  has_acted_ = false;
+  tell(*about, "could not stop the job: " + failure, stop);
 }
 
 }  // namespace nanwatch

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -15,16 +17,19 @@ namespace nanwatch {
 // draws back if the run recovers or the job is relaunched in the meantime.
 class Stopper {
  public:
-  Stopper(StopSettings settings, Alerts& alerts);
+  Stopper(StopSettings settings, Alerts& alerts, KeyValueStore& key_values);
 
   // `incident` is the one that the guard allows acting on now, or null.
-  void update(const RunStatus& run, const Incident* incident);
+  void update(const RunStatus& run, const Incident* incident, Action action);
   [[nodiscard]] bool busy() const;
+  // It has begun to end or requeue the launch that it wraps, so what follows is its own doing.
+  [[nodiscard]] bool has_acted() const { return has_acted_; }
 
  private:
   struct StopReason {
     RunStatus run;
     Incident incident;
+    Action action = Action::kStop;
   };
 
   void work(const std::stop_token& stop);
@@ -34,10 +39,15 @@ class Stopper {
   [[nodiscard]] std::optional<int> running_launch(const std::stop_token& stop) const;
   [[nodiscard]] bool stands(const std::string& id) const;
   void tell(const StopReason& about, const std::string& note, const std::stop_token& stop);
+  [[nodiscard]] std::string requeue(const StopReason& about, int launch,
+                                    const std::function<bool()>& still_due,
+                                    const std::stop_token& stop);
   [[nodiscard]] std::string end_job(const std::stop_token& stop) const;
 
   const StopSettings settings_;
   Alerts& alerts_;
+  KeyValueStore& key_values_;
+  std::atomic<bool> has_acted_ = false;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 
 #include "job/job_notes.h"
 #include "job/relay.h"
+#include "job/terminal.h"
 #include "util/console.h"
 #include "util/error.h"
 #include "util/files.h"
@@ -32,6 +34,7 @@ bool is_forwarded(int signal) {
 constexpr std::string_view kEnded = "e";
 constexpr std::string_view kHurry = "h";
 constexpr std::string_view kNoRoom = "r";
+constexpr std::string_view kPrinted = "p";
 
 constexpr Duration kWatcherSlack = 5s;  // Beyond its own deadline, to print the answer and exit.
 constexpr Duration kReaderSlack = 2s;
@@ -49,6 +52,7 @@ class Wrapper {
     sigaddset(&shielded_, SIGXFSZ);
     awaited_ = shielded_;
     sigaddset(&awaited_, SIGCHLD);
+    sigaddset(&awaited_, SIGWINCH);
     std::signal(SIGCHLD, SIG_DFL);  // Were it ignored, the job's status would be lost.
     ::pthread_sigmask(SIG_BLOCK, &awaited_, &original_mask_);
     spool_.emplace(settings_.spool);
@@ -75,6 +79,8 @@ class Wrapper {
     spool_->add(exit_note(*job_status_));
     spool_->flush(kWatcherSlack);
     finish_watcher();
+    watcher_terminal_.close();
+    await_watcher_lines();
     spool_->release(kReaderSlack);
     await_reader();
     return *job_status_ == 0 && watcher_status_ == kWatcherSawDivergence ? 1 : *job_status_;
@@ -99,17 +105,51 @@ class Wrapper {
     }
   }
 
+  void await_watcher_lines() {
+    const auto deadline = Clock::now() + kReaderSlack;
+    while (watcher_lines_ && !watcher_lines_->done() && Clock::now() < deadline) await_signal(2ms);
+  }
+
+  // Returns the job's end.
+  Fd relay_to(int target) {
+    if (std::optional<StandInTerminal> terminal = StandInTerminal::like(target)) {
+      terminals_.emplace_back(target, Fd(::fcntl(terminal->reader.get(), F_DUPFD_CLOEXEC, 0)));
+      relays_.emplace_back(std::move(terminal->reader), target, &*spool_, relay_state_);
+      return std::move(terminal->writer);
+    }
+    Pipe pipe;
+    relays_.emplace_back(std::move(pipe.reader), target, &*spool_, relay_state_);
+    return std::move(pipe.writer);
+  }
+
+  // The job got the terminal's signal too, but may have asked for the size before it was copied.
+  void follow_resize() {
+    for (const auto& [real, stand_in] : terminals_) copy_terminal_size(real, stand_in.get());
+    if (!terminals_.empty() && !job_status_) ::kill(job_, SIGWINCH);
+  }
+
+  // Only while the pipe is empty, so that a watcher that hangs can never block us or miss an order.
+  void tell_of_output() {
+    int unread = 0;
+    if (watcher_ > 0 && ::ioctl(control_.get(), FIONREAD, &unread) == 0 && unread == 0 &&
+        relay_state_->printed.exchange(false)) {
+      write_all(control_.get(), kPrinted);
+    }
+  }
+
   bool launch() {
     ::setenv("PYTHONUNBUFFERED", "1", 0);
-    Pipe out;
-    Pipe err;
     // Two pipes would reorder what the job writes to one file or terminal.
     const bool shared = same_file(STDOUT_FILENO, STDERR_FILENO);
-    relays_.emplace_back(std::move(out.reader), STDOUT_FILENO, *spool_);
-    if (!shared) relays_.emplace_back(std::move(err.reader), STDERR_FILENO, *spool_);
+    const Fd out = relay_to(STDOUT_FILENO);
+    const Fd err = shared ? Fd() : relay_to(STDERR_FILENO);
+    if (std::optional<StandInTerminal> terminal = StandInTerminal::like(STDERR_FILENO)) {
+      watcher_lines_.emplace(std::move(terminal->reader), STDERR_FILENO, nullptr, relay_state_);
+      watcher_terminal_ = std::move(terminal->writer);
+    }
     // It stays in our process group, where the terminal and SLURM expect it.
     job_ = spawn({.argv = settings_.command,
-                  .streams = {-1, out.writer.get(), (shared ? out : err).writer.get()},
+                  .streams = {-1, out.get(), (shared ? out : err).get()},
                   .blocked = original_mask_});
     return job_ > 0;
   }
@@ -118,11 +158,12 @@ class Wrapper {
     watcher_started_ = Clock::now();
     try {
       Pipe control;
+      const int lines = watcher_terminal_ ? watcher_terminal_.get() : STDERR_FILENO;
       // It takes orders from us alone: the SIGTERM that reaches every process of a cancelled job
       // would end it before the job's last lines. Its stdout is stderr, since stdout is the job's.
       watcher_ = spawn({.argv = settings_.watcher_arguments(job_status_ ? 0 : job_),
                         .program = "/proc/self/exe",
-                        .streams = {control.reader.get(), STDERR_FILENO, -1},
+                        .streams = {control.reader.get(), lines, watcher_terminal_.get()},
                         .blocked = shielded_});
       if (watcher_ < 0) throw Error("{}", errno_text());
       control_ = std::move(control.writer);
@@ -147,6 +188,7 @@ class Wrapper {
   void tend_watcher() {
     if (watcher_ < 0 && Clock::now() >= restart_at_) start_watcher();
     tell_of_no_room();
+    tell_of_output();
     if (watcher_ > 0 && watcher_stopped_ && Clock::now() > *watcher_stopped_ + kLongestStop) {
       log::warning("the watcher has been stopped for {}; continuing it",
                    duration_text(kLongestStop));
@@ -185,6 +227,7 @@ class Wrapper {
     siginfo_t info{};
     const int signal = ::sigtimedwait(&awaited_, &info, &wait);
     reap();
+    if (signal == SIGWINCH) follow_resize();
     if (!is_forwarded(signal)) return;
     const bool keyboard = signal == SIGINT || signal == SIGQUIT;
     if ((keyboard || signal == SIGTERM) && !told_to_end_) told_to_end_ = Clock::now();
@@ -216,7 +259,12 @@ class Wrapper {
   sigset_t awaited_{};
   sigset_t original_mask_{};
   std::optional<Spool> spool_;
+  std::shared_ptr<RelayState> relay_state_ = std::make_shared<RelayState>();
   std::list<Relay> relays_;
+  std::vector<std::pair<int, Fd>>
+      terminals_;                       // Each of ours, with the one that the job has for it.
+  std::optional<Relay> watcher_lines_;  // On a terminal.
+  Fd watcher_terminal_;
 
   pid_t job_ = -1;
   std::optional<int> job_status_;
@@ -239,7 +287,8 @@ class Wrapper {
 int wrap_job(WrapperSettings settings) { return Wrapper(std::move(settings)).run(); }
 
 void await_wrapper(const std::function<void()>& ended, const std::function<void()>& hurry,
-                   const std::function<void()>& no_room, const std::stop_token& stop) {
+                   const std::function<void()>& no_room, const std::function<void()>& printed,
+                   const std::stop_token& stop) {
   // Moved off stdin, where a child such as srun would inherit it and eat the orders.
   const Fd orders(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
   ::dup2(Fd(::open("/dev/null", O_RDONLY | O_CLOEXEC)).get(), STDIN_FILENO);
@@ -252,8 +301,8 @@ void await_wrapper(const std::function<void()>& ended, const std::function<void(
     if (waits[0].revents == 0) continue;
     char order = kHurry[0];  // As it stays when the parent has gone.
     if (::read(orders.get(), &order, 1) < 0 && errno == EINTR) continue;
-    if (order == kNoRoom[0]) {
-      no_room();
+    if (order == kNoRoom[0] || order == kPrinted[0]) {
+      (order == kNoRoom[0] ? no_room : printed)();
       continue;
     }
     if (!std::exchange(told, true)) ended();

@@ -15,7 +15,7 @@
 // the network is in the watcher, a child that can die or hang without the job noticing.
 namespace nanwatch {
 
-// The watcher's exit status when this launch of the job diverged.
+// The watcher's exit status when this launch of the job diverged, or was stopped.
 inline constexpr int kWatcherSawDivergence = 3;
 
 struct WrapperSettings {
@@ -34,8 +34,9 @@ struct WrapperSettings {
 
 // The watcher's side. Blocks, calling `ended` when the job has ended and `hurry` when the parent
 // has been told to terminate or has gone. Calls `no_room` when the spool has left its first disk to
-// the job.
+// the job, and `printed` up to ten times a second while the job prints.
 void await_wrapper(const std::function<void()>& ended, const std::function<void()>& hurry,
-                   const std::function<void()>& no_room, const std::stop_token& stop);
+                   const std::function<void()>& no_room, const std::function<void()>& printed,
+                   const std::stop_token& stop);
 
 }  // namespace nanwatch

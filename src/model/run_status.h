@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/folder_survey.h"
 #include "model/verdict.h"
 
 namespace nanwatch {
@@ -40,9 +41,21 @@ BOOST_DESCRIBE_STRUCT(Incident, (),
 // is new under its paths. Only this can get the job stopped or change its exit status.
 struct JobEvidence {
   std::shared_ptr<const Verdict> verdict;  // Null until it shows a record or a non-finite message.
-  WallTime last_output;                    // When any log of the run last grew.
+  WallTime last_output;                    // When its output, a log or another file last grew.
   // The last record among it that is not of its latest attempt. A recent one is a second job's.
   std::optional<WallTime> last_other_record;
+
+  // Who writes the file that holds the onset. kUnknown: no process here has it open, and only a
+  // wildcard ties it to the job.
+  enum class Writer { kOutput, kJob, kOther, kUnknown };
+  Writer writer = Writer::kOutput;
+  bool output_is_healthy = false;  // The job's own output has records, and they show no divergence.
+  bool owns_failure = false;       // The failure in the run's verdict is of this launch.
+  bool has_records = false;
+  bool buffered = false;               // Those of a metric file.
+  bool nan_may_stop = false;           // The rules let a NaN in them stop the job.
+  std::optional<Duration> stall_time;  // How long it may be silent. Empty when the rule is off.
+  FolderSurvey folders;
 };
 
 // What the daemon knows about one run. A snapshot: cheap to copy, and safe on any thread.

@@ -30,7 +30,8 @@ enum class Evidence {
   kExplosion,
   kMessage,
   kFrozenLoss,
-  kSkippedUpdates
+  kSkippedUpdates,
+  kWeights  // In a checkpoint, while the logs show nothing.
 };
 enum class SpreadKind { kUnknown, kSimultaneous, kStaggered, kIsolated };
 enum class Severity { kInfo, kWarning, kCritical };
@@ -38,7 +39,7 @@ enum class Severity { kInfo, kWarning, kCritical };
 BOOST_DESCRIBE_ENUM(Status, kUnknown, kHealthy, kRecovered, kDiverged)
 BOOST_DESCRIBE_ENUM(Ending, kUnknown, kRunning, kFinished, kStalled, kCrashed, kCancelled)
 BOOST_DESCRIBE_ENUM(Evidence, kValue, kMissingLoss, kZeroLoss, kLossScale, kExplosion, kMessage,
-                    kFrozenLoss, kSkippedUpdates)
+                    kFrozenLoss, kSkippedUpdates, kWeights)
 BOOST_DESCRIBE_ENUM(SpreadKind, kUnknown, kSimultaneous, kStaggered, kIsolated)
 BOOST_DESCRIBE_ENUM(Severity, kInfo, kWarning, kCritical)
 

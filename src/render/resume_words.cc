@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "resume/held.h"
 #include "resume/history.h"
 
 namespace nanwatch {
@@ -62,7 +63,9 @@ std::string last_save_in_time(const Verdict& verdict) {
 
 std::string resume_text(const ResumeAdvice& advice) {
   if (advice.resume_from && advice.kept_from) {
-    return fmt::format("{}    (a copy of {})", *advice.resume_from, *advice.kept_from);
+    const bool held = !original_of(*advice.resume_from).empty();
+    return fmt::format("{}    ({} {})", *advice.resume_from, held ? "saved as" : "a copy of",
+                       *advice.kept_from);
   }
   if (advice.resume_from) return *advice.resume_from;
   if (advice.found > 0) return "no checkpoint is known to be safe";

@@ -33,6 +33,8 @@ std::string_view onset_label(const Onset& onset) {
       return "loss froze";
     case Evidence::kSkippedUpdates:
       return "skips began";
+    case Evidence::kWeights:
+      return "NaN weights";
     case Evidence::kMessage:
       break;
   }
@@ -42,6 +44,7 @@ std::string_view onset_label(const Onset& onset) {
 std::string window_text(const Verdict& verdict) {
   const Onset& onset = *verdict.latest().onset;
   if (!verdict.latest().last_finite || !verdict.latest().last_finite->position.known()) {
+    if (onset.evidence == Evidence::kWeights) return "before that checkpoint; no log shows when";
     return onset.position.known() ? "at or before the first record" : "";
   }
   const Position& good = verdict.latest().last_finite->position;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "resume/held.h"
 #include "resume/placement.h"
 
 namespace nanwatch {
@@ -97,6 +98,8 @@ ResumeAdvice advise(ScanCache& scans, const RunHistory& history, Inquiry inquiry
   if (history.kept && advice.resume_from == history.kept->path) {
     advice.kept_from = history.kept->original;
   }
+  if (const std::string original = original_of(advice.resume_from.value_or("")); !original.empty())
+    advice.kept_from = original;
   if (newest && timings[*newest].when == When::kUnvouched) {
     advice.problem = "the logs have no good record, so only its content speaks for this checkpoint";
   }

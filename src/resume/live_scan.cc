@@ -88,7 +88,8 @@ class LiveAdviser {
 
   // False when the checkpoint changed before it could be copied.
   bool keep(const ResumeAdvice& advice) {
-    if (settings_.keep_folder.empty() || !advice.resume_from || advice.kept_from) return true;
+    if (settings_.keep_folder.empty() || !advice.resume_from) return true;
+    if (history_.kept && advice.resume_from == history_.kept->path) return true;
     const CachedScan& cached = scanned_.at(*advice.resume_from);
     if (copy_ && !is_later(cached.result.checkpoint.mark, copy_->original.mark)) return true;
     try {

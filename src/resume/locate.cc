@@ -5,6 +5,7 @@
 #include <set>
 
 #include "checkpoint/discover/naming.h"
+#include "resume/held.h"
 
 namespace nanwatch {
 namespace {
@@ -142,16 +143,33 @@ bool has_reusable_name(const Checkpoint& checkpoint) {
   return !named.known();
 }
 
+std::vector<std::string> checkpoint_places(const RunHistory& history) {
+  std::vector<std::string> places = history.paths;
+  for (const std::string& path : mentioned_paths(history)) {
+    if (std::ranges::none_of(history.paths,
+                             [&](const std::string& given) { return is_within(path, given); }))
+      places.push_back(path);
+  }
+  return places;
+}
+
 std::vector<Checkpoint> locate_checkpoints(const RunHistory& history) {
   std::vector<Checkpoint> given = find_checkpoints(history.paths, NamedFiles::kMayBeLogs);
   std::set<std::string> more;
   if (!any_announced(given, history)) more = mentioned_paths(history);
   if (history.kept) more.insert(history.kept->path);
-  if (!more.empty()) {
-    std::vector<std::string> paths = history.paths;
+  std::vector<std::string> paths = history.paths;
+  const auto look_again = [&] {
+    if (more.empty()) return;
     paths.insert(paths.end(), more.begin(), more.end());
+    more.clear();
     given = find_checkpoints(paths, NamedFiles::kMayBeLogs);
+  };
+  look_again();
+  for (const fs::path& folder : held_folders(given, history.paths)) {
+    if (outlives_original(folder)) more.insert(folder);
   }
+  look_again();
   drop_other_runs(given, history);
   for (Checkpoint& found : given) {
     // It was whole when it was copied, and has no neighbours to show what that means.

@@ -34,12 +34,22 @@ void yield_to_the_job() {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
-ResumeAdvice answer_in(const CommandResult& result) {
-  std::optional<ResumeAdvice> advice;
+std::string read_request() {
+  std::string request;
+  for (int byte = 0; (byte = std::getchar()) != EOF;) request += static_cast<char>(byte);
+  return request;
+}
+
+int send_answer(const Json& answer) {
+  return write_all(STDOUT_FILENO, fmt::format("\n{}{}\n", kAnswerMark, json_text(answer))) ? 0 : 2;
+}
+
+Json answer_in(const CommandResult& result) {
+  std::optional<Json> advice;
   std::istringstream lines(result.output);
   for (std::string line; std::getline(lines, line);) {
     if (const std::size_t at = line.find(kAnswerMark); at != std::string::npos) {
-      advice = resume_advice_from(Json::parse(line.substr(at + kAnswerMark.size())));
+      advice = Json::parse(line.substr(at + kAnswerMark.size()));
     } else if (!line.empty()) {
       log::info("scan: {}", line.starts_with("nanwatch: ") ? line.substr(10) : line);
     }
@@ -52,15 +62,39 @@ ResumeAdvice answer_in(const CommandResult& result) {
 
 ResumeAdvice scan_in_child(const std::vector<std::string>& command, const RunHistory& history,
                            const std::stop_token& stop) {
-  return answer_in(run_command(command, encode(history), kChildLimit, stop));
+  return resume_advice_from(answer_in(run_command(command, encode(history), kChildLimit, stop)));
+}
+
+Inspection inspect_in_child(const std::vector<std::string>& command, const std::string& path,
+                            const std::stop_token& stop) {
+  const Json answer = answer_in(run_command(command, path, kChildLimit, stop));
+  const auto number = [&](const char* key) -> std::optional<std::int64_t> {
+    if (answer.at(key).is_null()) return std::nullopt;
+    return answer.at(key).get<std::int64_t>();
+  };
+  return {answer.at("usable"), number("epoch"), number("step"), answer.at("damage"),
+          answer.at("mostly_damaged")};
+}
+
+int answer_inspection_request(const ScanOptions& options) {
+  yield_to_the_job();
+  const std::string path = read_request();
+  Inspection found;
+  for (const Checkpoint& checkpoint : find_checkpoints({path}, NamedFiles::kMayBeLogs)) {
+    if (checkpoint.path == path) found = inspection_of(ScanSession(options).scan(checkpoint));
+  }
+  return send_answer({{"usable", found.usable},
+                      {"epoch", json_or_null(found.epoch)},
+                      {"step", json_or_null(found.step)},
+                      {"damage", found.damage},
+                      {"mostly_damaged", found.mostly_damaged}});
 }
 
 int answer_scan_request(const ScanOptions& options, const std::string& keep_folder) {
   yield_to_the_job();
   ScanSession session(options);
   if (session.served()) return 0;
-  std::string request;
-  for (int byte = 0; (byte = std::getchar()) != EOF;) request += static_cast<char>(byte);
+  const std::string request = read_request();
   ReadThrottle throttle(engine_settings(options).bytes_per_second);
   const ResumeAdvice advice =
       advise_live(decode_history(request),
@@ -71,7 +105,7 @@ int answer_scan_request(const ScanOptions& options, const std::string& keep_fold
   }
   Json answer = Json::object();
   add_resume_json(advice, answer);
-  return write_all(STDOUT_FILENO, fmt::format("\n{}{}\n", kAnswerMark, json_text(answer))) ? 0 : 2;
+  return send_answer(answer);
 }
 
 }  // namespace nanwatch

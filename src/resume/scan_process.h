@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "resume/history.h"
+#include "resume/inspection.h"
 #include "resume/scan_session.h"
 
 namespace nanwatch {
@@ -17,6 +18,11 @@ namespace nanwatch {
 // no answer.
 [[nodiscard]] ResumeAdvice scan_in_child(const std::vector<std::string>& command,
                                          const RunHistory& history, const std::stop_token& stop);
+
+// The same for one new checkpoint. `command` must lead to answer_inspection_request.
+[[nodiscard]] Inspection inspect_in_child(const std::vector<std::string>& command,
+                                          const std::string& path, const std::stop_token& stop);
+[[nodiscard]] int answer_inspection_request(const ScanOptions& options);
 
 // The child's side. Call it before starting any thread. Returns the exit status.
 [[nodiscard]] int answer_scan_request(const ScanOptions& options, const std::string& keep_folder);

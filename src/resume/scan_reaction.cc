@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "resume/stored_advice.h"
 #include "util/log.h"
@@ -10,15 +11,24 @@
 namespace nanwatch {
 namespace {
 
+constexpr Duration kBetweenChecks{1000};
+
 const Incident* incident_to_scan_for(const RunStatus& run) {
   const Attempt& attempt = run.verdict->latest();
   const bool diverged = attempt.status == Status::kDiverged;
-  if (diverged ? !attempt.wants_scan : !needs_resuming(attempt)) return nullptr;
+  // A bound job may be requeued, and may have saved without logging a record.
+  const bool job_is_down = run.job.folders.looked && (attempt.failure || run.verdict->troubled());
+  if (diverged ? !attempt.wants_scan : !needs_resuming(attempt) && !job_is_down) return nullptr;
   const auto found = std::ranges::find_if(run.incidents, [&](const Incident& incident) {
     return incident.state == Incident::State::kOpen && incident.kind != Incident::Kind::kRule &&
            (incident.kind == Incident::Kind::kDivergence) == diverged;
   });
   return found == run.incidents.end() ? nullptr : &*found;
+}
+
+// A checkpoint's path is a file, a folder, or the prefix of a bundle.
+FileVersions version_of_offer(const std::string& path) {
+  return versions_of({path, path + ".index"});
 }
 
 }  // namespace
@@ -43,8 +53,17 @@ void ScanReaction::update(const RunStatus& run) {
   if (const auto known = tasks_.find(run.name); known != tasks_.end()) {
     Task& task = known->second;
     task.fresh = run.fresh;
-    if (incident != nullptr && task.incident_id == incident->id && task.question == question)
+    const bool just_ended = run.ended && !std::exchange(task.ended, true);
+    if (just_ended && !task.offer.empty()) {
+      task.check_due = true;
+      wake_.notify_one();
+    }
+    // A job that dies may save once more, which matters unless it had diverged.
+    const bool outdated = just_ended && run.verdict->latest().status != Status::kDiverged;
+    if (incident != nullptr && task.incident_id == incident->id && task.question == question &&
+        !outdated) {
       return;
+    }
     task.cancel.request_stop();
     tasks_.erase(known);
   }
@@ -59,6 +78,9 @@ void ScanReaction::update(const RunStatus& run) {
   }
   Task& task = tasks_[run.name] = {incident->id, question, history_of(*run.verdict, run.paths),
                                    run.fresh, advice.has_value()};
+  task.ended = run.ended;
+  task.offer = advice ? advice->resume_from.value_or("") : "";
+  task.check_due = !task.offer.empty();
   task.history.run = run.name;
   task.history.kept = stored_copy(entry);
   task.history.read_at = wall_now();
@@ -69,7 +91,8 @@ void ScanReaction::update(const RunStatus& run) {
 
 bool ScanReaction::busy() const {
   const std::lock_guard lock(mutex_);
-  return std::ranges::any_of(tasks_, [](const auto& task) { return !task.second.finished; });
+  return std::ranges::any_of(
+      tasks_, [](const auto& task) { return !task.second.finished || task.second.check_due; });
 }
 
 ScanReaction::Task* ScanReaction::next_task() {
@@ -80,9 +103,38 @@ ScanReaction::Task* ScanReaction::next_task() {
   return next;
 }
 
+void ScanReaction::check_offers(std::unique_lock<std::mutex>& lock) {
+  std::vector<std::pair<std::string, std::string>> offers;
+  for (const auto& [run, task] : tasks_) {
+    if (task.finished && !task.offer.empty() && (task.check_due || (task.fresh && !task.ended)))
+      offers.emplace_back(run, task.offer);
+  }
+  for (const auto& [run, offer] : offers) {
+    lock.unlock();
+    const FileVersions now = version_of_offer(offer);
+    lock.lock();
+    const auto found = tasks_.find(run);
+    if (found == tasks_.end() || found->second.offer != offer) continue;
+    Task& task = found->second;
+    task.check_due = false;
+    if (task.offer_version.empty()) task.offer_version = now;
+    if (now == task.offer_version && !std::ranges::all_of(now, &std::string::empty)) continue;
+    task.finished = false;
+    publish_(run, task.incident_id, {.state = ResumeAdvice::State::kScanning});
+  }
+}
+
 void ScanReaction::work(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  while (wake_.wait(lock, stop, [&] { return next_task() != nullptr; })) {
+  while (!stop.stop_requested()) {
+    const bool woken = wake_.wait_for(lock, stop, kBetweenChecks, [&] {
+      return next_task() != nullptr ||
+             std::ranges::any_of(tasks_, [](const auto& task) { return task.second.check_due; });
+    });
+    if (!woken || next_task() == nullptr) {
+      check_offers(lock);
+      continue;
+    }
     const Task task = *next_task();
     lock.unlock();
     ResumeAdvice advice{.state = ResumeAdvice::State::kDone};
@@ -94,6 +146,8 @@ void ScanReaction::work(const std::stop_token& stop) {
         advice.problem += fmt::format("; an earlier scan kept {}", kept->path);
       }
     }
+    const std::string offer = advice.resume_from.value_or("");
+    FileVersions version = offer.empty() ? FileVersions() : version_of_offer(offer);
     lock.lock();
     if (task.cancel.stop_requested()) continue;
 
@@ -101,7 +155,14 @@ void ScanReaction::work(const std::stop_token& stop) {
     if (!advice.problem.empty()) log::warning("{}: {}", run, advice.problem);
     key_values_.put(resume_key(run), advice_entry(task.question, advice));
     publish_(run, task.incident_id, advice);
-    tasks_.at(run).finished = true;
+    Task& done = tasks_.at(run);
+    done.finished = true;
+    done.check_due = false;
+    // One that is not there even now would only be offered again.
+    const bool gone_twice =
+        offer == done.offer && std::ranges::all_of(version, &std::string::empty);
+    done.offer = gone_twice ? "" : offer;
+    done.offer_version = std::move(version);
   }
 }
 

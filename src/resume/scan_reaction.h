@@ -6,14 +6,16 @@
 #include <mutex>
 #include <thread>
 
+#include "checkpoint/formats/file_versions.h"
 #include "model/key_value_store.h"
 #include "model/reaction.h"
 #include "resume/history.h"
 
 namespace nanwatch {
 
-// Has a run's checkpoints scanned when it diverges: once for each incident, and again if the last
-// good record is revised. Runs take turns, those that are still training first. A result is stored
+// Has a run's checkpoints scanned when it diverges, stalls or crashes: once for each incident, and
+// again if the last good record is revised, or the checkpoint on offer is deleted or overwritten
+// while the run is live. Runs take turns, those that are still training first. A result is stored
 // in the key-value store under "resume/RUN", so a restarted daemon does not scan again.
 class ScanReaction final : public Reaction {
  public:
@@ -39,10 +41,15 @@ class ScanReaction final : public Reaction {
     bool fresh = false;
     bool finished = false;
     std::stop_source cancel;
+    std::string offer;  // The checkpoint to resume from,
+    FileVersions offer_version;
+    bool ended = false;
+    bool check_due = false;  // and whether to see at once if it is still there.
   };
 
   void work(const std::stop_token& stop);
   [[nodiscard]] Task* next_task();
+  void check_offers(std::unique_lock<std::mutex>& lock);
 
   KeyValueStore& key_values_;
   Scan scan_;

@@ -8,8 +8,11 @@
 namespace nanwatch {
 
 std::string question_of(const Verdict& verdict) {
-  return fmt::format("attempt {}, sound until {}", verdict.latest().number,
-                     position_text(verdict.latest().safe_until.value_or(Position{}), "step"));
+  const Attempt& attempt = verdict.latest();
+  const auto& update = attempt.safe_global_step;
+  return fmt::format("attempt {}, sound until {}{}", attempt.number,
+                     position_text(attempt.safe_until.value_or(Position{}), "step"),
+                     update ? fmt::format(" or update {}", *update) : "");
 }
 
 std::string advice_entry(const std::string& question, const ResumeAdvice& advice) {

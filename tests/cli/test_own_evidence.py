@@ -40,7 +40,7 @@ class OwnEvidenceTest(ActingTest):
             ("good 0 300 >exp/a.log", "exp/a.log", "bad 310 400 >>exp/a.log", 1, "NaN +step 310"),
             ("good 0 900 >exp/a.log", "exp", "(good 0 100; bad 110 200) >exp/a.log", 1,
              "NaN +step 110"),
-            ("(good 0 100; bad 110 200) >exp/a.log", "exp", "good 0 100; bad 110 200", 1,
+            ("(good 0 100; bad 110 200) >exp/a.log", "exp", "good 0 100; dying 110", STOPPED,
              "NaN +step 110"),
         ])
 
@@ -60,7 +60,7 @@ class OwnEvidenceTest(ActingTest):
             (":", "exp", "good 0 300; fatal; await_go; good 310 320", 0, "a message counts only"),
             (":", "exp", "good 0 300; fatal; await_go", 1, "a message counts only"),
             (":", "exp", "good 0 50; bad 5000 5100 >exp/other.log; await_go", 0,
-             "does not show the divergence"),
+             "does not show the trouble"),
         ]
         jobs = [self.launch(number, *case[:3]) for number, case in enumerate(cases)]
         for job, case in zip(jobs, cases):
@@ -84,6 +84,7 @@ class OwnEvidenceTest(ActingTest):
                 folder = self.dir / ".nanwatch" / run
                 (folder / "output/launch001").mkdir(parents=True)
                 os.symlink("/dev/full", folder / "output/launch001/part0001.log")
-                self.nanwatch("run", "--run", run, *flags, *ANY_PORT, "--", "sh", "-c",
-                              SHELL + "good 0 300; sleep 0.5; bad 310 400", status=1)
+                done = self.nanwatch("run", "--run", run, *flags, *ANY_PORT, "--", "sh", "-c",
+                                     SHELL + "good 0 300; sleep 0.5; bad 310 400")
+                self.assertIn("first NaN", done.stderr)
                 self.assertEqual([path.name for path in folder.glob("*.db*")], kept)

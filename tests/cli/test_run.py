@@ -47,7 +47,13 @@ class RunTest(ActingTest):
                                  for stream in ("out", "err")])
 
     def test_the_status_is_the_jobs_unless_it_hides_a_divergence(self):
-        for script, status in [("cat healthy", 0), ("echo nothing to see", 0), ("cat diverged", 1),
+        job = self.start(*self.argv(f"cat diverged; {AWAIT_GO}; sleep 0.6; cat later",
+                                    "--run", "exp"))
+        self.read_up_to(job, 280)
+        self.write("later", fake_trainer.batches(140, 141, bad=True))
+        self.write("go", "")
+        self.assertEqual(job.wait(60), 1)
+        for script, status in [("cat healthy", 0), ("echo nothing to see", 0), ("cat diverged", 0),
                                ("cat diverged; exit 7", 7), ("kill -KILL $$", 137)]:
             with self.subTest(script):
                 self.wrap(script, status=status)
@@ -56,7 +62,7 @@ class RunTest(ActingTest):
 
     def test_a_job_that_is_over_at_once_still_alerts_and_gets_its_answer(self):
         receiver = self.receiver()
-        done = self.wrap("cat diverged", "--run", "exp", "--webhook", receiver.url, status=1)
+        done = self.wrap("cat diverged", "--run", "exp", "--webhook", receiver.url, status=0)
         self.assertEqual(done.stdout, DIVERGED)
         self.assertIn("DIVERGED", done.stderr)
         onset = receiver.updates("opened")[0]["onset"]
@@ -126,7 +132,8 @@ class RunTest(ActingTest):
                 job = self.start(*self.argv(f"{AWAIT_GO}; seq 200000; cat diverged"))
                 os.kill(self.until(lambda: watcher_of(job.pid)), number)
                 self.write("go", "")
-                self.assertEqual(job.wait(120), 1, job.said())
+                self.assertEqual(job.wait(120), 0, job.said())
+                self.assertIn("first NaN", job.said())
                 self.assertTrue(job.printed().endswith("\n200000\n" + DIVERGED))
 
     def test_a_busy_port_or_unusable_storage_never_prevents_the_launch(self):
@@ -138,7 +145,7 @@ class RunTest(ActingTest):
                 receiver.posts.clear()
                 self.env["TMPDIR"] = str(self.dir)
                 done = self.nanwatch("run", *flags, "--webhook", receiver.url, "--",
-                                     "cat", "diverged", status=1)
+                                     "cat", "diverged", status=0)
                 self.assertEqual(done.stdout, DIVERGED)
                 self.assertEqual(len(receiver.updates("opened")), 1, done.stderr)
 
@@ -146,8 +153,9 @@ class RunTest(ActingTest):
         self.env["TMPDIR"] = str(self.dir)
         (self.dir / ".nanwatch/exp/output/launch001").mkdir(parents=True)
         (self.dir / ".nanwatch/exp/output/launch001/part0001.log").symlink_to("/dev/full")
-        done = self.wrap("cat diverged", "--run", "exp", status=1)
+        done = self.wrap("cat diverged", "--run", "exp", status=0)
         self.assertEqual(done.stdout, DIVERGED)
+        self.assertIn("first NaN", done.stderr)
         self.assertIn("No space left on device", done.stderr)
 
     def test_a_burst_that_outruns_a_small_spool_is_warned_of(self):
@@ -168,7 +176,7 @@ class RunTest(ActingTest):
                 self.read_up_to(job, 40)
                 damage()
                 self.write("go", "")
-                self.assertEqual(job.wait(60), 1, job.said())
+                job.wait(60)
                 self.assertRegex(job.said(), r"first NaN +epoch 1, batch 20 ")
                 self.assertRegex(job.said(), r"last finite +epoch 1, batch 19 ")
                 self.assertNotIn("attempt 2", job.said())
@@ -185,13 +193,14 @@ class RunTest(ActingTest):
                 self.until(lambda: job.get("/healthz"))
                 os.kill(watcher_of(job.pid), signal.SIGSTOP)
                 self.write("go", "")
-                self.assertEqual(job.wait(60), 1, job.said())
+                job.wait(60)
+                self.assertIn("first NaN", job.said())
 
     def test_a_blocked_stderr_delays_neither_the_launch_nor_the_status(self):
         self.env["TMPDIR"] = str(self.dir)
-        job = self.start_blocked(*self.argv("cat diverged", "--spool-dir", "healthy/spool"),
+        job = self.start_blocked(*self.argv("cat diverged; exit 3", "--spool-dir", "healthy/spool"),
                                  streams=["stderr"])
-        self.assertEqual(job.wait(60), 1)
+        self.assertEqual(job.wait(60), 3)
         self.assertEqual(job.printed(), DIVERGED)
 
     def test_a_slow_reader_gets_all_the_output_and_delays_no_alert(self):
@@ -201,7 +210,7 @@ class RunTest(ActingTest):
                               stderr=subprocess.DEVNULL, text=True) as job:
             self.until(receiver.accepted)
             self.assertTrue(job.stdout.read().endswith("\n50000\n" + DIVERGED))
-            self.assertEqual(job.wait(60), 1)
+            self.assertEqual(job.wait(60), 0)
 
     def test_a_bad_flag_fails_before_the_launch(self):
         self.write("rules.toml", "nonsense")
@@ -219,13 +228,14 @@ class RunTest(ActingTest):
         second = self.start(*self.argv(f"cat healthy; {AWAIT_GO}; cat diverged"))
         self.read_up_to(second, 40, "job-7-2")
         self.write("go", "")
-        self.assertEqual((first.wait(60), second.wait(60)), (0, 1))
+        self.assertEqual((first.wait(60), second.wait(60)), (0, 0))
+        self.assertEqual(["first NaN" in job.said() for job in (first, second)], [False, True])
         self.assertNotIn("warning", first.said() + second.said())
 
     def test_a_relaunch_knows_its_earlier_attempts_and_is_not_blamed_for_them(self):
         receiver = self.receiver()
         self.env["SLURM_JOB_ID"] = "7"
-        self.wrap("cat diverged", status=1)
+        self.assertIn("first NaN", self.wrap("cat diverged").stderr)
         flags = ["--webhook", receiver.url, "--on-diverge", "stop"]
         self.wrap("sleep 1; echo no training yet", *flags, status=0)
         done = self.wrap(shlex.join([*TRAINER, "--pace", "0"]), *flags, status=0)

@@ -195,8 +195,13 @@ class SlurmTest(ActingTest):
     def crash_under_run(self):
         self.env["SLURM_JOB_ID"] = "7"
         self.diverge(log="slurm-7.out")
-        self.nanwatch("run", "exp", "--on-diverge", "requeue", *ANY_PORT, "--",
-                      "sh", "-c", "cat slurm-7.out; exit 5", status=5)
+        self.write("later", fake_trainer.batches(140, 141, bad=True))
+        job = self.start(NANWATCH, "run", "exp", "--on-diverge", "requeue", *ANY_PORT, "--",
+                         "sh", "-c", "cat slurm-7.out; until [ -e go ]; do sleep 0.02; done; "
+                         "sleep 0.6; cat later; exit 5")
+        self.read_up_to(job, 280, "job-7")
+        self.write("go", "")
+        self.assertEqual(job.wait(60), 5)
 
     def test_a_job_that_diverges_and_then_crashes_is_still_requeued(self):
         self.crash_under_run()

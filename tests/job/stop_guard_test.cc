@@ -9,6 +9,7 @@
 namespace nanwatch {
 namespace {
 
+using namespace std::chrono_literals;
 using Answer = StopGuard::Answer;
 
 // What the job's own lines show. kOthers: they are healthy, and another log has diverged.
@@ -50,6 +51,9 @@ RunStatus status_at(const Look& look) {
   status.ended = look.ended;
   status.unread_bytes = look.unread;
   status.job.verdict = look.shows == Shows::kOthers ? TestRun().status().verdict : status.verdict;
+  status.job.has_records = true;
+  status.job.folders.looked = after_start(look.at_ms);
+  status.job.stall_time = Duration(6000);
   status.job.last_output = after_start(look.output_at_ms);
   if (look.other_record_at_ms) status.job.last_other_record = after_start(*look.other_record_at_ms);
   return status;
@@ -84,8 +88,13 @@ TEST_CASE("the guard allows an action only when all four conditions hold") {
        {{0, kNan, 400, kNotGoingOn}, {100, kHealth}, {200, kHealth, 0, kNoTrouble, true}}},
       {"a dead job that ends by itself after a long save",
        {{0, kUnconfirmed, 73}, {1000, kNan, 130, kNotGoingOn}, {90000, kNan, 130, kAct, true}}},
-      {"a dead job whose output is flushed at its exit",
-       {{0, kNan, 400, kNotGoingOn}, {100, kNan, 400, kAct, true}, {9000, kNan, 400, kAct, true}}},
+      {"a reprint and at once an exit",
+       {{0, kNan, 400, kNotGoingOn}, {100, kNan, 400, kNotGoingOn, true}}},
+      {"a job that trains, and whose last lines are flushed at its exit",
+       {{0, kHealth},
+        {1000, kNan, 400, kNotGoingOn},
+        {1100, kNan, 400, kAct, true},
+        {9000, kNan, 400, kAct, true}}},
       {"one bad batch at the very end", {{0, kUnconfirmed, 73, kNoTrouble, true}}},
       {"a NaN under a rule that may not stop",
        {{0, kNanWithoutAction, 130, kMayBeHarmless},
@@ -105,11 +114,11 @@ TEST_CASE("the guard allows an action only when all four conditions hold") {
        {{0, kMessage, 0, kOnlyAMessage},
         {90000, kMessage, 0, kOnlyAMessage},
         {91000, kMessage, 0, kAct, true}}},
-      {"a message and then a hang", {{0, kMessage, 0, kOnlyAMessage}, {601000, kMessage, 0, kAct}}},
+      {"a message and then a hang", {{0, kMessage, 0, kOnlyAMessage}, {6100, kMessage, 0, kAct}}},
       {"a quoted message in a job that keeps printing",
        {{0, kMessage, 0, kOnlyAMessage},
-        {900000, kMessage, 0, kOnlyAMessage, false, 0, 73, 899000},
-        {901000, kHealth, 0, kNoTrouble, true}}},
+        {9000, kMessage, 0, kOnlyAMessage, false, 0, 73, 8900},
+        {9100, kHealth, 0, kNoTrouble, true}}},
   };
   for (const Story& story : stories) {
     const std::string name = story.name;
@@ -119,6 +128,34 @@ TEST_CASE("the guard allows an action only when all four conditions hold") {
       CAPTURE(look.at_ms);
       CHECK(guard.observe(status_at(look), after_start(look.at_ms)) == look.expected);
     }
+  }
+}
+
+TEST_CASE("a stall is acted on only after a silence that was watched from end to end") {
+  TestRun run;
+  run.verdict.latest().ending = Ending::kStalled;
+  RunStatus status = run.status();
+  status.job = {.verdict = status.verdict, .last_output = after_start(0), .stall_time = 20s};
+  StopGuard guard;
+  const auto answer_after = [&](int from_second, int to_second, bool files_are_seen = true) {
+    for (int second = from_second; second <= to_second; ++second) {
+      if (files_are_seen) status.job.folders.looked = after_start(1000 * second);
+      std::ignore = guard.observe(status, after_start(1000 * second));
+    }
+    return guard.on_stall(status, after_start(1000 * to_second));
+  };
+  CHECK(answer_after(0, 15) == Answer::kStillWriting);
+  SUBCASE("the silence lasts") { CHECK(answer_after(16, 21) == Answer::kAct); }
+  SUBCASE("a file grows") {
+    status.job.last_output = after_start(15000);
+    CHECK(answer_after(16, 30) == Answer::kStillWriting);
+  }
+  SUBCASE("the job and its watcher are suspended") {
+    CHECK(answer_after(5000, 5015) == Answer::kStillWriting);
+    CHECK(answer_after(5016, 5021) == Answer::kAct);
+  }
+  SUBCASE("its disk does not answer") {
+    CHECK(answer_after(16, 400, false) == Answer::kFilesUnseen);
   }
 }
 

@@ -9,20 +9,43 @@ namespace nanwatch {
 namespace {
 
 using namespace std::chrono_literals;
+using enum Incident::Kind;
 using Scan = ResumeAdvice::State;
 
 TEST_CASE("a requeue needs a checkpoint, a new place of death and a restart to spare") {
-  Verdict verdict;
-  CHECK(reason_not_to_requeue(verdict, 0, 3) == "no checkpoint was scanned");
+  TestRun run;
+  Verdict& verdict = run.diverge().verdict;
+  CHECK(reason_not_to_requeue(run.status(), kDivergence, 0, 3) == "no checkpoint was scanned");
   verdict.resume.state = Scan::kDone;
-  CHECK(reason_not_to_requeue(verdict, 0, 3) == "there is no usable checkpoint to resume from");
+  CHECK(reason_not_to_requeue(run.status(), kDivergence, 0, 3) ==
+        "there is no usable checkpoint to resume from");
   verdict.resume.resume_from = "exp/checkpoint-40.pt";
-  CHECK(reason_not_to_requeue(verdict, 2, 3).empty());
-  CHECK(reason_not_to_requeue(verdict, 3, 3) == "it has had 3 restarts and --max-requeues is 3");
+  CHECK(reason_not_to_requeue(run.status(), kDivergence, 2, 3).empty());
+  CHECK(reason_not_to_requeue(run.status(), kDivergence, 3, 3) ==
+        "it has had 3 restarts and --max-requeues is 3");
   verdict.latest().repeat = {.attempt = 1, .same_host = true};
-  CHECK(reason_not_to_requeue(verdict, 1, 3).empty());
+  CHECK(reason_not_to_requeue(run.status(), kDivergence, 1, 3).empty());
   verdict.latest().repeat->same_step = true;
-  CHECK(reason_not_to_requeue(verdict, 1, 3) == "attempt 1 died at the same step");
+  CHECK(reason_not_to_requeue(run.status(), kDivergence, 1, 3) ==
+        "attempt 1 died at the same step");
+}
+
+TEST_CASE("a second requeue needs a later checkpoint or a later record") {
+  TestRun run;
+  run.verdict.resume = {.state = Scan::kDone, .resume_from = "exp/step 80.pt"};
+  const auto reaching = [&](int step) {
+    run.verdict.latest().last_finite = Citation{.position = {.step = step}};
+    RunStatus status = run.status();
+    status.job.verdict = status.verdict;
+    return status;
+  };
+  const std::optional<Requeued> before = Requeued::parse(Requeued::of(reaching(90), 0).text());
+  CHECK(reason_not_to_requeue(reaching(90), kStall, 1, 3, before) ==
+        "it has made no progress since it was last requeued");
+  CHECK(reason_not_to_requeue(reaching(90), kStall, 0, 3, before).empty());  // A restarted watcher.
+  CHECK(reason_not_to_requeue(reaching(100), kStall, 1, 3, before).empty());
+  run.verdict.resume.resume_from = "exp/step 85.pt";
+  CHECK(reason_not_to_requeue(reaching(90), kStall, 1, 3, before).empty());
 }
 
 TEST_CASE("a job is stopped after its scan, unless it recovers first") {
@@ -30,13 +53,13 @@ TEST_CASE("a job is stopped after its scan, unless it recovers first") {
   REQUIRE(job > 0);
   MemoryStore key_values;
   Alerts alerts({}, key_values);
-  Stopper stopper({.process = ProcessId::find(job)}, alerts);
+  Stopper stopper({.process = ProcessId::find(job)}, alerts, key_values);
   TestRun run;
   run.verdict.latest().wants_scan = true;
   run.verdict.resume.state = Scan::kScanning;
   run.diverge().confirm();
   const Incident* allowed = &run.incidents.back();
-  stopper.update(run.status(), allowed);
+  stopper.update(run.status(), allowed, Action::kStop);
   CHECK(stopper.busy());
   int expected = SIGTERM;
   SUBCASE("the scan ends") { run.verdict.resume.state = Scan::kDone; }
@@ -45,7 +68,7 @@ TEST_CASE("a job is stopped after its scan, unless it recovers first") {
     allowed = nullptr;
     expected = SIGKILL;
   }
-  stopper.update(run.status(), allowed);
+  stopper.update(run.status(), allowed, Action::kStop);
   CHECK(eventually([&] { return !stopper.busy(); }));
   ::kill(job, SIGKILL);
   int status = 0;

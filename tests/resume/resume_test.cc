@@ -186,7 +186,9 @@ RunStatus diverged_run(std::int64_t safe_step) {
   return {.name = "run", .verdict = std::make_shared<Verdict>(verdict), .incidents = {{.id = "1"}}};
 }
 
-TEST_CASE("the daemon scans once for an incident, also across a restart") {
+TEST_CASE(
+    "the daemon scans once for an incident, also across a restart, unless its offer is gone") {
+  const TempDir dir;
   MapStore key_values;
   int scans = 0;
   std::vector<std::string> published;
@@ -196,10 +198,10 @@ TEST_CASE("the daemon scans once for an incident, also across a restart") {
         [&](const RunHistory& history, const std::stop_token&) {
           if (++scans == 3) throw Error("no allocation");
           return ResumeAdvice{ResumeAdvice::State::kDone,
-                              std::to_string(*history.attempts[0].safe->step), 1};
+                              dir.write(std::to_string(*history.attempts[0].safe->step), ""), 1};
         },
         [&](const std::string&, const std::string&, const ResumeAdvice& advice) {
-          published.push_back(advice.resume_from.value_or(advice.problem));
+          published.push_back(fs::path(advice.resume_from.value_or(advice.problem)).filename());
         });
     for (const std::int64_t step : safe_steps) {
       reaction.update(diverged_run(step));
@@ -209,8 +211,11 @@ TEST_CASE("the daemon scans once for an incident, also across a restart") {
   react({50, 50});
   react({50, 40, 30});
   react({30});
+  fs::remove(dir.path("30"));
+  react({30});
   CHECK(published == std::vector<std::string>{"", "50", "50", "", "40", "",
-                                              "the scan failed: no allocation", "", "30"});
+                                              "the scan failed: no allocation", "", "30", "30", "",
+                                              "30"});
 }
 
 TEST_CASE("a scan is called off when its run recovers") {

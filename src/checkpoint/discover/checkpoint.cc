@@ -103,16 +103,18 @@ std::uint64_t Checkpoint::bytes() const {
 }
 
 std::string Checkpoint::folder() const {
-  const fs::path parent = fs::path(path).parent_path();
+  fs::path parent = fs::path(path).parent_path();
   // A file named within its step's folder is in a series with those of the other steps' folders.
-  return is_step_folder(parent.filename().string()) ? parent.parent_path() : parent;
+  if (is_step_folder(parent.filename().string())) parent = parent.parent_path();
+  const fs::path above = parent.parent_path();
+  return above.filename() == kHeldFolder ? above.parent_path() : parent;
 }
 
 std::string Checkpoint::series_name() const {
   return without_numbers(fs::path(path).filename().string());
 }
 
-std::vector<Checkpoint> find_checkpoints(const std::vector<std::string>& paths,
+std::vector<Checkpoint> list_checkpoints(const std::vector<std::string>& paths,
                                          NamedFiles named_files) {
   CheckpointFinder finder(named_files);
   for (const std::string& path : paths) {
@@ -122,7 +124,12 @@ std::vector<Checkpoint> find_checkpoints(const std::vector<std::string>& paths,
     }
     for (const std::string& match : matches) finder.add(match);
   }
-  std::vector<Checkpoint> checkpoints = finder.take();
+  return finder.take();
+}
+
+std::vector<Checkpoint> find_checkpoints(const std::vector<std::string>& paths,
+                                         NamedFiles named_files) {
+  std::vector<Checkpoint> checkpoints = list_checkpoints(paths, named_files);
   put_in_order(checkpoints);
   find_unfinished(checkpoints);
   return checkpoints;

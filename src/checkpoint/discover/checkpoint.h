@@ -3,11 +3,15 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "checkpoint/formats/progress_mark.h"
 
 namespace nanwatch {
+
+// FOLDER/.nanwatch-held/ID/NAME is a hard link to what was saved as FOLDER/NAME.
+inline constexpr std::string_view kHeldFolder = ".nanwatch-held";
 
 // The files that a trainer saved at one moment.
 struct Checkpoint {
@@ -36,6 +40,11 @@ enum class NamedFiles {
 // The checkpoints at or under files, folders, globs and bundle prefixes, oldest first. A named file
 // brings the others of its checkpoint with it. Reads headers, but no tensor data.
 [[nodiscard]] std::vector<Checkpoint> find_checkpoints(const std::vector<std::string>& paths,
+                                                       NamedFiles named_files);
+
+// The same in no order, going by names alone: `mark` is a guess, and `written` and `lacks` are
+// unset.
+[[nodiscard]] std::vector<Checkpoint> list_checkpoints(const std::vector<std::string>& paths,
                                                        NamedFiles named_files);
 
 // Whether `path` is a checkpoint's file or prefix, or a glob of only those, by name or content.
