@@ -1,12 +1,15 @@
 """The shipped sbatch scripts, as they are, on a real SLURM."""
 
 import json
+import math
+import os
+import re
 import subprocess
 import sys
 import time
 
 from slurm_cluster import Cluster
-from stage import acting, harness, receiver
+from stage import acting, fake_trainer, harness, receiver
 
 OVER = ("COMPLETED", "FAILED", "CANCELLED")
 
@@ -114,6 +117,27 @@ class SlurmTest(acting.ActingTest):
         self.assertEqual(self.finish(job), ("FAILED", 1), self.output(job))
         self.assertIn("not requeued, because attempt 1 died at the same batch", self.output(job))
         self.assertRegex(self.output(job), r"again +attempt 1 died at the same batch")
+
+    def test_a_job_submitted_again_by_hand_resumes_but_never_starts_over_ruined_saves(self):
+        first = self.submit("requeue.sbatch", "--batches", "40")
+        self.assertEqual(self.finish(first), ("COMPLETED", 0), self.output(first))
+        second = self.submit("requeue.sbatch", "--batches", "60")
+        self.assertEqual(self.finish(second), ("COMPLETED", 0), self.output(second))
+        self.assertEqual(re.search(r"batch (\d+),", self.output(second))[1], "40")
+        for path in self.dir.glob("exp/checkpoint-*"):
+            fake_trainer.save(path, math.nan)
+        third = self.submit("requeue.sbatch")
+        self.assertEqual(self.finish(third), ("FAILED", 0))
+        self.assertIn("Not starting afresh", self.output(third))
+
+    def test_a_real_lightning_job_that_prints_no_loss_comes_back_from_its_deleted_save(self):
+        self.env["OMP_NUM_THREADS"] = "1"
+        job = self.sbatch("--ntasks=1", harness.ROOT / "deploy/slurm/requeue.sbatch",
+                          os.environ["NANWATCH_TORCH_PYTHON"], "-B",
+                          harness.ROOT / "tests/e2e/real_trainers.py", "lightning",
+                          "--fault", "nan", "--steps", "280", "--pace", "0.03")
+        self.assertEqual(self.finish(job), ("COMPLETED", 1), self.output(job))
+        self.assertRegex(self.output(job), r"Restoring states .*nanwatch-held/\w+/epoch=1-step=80")
 
     def test_scancel_is_a_clean_shutdown_with_an_answer(self):
         job = self.submit("requeue.sbatch", "--batches", "1000000", "--save-every", "0")
