@@ -30,7 +30,9 @@ for link in "$jobs"/*; do
 done
 
 resume=()
-if checkpoint=$(nanwatch resume-from "$exp" "${earlier[@]}"); then
+if [[ -z $(ls "$exp") && ${#earlier[@]} -eq 0 ]]; then
+  : # The first start.
+elif checkpoint=$(nanwatch resume-from "$exp" "${earlier[@]}"); then
   resume=("${RESUME_FLAG:---resume}" "$checkpoint")
 else
   # Status 2 means that there is no checkpoint at all.

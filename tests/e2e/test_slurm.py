@@ -145,7 +145,7 @@ class SlurmTest(acting.ActingTest):
                    and "batch 50," in self.output(job))
         self.cluster.run("scancel", job)
         self.assertEqual(self.finish(job), ("CANCELLED", 0))
-        self.assertIn("HEALTHY", self.output(job))
+        self.assertIn("nanwatch: CANCELLED  ", self.output(job))
 
     def test_watching_one_task_of_an_array_cancels_only_that_task(self):
         # Task 2 is the one that shares its plain job id with the whole array.
