@@ -80,7 +80,7 @@ StopGuard::Answer StopGuard::weigh_silence(const RunStatus& run, WallTime now) c
   const JobEvidence& job = run.job;
   if (!job.stall_time) return Answer::kNoTrouble;
   if (silence(run, now) > *job.stall_time) return Answer::kAct;
-  const bool unseen = now - job.folders.looked.value_or(WallTime()) > std::chrono::minutes(5);
+  const bool unseen = now - job.folders.looked.value_or(unbroken_since_) > std::chrono::minutes(5);
   return unseen ? Answer::kFilesUnseen : Answer::kStillWriting;
 }
 

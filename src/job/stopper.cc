@@ -91,12 +91,17 @@ std::optional<int> Stopper::running_launch(const std::stop_token& stop) const {
 
 void Stopper::tell(const StopReason& about, const std::string& note, const std::stop_token& stop) {
   log::info("{}: {}", about.run.name, note);
-  keep_note(settings_.notes_folder, about.run.name + ": " + note);
   alerts_.announce(about.run, about.incident, note);
   const auto deadline = std::chrono::steady_clock::now() + settings_.alert_wait;
   while (alerts_.busy() && std::chrono::steady_clock::now() < deadline) {
     if (!pause_for(Duration(10), stop)) return;
   }
+}
+
+// Only after the last check, because the note is read like any log and changes the verdict.
+void Stopper::begin_to_act(const StopReason& about, const std::string& note) {
+  has_acted_ = settings_.wraps_job;
+  keep_note(settings_.notes_folder, about.run.name + ": " + note);
 }
 
 std::string Stopper::end_job(const std::stop_token& stop) const {
@@ -131,7 +136,7 @@ std::string Stopper::requeue(const StopReason& about, int launch,
   tell(about, (settings_.dry_run ? "dry run: would requeue " : "requeueing ") + plan, stop);
   if (settings_.dry_run || !still_due()) return "";
 
-  has_acted_ = settings_.wraps_job;
+  begin_to_act(about, "requeueing " + plan);
   // Without "Incomplete", a job that its user has just cancelled would come back.
   refusal = run_command({"scontrol", "requeue", "Incomplete", settings_.slurm_job}, "",
                         kSlurmCommandLimit, stop)
@@ -181,7 +186,7 @@ void Stopper::handle(const std::string& id, const std::stop_token& stop) {
   tell(*about, (settings_.dry_run ? "dry run: would stop " : "stopping ") + plan + not_requeued,
        stop);
   if (settings_.dry_run || !still_due()) return;
-  has_acted_ = settings_.wraps_job;
+  begin_to_act(*about, "stopping " + plan + not_requeued);
   const std::string failure = end_job(stop);
   if (failure.empty() || running_launch(stop) != launch) return;
   has_acted_ = false;

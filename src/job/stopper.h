@@ -42,6 +42,7 @@ class Stopper {
   [[nodiscard]] std::string requeue(const StopReason& about, int launch,
                                     const std::function<bool()>& still_due,
                                     const std::stop_token& stop);
+  void begin_to_act(const StopReason& about, const std::string& note);
   [[nodiscard]] std::string end_job(const std::stop_token& stop) const;
 
   const StopSettings settings_;

@@ -250,8 +250,10 @@ class RequeueTest(ScriptedTest):
         well = crash("well", "print('OSError: [Errno 116] Stale file handle')")
         ours = crash("ours", "train(100, 9000, NAN, 0.1)", "--on-diverge", "stop",
                      "--on-crash", "requeue")
-        stuck = crash("stuck", "print('srun: error: gpu2: task 1: Killed'); hang()")
+        stuck = crash("stuck", "print('srun: error: gpu2: task 1: Killed'); hang()", *self.FLAGS,
+                      "--hook", "sleep", "--hook-arg", "0.3")
         self.until(lambda: self.calls(stuck) == self.REQUEUED)
+        self.assertNotIn("left alone", stuck.said())
         self.ends(killed, 137, "requeueing job 7 to resume from exp/step-80")
         self.assertEqual(self.calls(killed), self.REQUEUED)
         self.ends(error, 1, "not requeued, because a restart would not cure it: .*KeyError")

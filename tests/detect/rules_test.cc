@@ -43,7 +43,7 @@ TEST_CASE("a heuristic diverges a run but does not stop it, unless the user says
   for (int step = 1; step < 200; ++step) {
     home_made += fmt::format("step={} loss={}\n", step, step < 9 ? 1.0 / step : NAN);
   }
-  CHECK(gist(verdict_of(home_made)) == "diverged at 9 after 8, by value, confirmed");
+  CHECK(gist(verdict_of(home_made)) == "diverged at 9 after 8, by value, confirmed, may stop");
 }
 
 TEST_CASE("routine trouble raises nothing") {
