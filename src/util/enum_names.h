@@ -7,6 +7,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 // An enum with a BOOST_DESCRIBE_ENUM has names: kMissingLoss is "missing_loss". They appear in
@@ -25,7 +27,8 @@ template <NamedEnum Enum>
   // Never destroyed: a thread that is stuck in a read may outlive main.
   static const auto* const kNames =
       []<template <typename...> class List, typename... Each>(List<Each...>) {
-        static_assert([index = 0]() mutable { return ((int(Each::value) == index++) && ...); }());
+        static_assert(std::is_same_v<std::index_sequence<static_cast<std::size_t>(Each::value)...>,
+                                     std::index_sequence_for<Each...>>);
         return new std::vector<std::string_view>{enumerator_name(Each::name)...};
       }(boost::describe::describe_enumerators<Enum>());
   return *kNames;
