@@ -19,7 +19,7 @@ std::string RunDecoders::choose(const std::string& path, std::string_view first_
   for (const DecoderKind& kind : parsers_and_rules_->decoders()) {
     if (&kind == &text || !kind.accepts(name, first_bytes)) continue;
     const bool text_is_better =
-        (may_be_text || named) && text.accepts(name, first_bytes) &&
+        !kind.is_certain && (may_be_text || named) && text.accepts(name, first_bytes) &&
         (parsers_and_rules_->format_is_given() || has_own_parser(path, first_bytes));
     return text_is_better ? text.name : kind.name;
   }

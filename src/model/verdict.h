@@ -10,6 +10,7 @@
 
 #include "model/failure.h"
 #include "model/input_counts.h"
+#include "model/origin.h"
 #include "model/position.h"
 #include "model/resume_advice.h"
 #include "model/time.h"
@@ -154,6 +155,9 @@ struct Attempt {
   std::optional<Onset> onset;
   std::optional<Citation> last_finite;
   Spread spread;
+  bool probed = false;  // The probe's logs tell of it. Only then can it have the next two.
+  std::optional<Origin> origin;
+  std::vector<StackGroup> stacks;       // Of a job that hangs; the likeliest cause first.
   std::vector<Finding> findings;        // Worst first.
   std::optional<Duration> since_onset;  // By the log's clock, up to its last line.
   std::optional<Repeat> repeat;

@@ -71,6 +71,7 @@ struct DecoderKind {
   // their folder and any suffix of compression.
   std::function<bool(std::string_view name)> looks_for;
   std::function<bool(std::string_view name, std::string_view first_bytes)> accepts;
+  bool is_certain = false;  // What it accepts is no text log, whichever parser was asked for.
   // Called once for each run. Its decoders keep their layouts in `layouts`, which outlives them.
   std::function<Open(LayoutTable& layouts)> for_run;
 };

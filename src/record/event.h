@@ -12,6 +12,8 @@
 
 namespace nanwatch {
 
+struct ProbeNotes;
+
 // docs/parsers.md says what each means.
 enum class EventKind : std::uint8_t {
   kStart,
@@ -78,6 +80,7 @@ struct Event : Entry {
   std::optional<double> value;
   std::optional<double> loss_scale;
   std::optional<std::int64_t> log_interval;
+  const ProbeNotes* probe = nullptr;  // With kSetting: all that the probe has noted so far.
 
   const FailureSign* sign = nullptr;       // Null unless it bears on a failure.
   std::span<const Rank> named_ranks;       // Where it lists several.

@@ -13,6 +13,7 @@
 #include "detect/summary/fingerprint.h"
 #include "detect/summary/loss_sparkline.h"
 #include "detect/summary/repeats.h"
+#include "record/probe_notes.h"
 
 // The summaries that verdicts are folded from. They are plain data, saved by name with the offsets,
 // and their size follows workers and incidents, never the number of records.
@@ -89,10 +90,11 @@ struct Segment {
   std::vector<SaveLine> saves;
   TrainerSettings settings;
   Pace pace;
+  std::optional<ProbeNotes> probe;
 };
 BOOST_DESCRIBE_STRUCT(Segment, (),
                       (source, worker, bounds, counts, fingerprint, repeats, levels, sparkline,
-                       episodes, rule_states, events, saves, settings, pace))
+                       episodes, rule_states, events, saves, settings, pace, probe))
 
 struct SegmentKey {
   Rank rank = -1;

@@ -121,6 +121,10 @@ bool SegmentWriter::add_event(const Event& event, const Position& after,
       return changed_;
     case EventKind::kIdentity:
     case EventKind::kSetting:
+      if (event.probe != nullptr) {
+        segment_.probe = *event.probe;
+        return true;
+      }
       if (event.log_interval) segment_.settings.log_interval = event.log_interval;
       if (!event.directory.empty()) segment_.settings.working_directory = event.directory;
       if (!event.path.empty()) segment_.settings.checkpoint_folder = event.path;
