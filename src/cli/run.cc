@@ -8,6 +8,7 @@
 #include "ingest/measured_logs.h"
 #include "ingest/old_logs.h"
 #include "job/job_folder.h"
+#include "job/probe/job_probe.h"
 #include "job/wrapper.h"
 #include "util/error.h"
 #include "util/process.h"
@@ -20,6 +21,7 @@ namespace fs = std::filesystem;
 struct RunArguments {
   WatchOptions watch;
   std::vector<std::string> command;
+  std::string probe;
   // What the parent tells its watcher.
   std::string name;
   std::string database;
@@ -91,6 +93,7 @@ int run_parent(RunArguments& arguments) {
     words.push_back(fmt::format("--watcher-of={}", job));
     return words;
   };
+  const JobProbe probe(arguments.probe, spool);
   return wrap_job({arguments.command, watcher_arguments, spool, settings.job_end_deadline,
                    settings.signal_deadline});
 }
@@ -128,6 +131,11 @@ Command run_job_command() {
   std::ranges::find(options, "--run", &Option::name)->help =
       "The run's name (default: job-ID under SLURM, or else the time)";
   std::ranges::move(spool_options(job), std::back_inserter(options));
+  options.push_back({"--probe",
+                     &arguments->probe,
+                     "LEVEL",
+                     "Find a PyTorch job's exact batch and rank, or also the module",
+                     {"steps", "modules"}});
   options.insert(options.end(), {{"--watcher-of", &job.pid},
                                  {"--job-name", &arguments->name},
                                  {"--job-db", &arguments->database},

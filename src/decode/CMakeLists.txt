@@ -10,3 +10,5 @@ file(GLOB parsers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/parsers/*.toml)
 nanwatch_embed(nanwatch_decode built_in_parsers ${parsers})
 nanwatch_embed(nanwatch_decode built_in_metric_names
                ${PROJECT_SOURCE_DIR}/parsers/metrics/names.toml)
+nanwatch_embed(nanwatch_decode built_in_probe_settings
+               ${PROJECT_SOURCE_DIR}/parsers/metrics/probe.toml)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "decode/metrics/metric_decoders.h"
+#include "decode/probe/probe_decoder.h"
 #include "decode/text/text_decoder.h"
 #include "tail/compression.h"
 
@@ -12,6 +13,7 @@ namespace {
 // The table of decoders. Text takes almost anything, so it comes last.
 std::vector<DecoderKind> all_decoders(std::vector<DecoderKind> kinds, const MetricNames& names,
                                       const Catalog& catalog) {
+  kinds.push_back(probe_decoder());
   std::ranges::move(metric_decoders(names, catalog), std::back_inserter(kinds));
   kinds.push_back(text_decoder(catalog));
   return kinds;

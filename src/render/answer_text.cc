@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "render/failure/failure_words.h"
+#include "render/origin/origin_answer.h"
 #include "render/verdict_words.h"
 #include "util/text.h"
 
@@ -86,6 +87,7 @@ std::string answer_text(const Verdict& verdict, const Palette& palette) {
   if (!verdict.remarks.empty() || !verdict.next_step.empty()) text += '\n';
   for (const std::string& remark : verdict.remarks) text += paragraph(printable(remark));
   if (!verdict.next_step.empty()) text += paragraph("Next: " + printable(verdict.next_step));
+  if (const std::string hint = probe_hint(verdict.latest()); !hint.empty()) text += paragraph(hint);
   return text;
 }
 

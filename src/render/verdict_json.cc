@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/phrases.h"
+#include "render/origin/origin_answer.h"
 #include "resume/advice_json.h"
 
 namespace nanwatch {
@@ -96,6 +97,7 @@ void add_attempt(const Attempt& attempt, Json& json) {
                     {"origin_ranks", attempt.spread.origin_ranks},
                     {"affected_ranks", attempt.spread.affected_ranks},
                     {"origin_workers", attempt.spread.origin_workers}};
+  add_origin_json(attempt, json);
   json["log_interval"] = json_or_null(attempt.log_interval);
   json["since_onset"] = since_onset_json(attempt);
   json["repeats"] = attempt.repeat ? Json{{"attempt", attempt.repeat->attempt},

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "render/failure/failure_words.h"
+#include "render/origin/origin_answer.h"
 #include "render/resume_words.h"
 #include "util/text.h"
 
@@ -98,8 +99,10 @@ void add_onset_facts(const Verdict& verdict, std::vector<Fact>& facts) {
   const auto add = [&](std::string label, std::string text) {
     if (!text.empty()) facts.push_back({std::move(label), std::move(text)});
   };
-  add("onset", window_text(verdict));
-  add("ranks", spread_text(verdict.latest(), verdict.step_word));
+  if (!verdict.latest().origin) {
+    add("onset", window_text(verdict));
+    add("ranks", spread_text(verdict.latest(), verdict.step_word));
+  }
   if (verdict.latest().status != Status::kDiverged) return;
   if (!verdict.latest().confirmed)
     add("confirmed", "not yet: too little has followed to rule out recovery");
@@ -168,6 +171,7 @@ std::vector<Fact> facts_of(const Verdict& verdict) {
     if (good->value) text += fmt::format("    {}={}", good->metric, number_text(*good->value));
     facts.push_back({"last finite", text, source_of(*good)});
   }
+  add_origin_facts(verdict, facts);
   if (verdict.latest().onset) add_onset_facts(verdict, facts);
   if (verdict.latest().failure && !leads_with_failure(verdict.latest()))
     add_failure_facts(verdict, facts);

@@ -13,6 +13,7 @@
 #include "detect/verdict/failure/failure.h"
 #include "detect/verdict/findings.h"
 #include "detect/verdict/onset.h"
+#include "detect/verdict/probe/with_probe.h"
 #include "detect/verdict/timings.h"
 #include "detect/verdict/witnesses.h"
 #include "util/text.h"
@@ -274,7 +275,12 @@ Judgement judge(std::span<const LogView> logs, const RuleBook& rule_book,
     both.insert(both.end(), console.begin(), console.end());
     filed.emplace_back(judge_by(source, both, rule_book, given), files);
   }
-  return reconcile({std::move(printed), console}, std::move(filed));
+  Judgement logged = reconcile({std::move(printed), console}, std::move(filed));
+  if (witnesses.probe.empty()) return logged;
+  const Source& probe = *rule_book.source(kProbeSource);
+  std::vector<LogView> both = witnesses.probe;
+  both.insert(both.end(), console.begin(), console.end());
+  return with_probe(std::move(logged), judge_by(&probe, both, rule_book, given), logs, probe);
 }
 
 }  // namespace nanwatch

@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "detect/rules/stall.h"
+#include "detect/verdict/probe/probed_launch.h"
 #include "record/step_gatherer.h"
 
 namespace nanwatch {
@@ -229,6 +230,10 @@ void take_stall(const Testimony& console, Testimony& file) {
 Witnesses::Witnesses(std::span<const LogView> logs, const RuleBook& rule_book) {
   std::map<std::string_view, std::vector<LogView>> by_source;
   for (const LogView& log : logs) {
+    if (is_probe_log(log)) {
+      probe.push_back(log);
+      continue;
+    }
     const auto& segments = log.summary->segments;
     const auto sourced = std::ranges::find_if(
         segments, [](const Segment& segment) { return !segment.source.empty(); });

@@ -16,6 +16,7 @@ struct Witnesses {
   std::vector<LogView> console;
   // A list for each kind of metric file, without files that a later copy repeats.
   std::vector<std::vector<LogView>> metric_files;
+  std::vector<LogView> probe;
 };
 
 // The judgement from one witness.
