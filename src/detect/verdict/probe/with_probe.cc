@@ -43,6 +43,8 @@ class FileIndex {
       files.written = std::max(files.written, log->modified);
     }
     std::ranges::sort(files.ranks, {}, &ProbedRank::rank);
+    // The console's launches were attached by their order, which one without the probe upsets.
+    if (!files.ranks.empty()) files.folder = launch_folder(files.ranks.front().log->path);
     return files;
   }
 
