@@ -166,6 +166,13 @@ class ProbeLogTest(harness.ProgramTest):
                     self.assertEqual("suspect the hardware of rank 1 on node1" in self.text(),
                                      back is False)
 
+    def test_a_relaunch_that_prints_the_same_lines_is_not_a_copy(self):
+        self.launch([SHARED, FORWARD])
+        self.launch([SHARED, FORWARD], every_20(60), number=2, resumed_at=60, bad=7, updates=60)
+        answer = self.why()
+        self.assertEqual((answer["attempts"], answer["origin"]["step"], answer["origin"]["update"]),
+                         (2, BAD, 7))
+
     def test_a_launch_without_the_probe_does_not_inherit_an_origin(self):
         self.launch([SHARED, FORWARD])
         self.write("job/output/launch002/part0001.log",

@@ -94,7 +94,8 @@ class Model(nn.Module):
         for block in self.blocks:
             x = block(x, knob) if not ARGS.recompute else checkpoint(
                 block, x, knob, use_reentrant=ARGS.recompute == "reentrant")
-        return {"loss": ((self.head(x).float() * mask.exp()).sum(-1) - labels).square().mean()}
+        error = (self.head(x).float() * mask.exp()).sum(-1) - labels
+        return {"loss": 20 + error.square().mean()}  # So that its noise is not a spike.
 
 
 def note_truth(batch, step, epoch=None):

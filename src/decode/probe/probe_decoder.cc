@@ -39,7 +39,7 @@ Source probe_source() {
       TomlTable::parse(built_in_probe_settings()[0].text, "parsers/metrics/probe.toml");
   // It thins out a long log, so its silence proves no stall.
   Source source{
-      .name = std::string(kProbeSource), .buffered = true, .rule_overrides = file.table("rules")};
+      .name = std::string(kProbeSource), .step_word = "update", .buffered = true, .rule_overrides = file.table("rules")};
   const TomlTable advice = file.table("advice").value();
   for (const std::string& key : advice.keys()) source.advice[key] = advice.required_text(key);
   return source;

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "detect/attempts/spool_paths.h"
 #include "detect/attempts/timeline.h"
 
 namespace nanwatch {
@@ -33,7 +34,7 @@ bool dies_sooner(const PlacedSegment& a, const PlacedSegment& b) {
 
 // A rerun with the same seed gives the same values, at least for a while.
 bool are_reruns(const PlacedSegment& a, const PlacedSegment& b) {
-  return a.log->path == b.log->path || dies_sooner(a, b) || dies_sooner(b, a) ||
+  return a.log->path == b.log->path || in_different_launches(a.log->path, b.log->path) || dies_sooner(a, b) || dies_sooner(b, a) ||
          relate(Period(a), Period(b)).clue == Clue::kWatched;
 }
 

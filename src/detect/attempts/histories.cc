@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "detect/attempts/copies.h"
+#include "detect/attempts/spool_paths.h"
 #include "detect/attempts/timeline.h"
 
 namespace nanwatch {
@@ -57,6 +58,7 @@ bool continues(const WorkerHistory& history, const PlacedSegment& next, Clue apa
   const Position& first = next.bounds().first.position;
   const bool same_family = history.segments.back().log->family == next.log->family;
   if (next.bounds().launched && !was_rotated_by_copy(history, next)) return false;
+  if (in_different_launches(history.segments.back().log->path, next.log->path)) return false;
   // The start of the next launch may be the last thing in the file before.
   if (same_family && history.back().bounds.closed_at_line != 0) return false;
   if (is_before(first, last) || (apart_by == Clue::kWatched && !same_family)) return false;

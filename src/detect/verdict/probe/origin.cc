@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <tuple>
 
+#include "detect/attempts/spool_paths.h"
 #include "util/text.h"
 
 namespace nanwatch {
@@ -60,7 +61,7 @@ Origin origin_of(const ProbedRank& first, const ProbedLaunch& launch) {
   if (origin.rank || fault.phase == Phase::kInput) {
     origin.samples = fault.samples;
     if (!fault.batch_file.empty()) {
-      origin.batch_file = (std::filesystem::path(launch_folder(first.log->path)) / fault.batch_file)
+      origin.batch_file = (std::filesystem::path(folder_in(first.log->path)) / fault.batch_file)
                               .lexically_normal();
     }
   }

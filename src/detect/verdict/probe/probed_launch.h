@@ -1,8 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <span>
-#include <string_view>
 #include <vector>
 
 #include "detect/attempts/attempt_logs.h"
@@ -22,10 +19,5 @@ struct ProbedRank {
 using ProbedLaunch = std::vector<ProbedRank>;
 
 [[nodiscard]] bool is_probe_log(const LogView& log);
-
-// `run` keeps a launch's output and its probes' logs in one folder, named so that they sort.
-[[nodiscard]] inline std::string_view launch_folder(std::string_view path) {
-  return path.substr(0, path.rfind('/') + 1);
-}
 
 }  // namespace nanwatch

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "detect/attempts/spool_paths.h"
 #include "detect/verdict/probe/alignment.h"
 #include "detect/verdict/probe/origin.h"
 #include "detect/verdict/probe/stacks.h"
@@ -28,7 +29,7 @@ class FileIndex {
   explicit FileIndex(std::span<const LogView> logs) {
     for (const LogView& log : logs) {
       by_number_[log.number] = &log;
-      if (is_probe_log(log)) spools_.insert(spool_of(log.path));
+      if (is_probe_log(log) && !spool_of(log.path).empty()) spools_.insert(spool_of(log.path));
     }
   }
 
@@ -38,13 +39,13 @@ class FileIndex {
       const LogView* log = by_number_.at(id.log);
       const Segment& segment = log->summary->segments[id.index];
       if (segment.probe && segment.has_records()) files.ranks.push_back({log, &segment});
-      if (spools_.contains(spool_of(log->path)) && is_launch(log->path))
-        files.folder = std::max(files.folder, launch_folder(log->path));
+      if (spools_.contains(spool_of(log->path)))
+        files.folder = std::max(files.folder, folder_in(log->path));
       files.written = std::max(files.written, log->modified);
     }
     std::ranges::sort(files.ranks, {}, &ProbedRank::rank);
     // The console's launches were attached by their order, which one without the probe upsets.
-    if (!files.ranks.empty()) files.folder = launch_folder(files.ranks.front().log->path);
+    if (!files.ranks.empty() && !files.folder.empty()) files.folder = folder_in(files.ranks.front().log->path);
     return files;
   }
 
@@ -55,7 +56,7 @@ class FileIndex {
       if (!is_probe_log(*log) || !log->summary->segments.back().probe) continue;
       const ProbedRank rank{log, &log->summary->segments.back()};
       ProbedRank& kept =
-          by_folder[launch_folder(log->path)].try_emplace(rank.rank(), rank).first->second;
+          by_folder[folder_in(log->path)].try_emplace(rank.rank(), rank).first->second;
       if (rank.segment->bounds.first_time > kept.segment->bounds.first_time) kept = rank;
     }
     ProbedLaunch launch;
@@ -65,13 +66,6 @@ class FileIndex {
   }
 
  private:
-  static std::string_view spool_of(std::string_view path) {
-    return launch_folder(path.substr(0, std::max<std::size_t>(launch_folder(path).size(), 1) - 1));
-  }
-  static bool is_launch(std::string_view path) {
-    return path.substr(spool_of(path).size()).starts_with("launch");
-  }
-
   std::map<std::uint32_t, const LogView*> by_number_;
   std::set<std::string_view> spools_;
 };
@@ -133,7 +127,7 @@ void take_death(const SeenTwice& seen) {
   attempt.onset = probed.onset;
   attempt.onset_segment = probed.onset_segment;
   attempt.onset_span.reset();
-  attempt.spread = {.origin_ranks = origin.rank ? origin.ranks : std::vector<Rank>()};
+  attempt.spread = {};
   if (probed.onset->position.step != origin.update) attempt.onset->values = "weights not finite";
   attempt.onset->position = origin.position;
   const auto about_onset = std::ranges::find_if(probed.findings, [&](const Finding& finding) {
@@ -185,6 +179,7 @@ void add_origin(const SeenTwice& seen) {
         diverged && (attempt.main_loss_is_nonfinite || probed.main_loss_is_nonfinite);
     if (!diverged) take_death(seen);
   }
+  if (origin.rank) attempt.spread.origin_ranks = origin.ranks;
   if (attempt.status == Status::kDiverged && attempt.safe_until &&
       is_at_or_before(origin.position, *attempt.safe_until)) {
     attempt.safe_until = Position{origin.position.epoch, *origin.position.step - 1};
@@ -268,7 +263,7 @@ Judgement with_probe(Judgement logged, Judgement probed, std::span<const LogView
 
   Attempt& latest = answer.verdict.latest();
   const ProbedLaunch last_launch = index.latest();
-  if (!last_launch.empty() && index.of(latest).folder <= launch_folder(last_launch[0].log->path))
+  if (!last_launch.empty() && index.of(latest).folder <= folder_in(last_launch[0].log->path))
     add_stacks(last_launch, latest);
   if (latest.origin && latest.status == Status::kDiverged)
     answer.verdict.next_step = probe.advice.at(std::string(name_of(latest.origin->phase)));
