@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import numbers
+import threading
 from typing import Any, BinaryIO
 
 from .guard import FAILED, Tensor, torch
@@ -17,6 +18,7 @@ _MOST_SAVED_BYTES = 64 << 20
 _MOST_SAMPLES = 4096
 _MOST_TEXT = 1000
 _MOST_LOOKAHEAD = 4
+_MOST_REUSES = 8
 
 
 def _size(value: Any) -> int:
@@ -100,7 +102,9 @@ class Feed:
         self._waiting: collections.deque[Batch] = collections.deque(maxlen=_MOST_WAITING)
         self._used: list[Batch] = []
         self._lookahead: int | None = None
-        self._ended = False
+        self._thread = threading.get_ident()  # The one that fetches.
+        self._reuses = 0
+        self._ended = self._skipped = self._lost = False
 
     def asked(self, indices: Any) -> None:
         if indices is not FAILED and self._in_order:
@@ -108,13 +112,13 @@ class Feed:
 
     def fetched(self, content: Any) -> None:
         indices = self._asked.popleft() if self._asked else None
-        self._ended = content is FAILED
+        self._ended, self._thread = content is FAILED, threading.get_ident()
         if self._ended or not torch.is_grad_enabled():
             return
         self._waiting.append(Batch(indices, content))
         # Nothing takes the batches of an evaluation, which may be long.
         held = 0
-        for age, batch in enumerate(reversed(self._waiting)):
+        for age, batch in enumerate(reversed(list(self._waiting))):
             held += batch.size
             if age >= _ALWAYS_HELD and held > _MOST_HELD_BYTES:
                 batch.content, batch.whole = {}, False
@@ -122,21 +126,34 @@ class Feed:
     def take(self, passes: int) -> list[list[Batch]]:
         """The batches of each backward pass of an update that has just ended.
 
-        Trainers fetch ahead, so the latest batch need not be the one in use. What is left over
-        after the first update shows how far. Where batches and passes do not pair up, each pass
-        gets all of them.
+        Where batches and passes do not pair up, each pass gets all of them. Where the trainer's way
+        of fetching is not understood, each gets none.
         """
-        waiting = self._waiting
-        if self._lookahead is None:
-            spare = len(waiting) - passes
-            self._lookahead = spare if 0 <= spare <= _MOST_LOOKAHEAD else 0
-            for _ in range(spare - self._lookahead):  # Skipped, to resume in mid-epoch.
-                waiting.popleft()
-        count = len(waiting) - self._lookahead
-        if self._ended:
-            count = max(count, min(len(waiting), passes))
+        count = self._count_used(passes)
         if count > 0:
-            self._used = [waiting.popleft() for _ in range(count)]
+            self._used, self._reuses = [self._waiting.popleft() for _ in range(count)], 0
+        else:
+            self._reuses += 1  # As when two models learn from one batch in turn.
+            self._lost = self._lost or self._skipped or self._reuses > _MOST_REUSES
+        if self._lost:
+            return [[]] * passes
         if len(self._used) == passes:
             return [[batch] for batch in self._used]
         return [self._used] * passes
+
+    # Trainers fetch ahead, so the latest batch need not be the one in use. What is left over after
+    # the first update shows how far.
+    def _count_used(self, passes: int) -> int:
+        waiting = len(self._waiting)
+        if self._thread != threading.get_ident():  # It fetches as far ahead as it can.
+            self._lost = self._lost or waiting == _MOST_WAITING
+            return min(waiting, passes)
+        if self._lookahead is None:
+            spare = max(waiting - passes, 0)
+            self._lost = self._ended and spare > 1  # All was fetched before any was used.
+            self._skipped = spare > _MOST_LOOKAHEAD  # To resume in mid-epoch.
+            self._lookahead = 0 if self._skipped else spare
+            for _ in range(spare - self._lookahead):
+                self._waiting.popleft()
+                waiting -= 1
+        return max(waiting - self._lookahead, min(waiting, passes) if self._ended else 0)

@@ -175,7 +175,8 @@ class Judge:
         usual = [batch.flaws() for batch in self._good.batches] if self._good else []
         for batch in own.batches:
             for (name, kind), count in batch.flaws().items():
-                if not any((name, kind) in flaws for flaws in usual):
+                # With no good batch to compare, an Inf is more likely a mask.
+                if not any((name, kind) in flaws for flaws in usual) and (usual or kind == "NaN"):
                     place = f"item {name} of the batch" if name else "the batch"
                     return {"fault": "input", "detail": f"{count} {kind} in {place}"}
         return {}
@@ -197,5 +198,7 @@ class Judge:
 
     def _suspect(self, own: Pass, *kinds: str) -> Suspect | None:
         found = [each for each in suspects(own.values) if each.kind in kinds]
+        if self._good is None:
+            found.sort(key=lambda each: each.detail.endswith("Inf"))
         usual = set(suspects(self._good.values)) if found and self._good else set()
         return next((each for each in found if each not in usual), None)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import importlib
 import logging
 import os
 import sys
+import threading
 import weakref
 from typing import Any, Callable
 
@@ -44,7 +46,8 @@ class Probe:
         watch(logging.Handler, "format", lambda _: self._training, self._after_format)
         for stream in (sys.__stdout__, sys.__stderr__):
             with contextlib.suppress(AttributeError):  # It is closed.
-                watch(stream, "write", self._before_write)
+                # A destructor may still print when Python has begun to take the probe apart.
+                atexit.register(watch(stream, "write", self._before_write))
         self._watch_modules(self._level == "modules")
         os.register_at_fork(after_in_child=self._forget)
         guard.when_off.append(self._note_off)
@@ -52,7 +55,7 @@ class Probe:
     def _forget(self) -> None:
         self._training: Training | None = None
         self._death: Death | None = None
-        self._fetching = False
+        self._fetching: int | None = None  # The thread. A data set's transforms can be modules.
 
     def _started(self) -> Training | None:
         if self._training is None and torch.utils.data.get_worker_info() is None:
@@ -88,7 +91,7 @@ class Probe:
         guard.hide_from_compiler()
 
     def _enter(self, arguments: Arguments) -> Any:
-        training = None if self._fetching else self._started()
+        training = None if self._fetching == threading.get_ident() else self._started()
         return training.modules.enter(arguments) if training and training.watches_modules else None
 
     def _leave(self, calls: Any, result: Any) -> None:
@@ -107,11 +110,11 @@ class Probe:
     def _before_fetch(self, arguments: Arguments) -> Feed | None:
         if self._started() is None:
             return None
-        self._fetching = True
+        self._fetching = threading.get_ident()
         return self._feed_of(arguments)
 
     def _after_fetch(self, feed: Feed, batch: Any) -> None:
-        self._fetching = False
+        self._fetching = None
         feed.fetched(batch)
         if self._training is not None:
             self._training.reporter.stacks.moved()

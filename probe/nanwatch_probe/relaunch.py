@@ -24,10 +24,10 @@ class Death(NamedTuple):
 
 
 def death_before(folder: str, rank: int) -> Death | None:
-    """What this rank's log says in the last launch before the one that writes to `folder`."""
-    launches = os.path.join(glob.escape(os.path.dirname(folder)), "*")
-    logs = [path for path in glob.glob(os.path.join(launches, f"rank{rank}-*.jsonl"))
-            if os.path.dirname(path) != folder]
+    """What this rank's log says in the launch before the one that writes to `folder`."""
+    launches = glob.glob(os.path.join(glob.escape(os.path.dirname(folder)), "*"))
+    before = max((each for each in launches if each < folder), default=None)
+    logs = before and glob.glob(os.path.join(glob.escape(before), f"rank{rank}-*.jsonl"))
     if not logs:
         return None
     update = resumed_at = None

@@ -35,7 +35,10 @@ std::string onset_detail(const Onset& onset) {
 
 std::string spread_text(const Attempt& attempt, std::string_view step_word) {
   if (const auto& exact = attempt.origin) {
-    return fmt::format("it began at {}{}", exact->position.step ? position_text(exact->position, step_word) : fmt::format("update {} of the launch", exact->update), exact->rank ? " on " + ranks_text(exact->ranks) : "");
+    return fmt::format("it began at {}{}",
+                       exact->position.step ? position_text(exact->position, step_word)
+                                            : fmt::format("update {} of the launch", exact->update),
+                       exact->rank ? " on " + ranks_text(exact->ranks) : "");
   }
   const Spread& spread = attempt.spread;
   const std::string origin = origin_text(spread);

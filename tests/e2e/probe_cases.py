@@ -6,8 +6,10 @@ import json
 import math
 import multiprocessing
 import pathlib
+import queue
 import signal
 import tempfile
+import threading
 import unittest
 from unittest import mock
 
@@ -64,7 +66,8 @@ class ProbeCases(unittest.TestCase):
         process.join()
         self.said = (self.dir / "stderr").read_text()
         self.assertEqual(process.exitcode, 0, self.said)
-        return [json.loads(line) for log in self.dir.glob("logs/*") for line in log.open()]
+        return [json.loads(line) for log in self.dir.glob("logs/*")
+                for line in log.read_text().splitlines()]
 
     def fault(self, job, level="steps"):
         found = [line for line in self.probe(job, level) if "fault" in line]
@@ -91,6 +94,38 @@ class ProbeCases(unittest.TestCase):
             fault = self.fault(job)
             self.assertEqual((fault["fault"], fault["update"], fault["samples"]),
                              ("input", update, list(range(first, first + 4))))
+
+    def test_batches_that_a_thread_or_a_list_holds_are_never_mistaken(self):
+        def in_a_thread():
+            ready = queue.Queue()
+            thread = threading.Thread(target=lambda: [ready.put(each) for each in loader()])
+            thread.start()
+            thread.join()
+            train(ready.get() for _ in range(16))
+
+        def in_chunks():
+            batches = iter(loader())
+            train([next(batches) for _ in range(12)])
+
+        self.assertEqual(self.fault(in_a_thread)["samples"], [20, 21, 22, 23])
+        self.assertEqual(self.fault(in_chunks)["samples"], [])
+        self.assertEqual(self.fault(lambda: train(list(loader())))["samples"], [])
+
+    def test_the_saved_batch_holds_no_more_than_the_batch(self):
+        data = torch.ones(4096, 8)
+        data[5, 0] = math.nan
+
+        def job():
+            rows = DataLoader([{"x": data[at:at + 2, :3], "name": f"clip{at}"}
+                               for at in range(0, 16, 2)], batch_size=None)
+            train([row["x"]] for row in rows)
+
+        self.assertEqual(self.fault(job)["detail"], "1 NaN in item x of the batch")
+        [path] = self.dir.glob("batches/*")
+        saved = torch.load(path, weights_only=True)
+        self.assertEqual((saved["samples"], saved["batch"]["name"]), ([2], "clip4"))
+        torch.testing.assert_close(saved["batch"]["x"], data[4:6, :3], equal_nan=True)
+        self.assertLess(path.stat().st_size, 4096)
 
     def test_without_a_data_loader_only_the_level_modules_can_blame_the_input(self):
         batches = list(loader())

@@ -38,8 +38,10 @@ Source probe_source() {
   const TomlTable file =
       TomlTable::parse(built_in_probe_settings()[0].text, "parsers/metrics/probe.toml");
   // It thins out a long log, so its silence proves no stall.
-  Source source{
-      .name = std::string(kProbeSource), .step_word = "update", .buffered = true, .rule_overrides = file.table("rules")};
+  Source source{.name = std::string(kProbeSource),
+                .step_word = "update",
+                .buffered = true,
+                .rule_overrides = file.table("rules")};
   const TomlTable advice = file.table("advice").value();
   for (const std::string& key : advice.keys()) source.advice[key] = advice.required_text(key);
   return source;

@@ -34,7 +34,8 @@ bool dies_sooner(const PlacedSegment& a, const PlacedSegment& b) {
 
 // A rerun with the same seed gives the same values, at least for a while.
 bool are_reruns(const PlacedSegment& a, const PlacedSegment& b) {
-  return a.log->path == b.log->path || in_different_launches(a.log->path, b.log->path) || dies_sooner(a, b) || dies_sooner(b, a) ||
+  return a.log->path == b.log->path || in_different_launches(a.log->path, b.log->path) ||
+         dies_sooner(a, b) || dies_sooner(b, a) ||
          relate(Period(a), Period(b)).clue == Clue::kWatched;
 }
 

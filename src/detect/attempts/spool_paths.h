@@ -17,7 +17,8 @@ namespace nanwatch {
   if (at == std::string_view::npos) return {};
   const std::string_view spool = folder.substr(0, folder.find('/', at) + 1);
   const std::string_view number = folder.substr(spool.size() + std::string_view("launch").size());
-  const bool is_number = number.size() > 1 && number.find_first_not_of("0123456789") == number.size() - 1;
+  const bool is_number =
+      number.size() > 1 && number.find_first_not_of("0123456789") == number.size() - 1;
   return is_number ? spool : std::string_view();
 }
 

@@ -61,8 +61,8 @@ Origin origin_of(const ProbedRank& first, const ProbedLaunch& launch) {
   if (origin.rank || fault.phase == Phase::kInput) {
     origin.samples = fault.samples;
     if (!fault.batch_file.empty()) {
-      origin.batch_file = (std::filesystem::path(folder_in(first.log->path)) / fault.batch_file)
-                              .lexically_normal();
+      origin.batch_file =
+          (std::filesystem::path(folder_in(first.log->path)) / fault.batch_file).lexically_normal();
     }
   }
   return origin;

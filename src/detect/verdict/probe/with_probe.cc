@@ -45,7 +45,8 @@ class FileIndex {
     }
     std::ranges::sort(files.ranks, {}, &ProbedRank::rank);
     // The console's launches were attached by their order, which one without the probe upsets.
-    if (!files.ranks.empty() && !files.folder.empty()) files.folder = folder_in(files.ranks.front().log->path);
+    if (!files.ranks.empty() && !files.folder.empty())
+      files.folder = folder_in(files.ranks.front().log->path);
     return files;
   }
 
