@@ -7,11 +7,11 @@ import functools
 import math
 from typing import Any
 
-from . import batches
+from . import batches, guard
 from .batches import Batch
 from .echoes import Echoes
 from .log import Line, Log
-from .modules import Suspect, suspects
+from .modules import Side, Suspect, suspects
 from .readings import Readings
 
 # Labels of readings. A gradient is this rank's own; the step's are those that the optimizer used.
@@ -191,7 +191,7 @@ class Judge:
             return {"fault": phase, "module": suspect.module, "detail": suspect.detail}
         if not forward:
             return {"fault": phase, "detail": "the loss was finite"}
-        if any(not isinstance(label, int) for label, _ in own.values):
+        if not guard.compiles and any(isinstance(label, Side) for label, _ in own.values):
             return {"fault": phase, "detail": "outside the modules, as in the loss function"}
         return {"fault": phase, "detail": "the batch was finite" if saw_batch
                 else "or in its input, which the probe did not see"}

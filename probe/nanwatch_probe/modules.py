@@ -96,7 +96,8 @@ class ModuleWatch:
 
     def enter(self, arguments: Arguments) -> tuple[Call | None, Call | None] | None:
         (module, *args), kwargs = arguments
-        if getattr(self._thread, "ignoring", False):
+        is_compiled = guard.compiles and isinstance(module, torch.fx.GraphModule)
+        if is_compiled or getattr(self._thread, "ignoring", False):
             return None
         outer: Call | None = getattr(self._thread, "call", None)
         if outer is None and (not (module.training or torch.is_grad_enabled())

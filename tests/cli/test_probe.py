@@ -108,6 +108,8 @@ class ProbeLogTest(harness.ProgramTest):
                 ((None, 268), {"accumulate": 4, "printer": lambda update, loss: (
                     None if update % 5 else f"step {4 * update} | loss {loss}")}),
                 ((2, 3), {"printer": by_epoch, "epoch_length": 63}),
+                ((None, 268), {"accumulate": 4, "updates": 68, "printer": lambda update, loss: (
+                    None if update % 5 else f"step {4 * update} | loss {loss}")}),
                 ((None, 117), {"printer": every_20(start=50), "updates": 68}),
                 ((None, None), {"printer": every_20(start=50), "heard": False})]:
             with self.subTest(want):

@@ -62,11 +62,16 @@ std::vector<Anchor> anchors_in(std::span<const ProbeEcho> echoes, const Attempt&
 // What the steps count, judging by how far apart records were printed.
 std::optional<Counter> counter_by_interval(const Anchor& anchor, std::span<const ProbeEcho> echoes,
                                            std::optional<std::int64_t> interval) {
-  for (const Counter counter : kCounters) {
-    const auto is_neighbour = [&](const ProbeEcho& echo) {
-      return std::abs(echo.moment.*counter - anchor.moment.*counter) == interval;
-    };
-    if (std::ranges::any_of(echoes, is_neighbour)) return counter;
+  // Only the next line on either side: one further away can fit the wrong counter.
+  const auto batch_of = [](const ProbeEcho& echo) { return echo.moment.batch; };
+  const auto own = std::ranges::equal_range(echoes, anchor.moment.batch, {}, batch_of);
+  std::vector<ProbeMoment> neighbours;
+  if (own.begin() != echoes.begin()) neighbours.push_back(std::prev(own.begin())->moment);
+  if (own.end() != echoes.end()) neighbours.push_back(own.end()->moment);
+  for (const ProbeMoment& neighbour : neighbours) {
+    for (const Counter counter : kCounters) {
+      if (std::abs(neighbour.*counter - anchor.moment.*counter) == interval) return counter;
+    }
   }
   const bool no_choice = !interval && anchor.moment.update == anchor.moment.batch;
   return no_choice ? std::optional(kCounters.front()) : std::nullopt;
