@@ -193,7 +193,8 @@ class ProbeLogTest(harness.ProgramTest):
                 answer = self.why()
                 self.assertEqual(answer["stacks"][0],
                                  {"ranks": ranks, "waiting": False, "frames": IN_LOADER["stack"]})
-                self.assertEqual(answer["suspect_ranks"], ranks)
+                self.assertEqual((answer["failure"]["ranks"], answer["failure"]["traceback"]),
+                                 (ranks, IN_LOADER["stack"]))
         self.assertIn("rank 2 at data.py:31 in __getitem__, from train.py:9 in main", self.text())
 
     def test_a_long_save_leaves_no_stack_in_the_answer(self):

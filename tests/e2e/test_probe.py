@@ -63,7 +63,7 @@ class ProbeTest(harness.ProgramTest):
         self.assertEqual([(group["ranks"], group["waiting"]) for group in answer["stacks"]],
                          [([1], False), ([0], True)])
         self.assertRegex(answer["stacks"][0]["frames"][-1], r"probe_trainer.py:\d+ in __getitem__")
-        self.assertEqual(answer["suspect_ranks"], [1])
+        self.assertEqual((answer["failure"]["kind"], answer["failure"]["ranks"]), ("hang", [1]))
 
     def test_the_cases_that_run_inside_pytorchs_python(self):
         done = subprocess.run([PYTHON, "-B", HERE / "probe_cases.py"], capture_output=True,

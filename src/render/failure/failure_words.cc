@@ -55,8 +55,9 @@ void add_failure_facts(const Verdict& verdict, std::vector<Fact>& facts) {
   facts.push_back({is_cancellation(failure.kind) ? "ended by" : "first error",
                    shortened(failure.error, kMostErrorBytesShown), place_in_log(failure)});
   std::string label = "raised in";
-  for (const std::string& frame : failure.traceback)
-    facts.push_back({std::exchange(label, ""), frame});
+  for (const std::string& frame : failure.traceback) {
+    if (attempt.stacks.empty()) facts.push_back({std::exchange(label, ""), frame});
+  }
   if (!failure.cascade.summary.empty()) facts.push_back({"then", failure.cascade.summary});
   if (failure.exit_status) facts.push_back({"exit status", std::to_string(*failure.exit_status)});
   if (!failure.confirmed && failure.traceback.empty())

@@ -7,6 +7,8 @@
 namespace nanwatch {
 namespace {
 
+constexpr std::ptrdiff_t kFramesInFailure = 5;
+
 // "train.py:71 in step" without the 71, which differs between ranks in one loop.
 std::string function_of(const std::string& frame) {
   const std::size_t name = std::min(frame.rfind(" in "), frame.size());
@@ -62,7 +64,10 @@ void add_stacks(const ProbedLaunch& launch, Attempt& attempt) {
   }
   failure->ranks = odd.ranks;
   failure->hosts.assign(hosts.begin(), hosts.end());
-  failure->traceback = odd.frames;
+  failure->traceback.assign(odd.frames.end() - std::min(std::ssize(odd.frames), kFramesInFailure),
+                            odd.frames.end());
+  std::erase_if(failure->cascade.ranks,
+                [&](Rank rank) { return std::ranges::binary_search(odd.ranks, rank); });
 }
 
 }  // namespace nanwatch

@@ -249,6 +249,7 @@ Judgement with_probe(Judgement logged, Judgement probed, std::span<const LogView
     attempt.probed = true;
     attempt.world_size = std::max(attempt.world_size, seen.probed->world_size);
     add_origin(seen);
+    if (&attempt != &answer.verdict.latest()) add_stacks(seen.ranks, attempt);
     add_probe_findings(seen.ranks, attempt);
     std::ranges::stable_sort(attempt.findings, std::greater(), &Finding::severity);
     // An incident stays the same one whichever log first showed it.
