@@ -10,7 +10,7 @@ from typing import Any, Callable, Iterator
 
 from .guard import Tensor, torch
 
-_SPREAD = 8
+_SPREAD = 3
 
 
 def new_nodes(roots: list[Any], is_new: Callable[[Any], bool]) -> Iterator[Any]:

@@ -12,7 +12,7 @@ from typing import Any, Callable, NamedTuple
 from . import guard
 from .gradients import new_nodes
 from .guard import FAILED, Arguments, Tensor, torch
-from .readings import Readings, is_capturing, leaves, readable, total
+from .readings import Readings, is_capturing, leaves, readable
 
 _WRAPPERS = {"_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module"}
 _KINDS = ["finite", "Inf", "NaN"]
@@ -129,7 +129,7 @@ class ModuleWatch:
         for gradient in made:
             tensor = readable(gradient)
             if tensor is not None:
-                self._readings().add(label, total(tensor))
+                self._readings().add_total(label, tensor)
 
     def _look_at(self, value: Any, side: Side, maker: str) -> None:
         tensors = [leaf for _, leaf in leaves(value) if isinstance(leaf, torch.Tensor)]

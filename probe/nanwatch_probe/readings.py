@@ -23,7 +23,7 @@ def readable(tensor: Any) -> Tensor | None:
             and not tensor.is_nested and tensor.numel() > 0
             and not torch._C._functorch.is_functorch_wrapped_tensor(tensor)
             and tensor.data_ptr() != 0):  # FSDP frees the memory of tensors that keep their shape.
-        return tensor.detach()
+        return tensor.detach() if tensor.requires_grad else tensor
     return None
 
 
@@ -46,24 +46,19 @@ def leaves(value: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str, An
             yield from leaves(item, f"{name}.{key}" if name else str(key), depth + 1)
 
 
-def total(tensor: Tensor) -> Tensor:
+def _total(tensor: Tensor) -> Tensor:
     """One number that is finite if all of `tensor` is."""
     return tensor.sum(dtype=torch.float32) if tensor.dtype is torch.float16 else tensor.sum()
-
-
-def totals(tensors: list[Tensor]) -> list[Tensor]:
-    """The same for many tensors, in few kernels on a GPU."""
-    groups: dict[Any, list[Tensor]] = {}
-    for tensor in tensors:
-        groups.setdefault((tensor.device, tensor.dtype), []).append(tensor)
-    return [torch.stack([total(each) for each in group] if device.type == "cpu"
-                        else torch._foreach_norm(group)).abs().max()
-            for (device, _), group in groups.items()]
 
 
 def is_capturing() -> bool:
     """Whether a CUDA graph is being recorded, which must get none of the probe's kernels."""
     return bool(torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
+
+
+def is_at_hand(tensor: Tensor) -> bool:
+    """Whether its values can be read without waiting."""
+    return bool(tensor.is_cpu)
 
 
 def copy_to_host(values: Tensor) -> Tensor:
@@ -72,44 +67,52 @@ def copy_to_host(values: Tensor) -> Tensor:
     The target's own values show when it is complete. Asking a CUDA event instead would, from the
     probe's thread, spoil any graph that the job is recording.
     """
-    if values.is_cpu:
-        return values
     target = torch.empty(len(values), dtype=values.dtype, device="cpu", pin_memory=True)
     return target.fill_(_NOT_YET).copy_(values, non_blocking=True)
 
 
 class Readings:
-    """Scalars, each under a label. Add them, send them, and ask until they have arrived."""
+    """Numbers, each under a label. Add them, send them, and ask until they have arrived."""
 
     def __init__(self) -> None:
-        self._unsent: list[tuple[Any, Tensor]] = []
-        self._labels: list[Any] = []
-        self._parts: list[tuple[list[int], Tensor]] = []
+        self._values: list[tuple[Any, Any]] = []  # Those that are not at hand are still tensors.
+        self._unsent = False
+        self._copies: list[tuple[list[int], Tensor]] = []
 
     def __len__(self) -> int:
-        return len(self._unsent)
+        return len(self._values)
 
     def add(self, label: Any, scalar: Tensor) -> None:
-        self._unsent.append((label, scalar))
+        if is_at_hand(scalar):
+            self._values.append((label, scalar.item()))
+        else:
+            self._values.append((label, scalar))
+            self._unsent = True
+
+    def add_total(self, label: Any, tensor: Tensor) -> None:
+        self.add(label, tensor if is_at_hand(tensor) and tensor.dim() == 0 else _total(tensor))
 
     def send(self) -> None:
-        unsent, self._unsent = self._unsent, []
-        groups: dict[Any, tuple[list[int], list[Tensor]]] = {}
-        for label, scalar in unsent:
-            places, scalars = groups.setdefault((scalar.device, scalar.dtype), ([], []))
-            places.append(len(self._labels))
-            scalars.append(scalar)
-            self._labels.append(label)
-        for places, scalars in groups.values():
-            self._parts.append((places, copy_to_host(torch.stack(scalars).double())))
+        if not self._unsent:
+            return
+        groups: dict[Any, list[int]] = {}
+        for place, (_, value) in enumerate(self._values):
+            if isinstance(value, torch.Tensor):
+                groups.setdefault((value.device, value.dtype), []).append(place)
+        for places in groups.values():
+            scalars = [self._values[place][1] for place in places]
+            self._copies.append((places, copy_to_host(torch.stack(scalars).double())))
+            for place in places:
+                self._values[place] = self._values[place][0], _NOT_YET
 
     def arrived(self) -> list[tuple[Any, float]] | None:
         """All that was sent, in the order in which it was added."""
-        values = [0.0] * len(self._labels)
-        for places, target in self._parts:
-            part = target.tolist()
-            if _NOT_YET in part:
+        while self._copies:
+            places, target = self._copies[-1]
+            values = target.tolist()
+            if _NOT_YET in values:
                 return None
-            for place, value in zip(places, part):
-                values[place] = value
-        return list(zip(self._labels, values))
+            for place, value in zip(places, values):
+                self._values[place] = self._values[place][0], value
+            self._copies.pop()
+        return self._values

@@ -14,8 +14,9 @@ from .gradients import telling_parameters
 from .guard import Arguments, Tensor, torch
 from .log import Log
 from .modules import ModuleWatch
-from .readings import Readings, is_capturing, readable, total, totals
+from .readings import Readings, is_at_hand, is_capturing, readable
 from .reporter import Reporter
+from .weights import Weights, gradient_norms
 
 _MOST_PASSES = 1024  # In an update. With more, the optimizer is not one that the probe can see.
 _MOST_READINGS = 200_000  # Before a backward pass.
@@ -23,14 +24,6 @@ _MOST_SEARCHES = 8
 
 # How many operations autograd has recorded in this thread. PyTorch 2.0 does not say.
 _recorded: Callable[[], int] = getattr(torch._C._autograd, "_get_sequence_nr", lambda: 0)
-
-
-def _readable(tensors: list[Any]) -> list[Tensor]:
-    return [tensor for tensor in map(readable, tensors) if tensor is not None]
-
-
-def _parameters(optimizer: Any) -> list[Tensor]:
-    return [each for group in optimizer.param_groups for each in group["params"]]
 
 
 def _steps_counted(optimizer: Any) -> int | None:
@@ -60,7 +53,7 @@ class Training:
         self._saw_gradient = False
         self._scaled: tuple[Any, Tensor] | None = None
         self._skipped = 0
-        self._optimizers: set[int] = set()
+        self._weights: weakref.WeakKeyDictionary[Any, Weights] = weakref.WeakKeyDictionary()
         self._old_weights: list[Tensor] = []
         self._recorded_by_then, self._recorded_in_a_pass = _recorded(), 0
 
@@ -88,7 +81,7 @@ class Training:
             is_scaled = self._scaled is not None and self._scaled[0]() is root
             loss = readable(self._scaled[1] if self._scaled and is_scaled else root)
             if loss is not None:
-                self._readings.add(faults.LOSS if loss.numel() == 1 else faults.OUTPUT, total(loss))
+                self._readings.add_total(faults.LOSS if loss.numel() == 1 else faults.OUTPUT, loss)
         if not self._saw_gradient and self._searches < _MOST_SEARCHES:
             self._hook_parameters(roots)
         if self.watches_modules:
@@ -115,9 +108,8 @@ class Training:
             self._end_update(None, Readings(), skipped=False)
 
     def before_step(self, optimizer: Any) -> None:
-        if id(optimizer) not in self._optimizers and not self._in_backward and not is_capturing():
-            self._optimizers.add(id(optimizer))
-            self._old_weights = totals(_readable(_parameters(optimizer)))
+        if optimizer not in self._weights and not self._in_backward and not is_capturing():
+            self._old_weights = self._weights.setdefault(optimizer, Weights()).norms(optimizer)
 
     def after_step(self, optimizer: Any) -> None:
         self.steps += 1
@@ -127,17 +119,16 @@ class Training:
         readings = Readings()
         while self._old_weights:
             readings.add(faults.OLD_WEIGHTS, self._old_weights.pop())
-        trained = [each for each in _parameters(optimizer) if each.grad is not None]
-        weights = totals(_readable(trained))
+        weights = self._weights.setdefault(optimizer, Weights()).norms(optimizer)
         for value in weights:
             readings.add(faults.WEIGHTS, value)
         # They matter only if the weights are bad, which on a GPU is known too late.
-        if not all(value.is_cpu and math.isfinite(value) for value in weights):
-            for value in totals(_readable([each.grad for each in trained])):
+        if not all(is_at_hand(value) and math.isfinite(value) for value in weights):
+            for value in gradient_norms(optimizer):
                 readings.add(faults.STEP_GRADIENTS, value)
         overflow = readable(getattr(optimizer, "found_inf", None))  # A fused step skips itself.
         if overflow is not None:
-            readings.add(faults.OVERFLOW, total(overflow))
+            readings.add_total(faults.OVERFLOW, overflow)
         self._end_update(optimizer, readings, skipped=False)
 
     def after_scaler_step(self, optimizer: Any, steps_before: int) -> None:
@@ -186,4 +177,4 @@ class Training:
         self._saw_gradient = True
         tensor = readable(gradient) if self._in_backward else None
         if tensor is not None:
-            self._readings.add(faults.GRADIENT, total(tensor))
+            self._readings.add_total(faults.GRADIENT, tensor)

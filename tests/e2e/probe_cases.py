@@ -15,7 +15,7 @@ from unittest import mock
 
 import torch
 import torch._dynamo  # Optimizers import it, which is slow, so once will do.
-from nanwatch_probe import faults, install, readings
+from nanwatch_probe import faults, install, readings, training
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
@@ -147,8 +147,10 @@ class ProbeCases(unittest.TestCase):
                 target.copy_(values)
 
         def late():
-            with mock.patch.object(readings, "copy_to_host", start_copy):
-                train(loader(), each=lambda _: deliver(keep=7))
+            readings.copy_to_host = start_copy
+            readings.is_at_hand = training.is_at_hand = lambda _: False
+            train(loader(), each=lambda _: deliver(keep=7))
+            assert len(copies) == 7
             deliver(keep=0)
 
         def lines(job):
