@@ -47,6 +47,14 @@ class ProbeTest(harness.ProgramTest):
         self.check_origin(answer["origin"], update=7, phase="forward", module="blocks.1.root")
         self.assertTrue(answer["earlier_attempts"][0]["origin"]["came_back"])
 
+    def test_a_trainer_that_prints_nothing_is_stopped(self):
+        done = self.nanwatch("run", "--listen", "127.0.0.1:0", "--no-scan", "--on-diverge", "stop",
+                             "--probe", "steps", "--", PYTHON, TRAINER, "--fault", "input",
+                             "--style", "silent", "--steps", 100000, "--pace", 0.01, env=ENV)
+        self.assertNotEqual(done.returncode, 0)
+        self.assertIn("stopping process", done.stderr)
+        self.assertRegex(done.stderr, r"origin +update 27, rank 0 on \S+, the input")
+
     def test_checkpoints_are_the_same_bytes_and_overflows_are_no_fault(self):
         flags = "--scaler plain --recompute plain --steps 30"
         subprocess.run([PYTHON, TRAINER, *flags.split()], cwd=self.dir, env=ENV, check=True,
