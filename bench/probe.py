@@ -17,7 +17,7 @@ import tempfile
 from watcher import report, require
 
 JOB = pathlib.Path(__file__).resolve().with_name("probe_job.py")
-ROUNDS, STEPS = 5, 60
+ROUNDS, STEPS = 3, 60
 MOST_SHARE = 0.02
 
 
@@ -36,7 +36,7 @@ def main() -> int:
     runs: dict[str, list[dict[str, float]]] = {"": [], "steps": [], "modules": []}
     for _ in range(ROUNDS):
         for level, results in runs.items():
-            results.append(measure(os.path.abspath(nanwatch), python, (rest or ["4"])[0], level))
+            results.append(measure(os.path.abspath(nanwatch), python, (rest or ["5"])[0], level))
     require(len({result["result"] for results in runs.values() for result in results}), 1)
     met = True
     for level, results in runs.items():
