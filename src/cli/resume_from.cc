@@ -37,7 +37,7 @@ int run_resume_from(const ResumeArguments& arguments) {
   if (session.served()) return 0;
   const Verdict verdict = verdict_of(logs_only(arguments.read));
   const ResumeAdvice advice =
-      session.advice_for(history_of(verdict, arguments.read.paths), Inquiry::kResumeOnly);
+      session.advice_for(history_of(verdict, arguments.read.paths), ScanGoal::kResumeOnly);
   log_resume_reasons(verdict, advice);
   if (!advice.resume_from) return 1;
   if (!write_all(STDOUT_FILENO, *advice.resume_from + '\n')) {

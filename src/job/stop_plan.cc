@@ -50,7 +50,7 @@ Requeued Requeued::of(const RunStatus& run, int restarts) {
   // By name and place, since it may be offered under its own path once and a kept one next.
   requeued.checkpoint =
       std::filesystem::path(advice.kept_from.value_or(*advice.resume_from)).filename();
-  for (const ResumeAdvice::Scanned& scanned : advice.checkpoints) {
+  for (const ResumeAdvice::ScannedCheckpoint& scanned : advice.checkpoints) {
     if (scanned.path != advice.resume_from && scanned.path != advice.kept_from) continue;
     requeued.checkpoint +=
         fmt::format(" {} {}", scanned.epoch.value_or(-1), scanned.step.value_or(-1));

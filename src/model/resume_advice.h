@@ -22,7 +22,7 @@ struct ResumeAdvice {
     std::int64_t values = 0;
   };
 
-  struct Scanned {
+  struct ScannedCheckpoint {
     std::string path;
     std::string status;                 // As in `scan --json`.
     std::string objection;              // Why not to resume from it, by its content or the log.
@@ -40,10 +40,10 @@ struct ResumeAdvice {
 
   State state = State::kNotScanned;
   std::optional<std::string> resume_from;
-  int found = 0;                     // Checkpoints that exist.
-  int scanned = 0;                   // Those that had to be looked at.
-  int unusable = 0;                  // Those of them that cannot be resumed from.
-  std::vector<Scanned> checkpoints;  // The scanned ones, oldest first.
+  int found = 0;                               // Checkpoints that exist.
+  int scanned = 0;                             // Those that had to be looked at.
+  int unusable = 0;                            // Those of them that cannot be resumed from.
+  std::vector<ScannedCheckpoint> checkpoints;  // Oldest first.
   std::optional<WindowCheckpoint> last_sound;
   std::optional<WindowCheckpoint> first_damaged;
   std::optional<std::string> kept_from;  // The original, when `resume_from` is a copy.

@@ -15,7 +15,7 @@ namespace {
 // A save line may give a relative path, or leave out the extension.
 std::string save_kind(const SaveLine& save, const ResumeAdvice& scan) {
   const std::filesystem::path name = std::filesystem::path(save.path).filename();
-  const auto same = [&](const ResumeAdvice::Scanned& checkpoint) {
+  const auto same = [&](const ResumeAdvice::ScannedCheckpoint& checkpoint) {
     const std::filesystem::path path = checkpoint.path;
     return path.filename() == name || path.stem() == name;
   };

@@ -13,7 +13,7 @@ void log_resume_reasons(const Verdict& verdict, const ResumeAdvice& advice) {
                 position_text(*verdict.latest().safe_until, verdict.step_word));
     }
   }
-  for (const ResumeAdvice::Scanned& checkpoint : advice.checkpoints) {
+  for (const ResumeAdvice::ScannedCheckpoint& checkpoint : advice.checkpoints) {
     if (checkpoint.objection.empty()) continue;
     log::info("passed over {}: {}", checkpoint.path, checkpoint.objection);
   }

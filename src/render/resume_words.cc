@@ -88,7 +88,7 @@ void add_resume_facts(const Verdict& verdict, std::vector<Fact>& facts) {
     facts.push_back({"by the log", path + " was the last one saved in time; scan it before use"});
   }
   int listed = 0;
-  for (const ResumeAdvice::Scanned& checkpoint : advice.checkpoints) {
+  for (const ResumeAdvice::ScannedCheckpoint& checkpoint : advice.checkpoints) {
     if (checkpoint.objection.empty() || listed++ >= kMostPassedOver) continue;
     facts.push_back(
         {"not from", fmt::format("{}    {}", file_name(checkpoint.path), checkpoint.objection)});

@@ -26,7 +26,7 @@ std::optional<ResumeAdvice::WindowCheckpoint> window_checkpoint_from(const Json&
 
 void add_resume_json(const ResumeAdvice& advice, Json& verdict) {
   Json checkpoints = Json::array();
-  for (const ResumeAdvice::Scanned& checkpoint : advice.checkpoints) {
+  for (const ResumeAdvice::ScannedCheckpoint& checkpoint : advice.checkpoints) {
     const bool usable = checkpoint.objection.empty();
     Json worst = Json::array();
     for (const auto& [name, nan, inf, values] : checkpoint.worst_tensors) {

@@ -48,7 +48,7 @@ void narrow(ScanCache& scans, const std::vector<SaveTiming>& timings, ResumeAdvi
 }
 
 // The parts share the places, so that a ruined model does not hide a ruined optimizer.
-void list_worst(const ScanResult& result, ResumeAdvice::Scanned& scanned) {
+void list_worst(const ScanResult& result, ResumeAdvice::ScannedCheckpoint& scanned) {
   constexpr std::size_t kListed = 5;
   std::vector<PartDamage> parts = damage_by_part(result);
   std::erase_if(parts, [](const PartDamage& part) { return part.damaged.empty(); });
@@ -88,7 +88,7 @@ void list_scanned(const ScanCache& scans, const std::vector<SaveTiming>& timings
 
 }  // namespace
 
-ResumeAdvice advise(ScanCache& scans, const RunHistory& history, Inquiry inquiry) {
+ResumeAdvice advise(ScanCache& scans, const RunHistory& history, ScanGoal goal) {
   const std::vector<SaveTiming> timings = place_checkpoints(scans.checkpoints(), history);
   ResumeAdvice advice{.state = ResumeAdvice::State::kDone,
                       .found = static_cast<int>(timings.size())};
@@ -103,7 +103,7 @@ ResumeAdvice advise(ScanCache& scans, const RunHistory& history, Inquiry inquiry
   if (newest && timings[*newest].when == When::kUnvouched) {
     advice.problem = "the logs have no good record, so only its content speaks for this checkpoint";
   }
-  if (inquiry == Inquiry::kNarrowOnset) {
+  if (goal == ScanGoal::kNarrowOnset) {
     narrow(scans, timings, advice);
     // With nothing to offer, the user will want to know about the ones that cannot be placed.
     const std::vector<std::size_t> unplaced = saved(When::kUnknown, scans, timings);

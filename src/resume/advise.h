@@ -6,12 +6,12 @@
 
 namespace nanwatch {
 
-enum class Inquiry {
+enum class ScanGoal {
   kResumeOnly,
   kNarrowOnset,  // Also bisects the checkpoints between the last good record and the onset.
 };
 
 // The newest checkpoint that is usable and that the logs vouch for. Scans only as many as it needs.
-[[nodiscard]] ResumeAdvice advise(ScanCache& scans, const RunHistory& history, Inquiry inquiry);
+[[nodiscard]] ResumeAdvice advise(ScanCache& scans, const RunHistory& history, ScanGoal goal);
 
 }  // namespace nanwatch

@@ -29,14 +29,14 @@ ResumeAdvice advice_after_divergence(const Verdict& verdict, const std::vector<s
                                      ScanSession& session,
                                      const std::optional<AdviceStorage>& storage) {
   if (!needs_resuming(verdict.latest())) return {};
-  if (!storage) return session.advice_for(history_of(verdict, paths), Inquiry::kNarrowOnset);
+  if (!storage) return session.advice_for(history_of(verdict, paths), ScanGoal::kNarrowOnset);
   const std::string entry = storage->load();
   if (paths.empty())
     return without_lost_offer(stored_advice(verdict, entry).value_or(ResumeAdvice{}));
 
   RunHistory history = history_of(verdict, paths);
   history.kept = stored_copy(entry);
-  ResumeAdvice advice = session.advice_for(history, Inquiry::kNarrowOnset);
+  ResumeAdvice advice = session.advice_for(history, ScanGoal::kNarrowOnset);
   storage->save(advice_entry(question_of(verdict), advice));
   return advice;
 }

@@ -42,8 +42,8 @@ class LiveAdviser {
       ScanCache scans(locate_checkpoints(history_), [&](const Checkpoint& c) { return scan(c); });
       for (const Checkpoint& found : scans.checkpoints()) forget_outdated_lines(found);
       const bool patient = Clock::now() < deadline_;
-      if (!keep(advise(scans, history_, Inquiry::kResumeOnly)) && patient) continue;
-      ResumeAdvice advice = advise(scans, history_, Inquiry::kNarrowOnset);
+      if (!keep(advise(scans, history_, ScanGoal::kResumeOnly)) && patient) continue;
+      ResumeAdvice advice = advise(scans, history_, ScanGoal::kNarrowOnset);
       if (patient && unfinished_save_moved_on(scans)) continue;
       // The copy stands even when its original has gone since, and nothing as new is left.
       if (copy_) {

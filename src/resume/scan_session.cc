@@ -60,10 +60,10 @@ std::string ScanSession::device_text() {
   return note.empty() || engine().on_gpu() ? note : "the CPU, because " + note;
 }
 
-ResumeAdvice ScanSession::advice_for(const RunHistory& history, Inquiry inquiry) {
+ResumeAdvice ScanSession::advice_for(const RunHistory& history, ScanGoal goal) {
   ScanCache scans(locate_checkpoints(history),
                   [&](const Checkpoint& found) { return scan(found); });
-  return advise(scans, history, inquiry);
+  return advise(scans, history, goal);
 }
 
 ScanResult ScanSession::scan(const Checkpoint& checkpoint, const ScanEngine::Progress& progress) {

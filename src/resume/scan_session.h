@@ -43,7 +43,7 @@ class ScanSession {
   [[nodiscard]] std::string device_text();
 
   // Finds a run's checkpoints, and scans as many as the advice needs.
-  [[nodiscard]] ResumeAdvice advice_for(const RunHistory& history, Inquiry inquiry);
+  [[nodiscard]] ResumeAdvice advice_for(const RunHistory& history, ScanGoal goal);
 
  private:
   EngineSettings settings_;

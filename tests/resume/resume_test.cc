@@ -56,7 +56,7 @@ struct Run {
 
   ResumeAdvice advice() {
     ScanCache scans(locate_checkpoints(history), scan());
-    return advise(scans, history, Inquiry::kNarrowOnset);
+    return advise(scans, history, ScanGoal::kNarrowOnset);
   }
 
   ResumeAdvice live_advice(const std::string& keep_folder = "") {

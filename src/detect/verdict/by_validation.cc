@@ -16,14 +16,12 @@ std::optional<Judgement> judge_by_validation(std::span<const LogView> logs,
     any = true;
   }
   if (!any) return std::nullopt;
-  // Validation comes seldom, so its silence is no stall.
-  Circumstances timeless = given;
-  timeless.now.reset();
-  Judgement judgement = judge(stand_ins, rule_book, timeless);
+  Circumstances seldom = given;
+  seldom.records_are_due = false;
+  Judgement judgement = judge(stand_ins, rule_book, seldom);
   Attempt& latest = judgement.verdict.latest();
   if (latest.records < kRecordsOfASeries) return std::nullopt;
   latest.confirmed = latest.may_stop = latest.main_loss_is_nonfinite = false;
-  if (given.now && latest.ending == Ending::kUnknown) latest.ending = Ending::kRunning;
   latest.findings.push_back(
       {.rule = "only_validation",
        .summary = "no training loss is logged, so the validation loss stands in for it"});

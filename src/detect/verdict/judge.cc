@@ -82,7 +82,8 @@ Attempt judge_attempt(const AttemptEvidence& evidence, int number, const Circums
   const Prospects prospects = find_ending(evidence, now.has_value(), attempt);
   AttemptView view = view_of(evidence, attempt);
   view.ends_in_uncaught_error = prospects.ends_in_uncaught_error;
-  if (prospects.may_be_alive && !(evidence.source != nullptr && evidence.source->buffered))
+  if (prospects.may_be_alive && given.records_are_due &&
+      !(evidence.source != nullptr && evidence.source->buffered))
     view.now = now;
   view.last_output = given.last_output;
   for (const JudgesAttempts* rule : evidence.rules.of_attempts) rule->judge(view, attempt);

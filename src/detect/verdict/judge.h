@@ -32,6 +32,7 @@ struct Circumstances {
   bool all_read = true;  // No log or rank was left out.
   // When the job last printed or wrote anything at all. That excuses a lack of records for a while.
   std::optional<WallTime> last_output;
+  bool records_are_due = true;  // They come often enough for silence to mean something.
 };
 
 // The source that a run's attempts are rebuilt from: the one whose records weigh most or, where
