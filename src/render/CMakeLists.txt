@@ -10,7 +10,7 @@ nanwatch_folder(render nanwatch_ingest nanwatch_resume nanwatch_series)
 
 # The page is these files in this order.
 set(page page.css dom.js source.js axis.js marks.js curve.js chart.js rank_map.js sections.js
-         app.js)
+         run_list.js app.js)
 list(TRANSFORM page PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/page/)
 nanwatch_embed(nanwatch_render page_files
   ${NANWATCH_DYGRAPHS_DIR}/dygraph.css ${NANWATCH_DYGRAPHS_DIR}/dygraph.min.js ${page})
