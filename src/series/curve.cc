@@ -21,6 +21,10 @@ void merge(CurvePoint& into, const CurvePoint& other) {
     into.rank = other.rank;
     into.value = other.value;
   }
+  if (other.max > into.max) {
+    into.peak_position = other.peak_position;
+    into.peak_rank = other.peak_rank;
+  }
   into.finite += other.finite;
   into.nonfinite += other.nonfinite;
   into.min = std::min(into.min, other.min);
@@ -105,6 +109,8 @@ CurvePoint point_of(const SeriesAxis::LocatedRow& at, std::optional<Rank> rank, 
   if (std::isfinite(value)) {
     point.finite = 1;
     point.min = point.max = point.sum = value;
+    point.peak_position = at.position;
+    point.peak_rank = rank;
   } else {
     point.nonfinite = 1;
   }

@@ -38,6 +38,9 @@ struct CurvePoint {
   double min = std::numeric_limits<double>::infinity();
   double max = -std::numeric_limits<double>::infinity();
   double sum = 0;
+  // Where `max` is. A spike often comes just before a NaN, which then takes the fields above.
+  Position peak_position;
+  std::optional<Rank> peak_rank;
 
   [[nodiscard]] double mean() const;
 };

@@ -17,7 +17,15 @@ std::string_view name_of(SeriesAxis::Kind kind) {
   return kind == SeriesAxis::Kind::kTotalSteps ? "total_steps" : "record";
 }
 
-// Only `kind` is text, so that a table's columns are numbers in every row.
+// Null where the row's own position is that of its greatest value already.
+Json peak_json(const CurvePoint& point) {
+  if (point.finite == 0 || point.nonfinite == 0) return nullptr;
+  Json json = position_json(point.peak_position);
+  json["rank"] = json_or_null(point.peak_rank);
+  return json;
+}
+
+// A NaN is spelled only in `kind`, so that a table's columns are numbers in every row.
 Json point_json(const CurvePoint& point) {
   const bool any = point.finite > 0;
   Json json = {{"x", std::abs(point.x) < 0x1p53 ? Json(std::llround(point.x)) : Json(point.x)}};
@@ -29,6 +37,7 @@ Json point_json(const CurvePoint& point) {
   json["max"] = any ? Json(point.max) : Json();
   json["nonfinite"] = point.nonfinite;
   json["count"] = point.finite + point.nonfinite;
+  json["peak"] = peak_json(point);
   return json;
 }
 

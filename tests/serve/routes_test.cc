@@ -151,7 +151,7 @@ TEST_CASE("the series route names what is wrong with a query") {
   site.routes.database = database.path();
   CHECK(site.json(route + "rank=&from_step=2")["rows"].dump() ==
         R"([{"x":2,"epoch":null,"step":2,"rank":0,"kind":"nan","min":null,"mean":null,)"
-        R"("max":null,"nonfinite":1,"count":1}])");
+        R"("max":null,"nonfinite":1,"count":1,"peak":null}])");
   CHECK(site.json(route + "metric=elsewhere")["error"] ==
         "these records have no metric \"elsewhere\"; they have lr, loss");
   CHECK(site.get({route + "attempt=2"}).status == 404);
