@@ -9,8 +9,9 @@ endif()
 nanwatch_folder(render nanwatch_ingest nanwatch_resume nanwatch_series)
 
 # The page is these files in this order.
-set(page page.css dom.js source.js axis.js marks.js curve.js chart.js rank_map.js sections.js
-         run_list.js app.js)
+set(page page.css dom.js patch.js address.js source.js feed.js axis.js marks.js curve.js
+         overlay.js reading.js gestures.js plot.js chart.js rank_map.js sections.js run_page.js
+         run_order.js run_list.js app.js)
 list(TRANSFORM page PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/page/)
 nanwatch_embed(nanwatch_render page_files
   ${NANWATCH_DYGRAPHS_DIR}/dygraph.css ${NANWATCH_DYGRAPHS_DIR}/dygraph.min.js ${page})

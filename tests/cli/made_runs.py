@@ -47,10 +47,11 @@ def fetch(url, headers=None, **options):
 class Served:
     """`nanwatch watch` on a free port, for as long as the test lasts."""
 
-    def __init__(self, test, *args):
-        """`test` is an ActingTest."""
+    def __init__(self, test, *args, listen=None):
+        """`test` is an ActingTest. `listen` takes the address of an earlier daemon again."""
         self.test = test
-        self.process = test.start(NANWATCH, "watch", *ANY_PORT, "--poll", "0.05", *args)
+        port = ("--listen", listen) if listen else ANY_PORT
+        self.process = test.start(NANWATCH, "watch", *port, "--poll", "0.05", *args)
         self.url = test.until(self.address, "the daemon to listen")
 
     def address(self):

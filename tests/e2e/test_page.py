@@ -1,68 +1,13 @@
-"""The live page and reports, in headless Chromium."""
+"""What the live page and reports show, in a browser."""
 
 import re
-import unittest
 
-from browser import Browser
-from stage import acting, harness, program
+from browser import ENTER
+from page_case import MARKUP, PageTest, browser
+from stage import harness
 
 from checkpoint_files import NAN, training_state  # isort: skip; stage puts these on the path.
-from made_runs import Served, icefall, line, write_ranks  # isort: skip
-
-MARKUP = "</script><script>window.ran=1</script><img src=/stolen onerror=window.ran=1>"
-ENTER = "\ue007"
-browser = None
-
-
-def setUpModule():
-    global browser
-    program("chromium")
-    program("chromedriver")
-    browser = Browser()
-    unittest.addModuleCleanup(browser.close)
-
-
-class PageTest(acting.ActingTest):
-    def setUp(self):
-        super().setUp()
-        browser.open("about:blank")
-        browser.errors()
-        browser.requests()
-
-    def see(self, selector, text):
-        try:
-            self.until(lambda: text in browser.text(selector), f"{text!r} in {selector}")
-        except AssertionError as failure:
-            raise AssertionError(f"{failure}\n{browser.text('body')}\n{browser.errors()}") from None
-
-    def open_report(self, *args):
-        self.nanwatch("report", *args, "-o", "report.html", status=0)
-        self.origin = (self.dir / "report.html").as_uri()
-        browser.open(self.origin)
-        self.see("#readout", "Drag to zoom")
-
-    def open_live(self, *args):
-        daemon = Served(self, *args)
-        self.origin = daemon.url + "/"
-        browser.open(self.origin)
-        return daemon
-
-    def assert_self_contained(self):
-        asked = [url for url in browser.requests() if not url.startswith("data:")]
-        self.assertIn(self.origin, asked)
-        self.assertEqual([url for url in asked if url != self.origin
-                          and not url.startswith(self.origin + "api/v1/")], [])
-        self.assertEqual(browser.errors(), [])
-
-    def ticks(self):
-        return [int(label) for label in browser.all(".dygraph-axis-label-x")]
-
-    def marks(self, selector):
-        return browser.all(selector, "title")
-
-    def read_at(self, pixels):
-        browser.mouse("#plot", pixels)
-        return browser.text("#readout")
+from made_runs import icefall, line, write_ranks  # isort: skip
 
 
 class Live(PageTest):
@@ -121,7 +66,7 @@ class Live(PageTest):
         self.see("#evidence pre", MARKUP)
         self.see("#readout", "Drag to zoom")
         self.assertEqual((browser.run("return window.ran"), browser.all("img")), (None, []))
-        browser.click("header a")
+        browser.click("#all-runs")
         self.see("#runs", "!fine")
         self.assert_self_contained()
 
@@ -129,7 +74,7 @@ class Live(PageTest):
         self.write("job.log", icefall([0.5]))
         self.write("token", "sesame\n")
         self.open_live("job.log", "--token-file", "token")
-        self.see("#runs", "Token")
+        self.see("#message", "Token")
         browser.type("#token", "wrong" + ENTER)
         self.see("#problems", "not accepted")
         browser.run("document.querySelector('#token').value = ''")

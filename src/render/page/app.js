@@ -1,130 +1,181 @@
 "use strict";
 
-/** All sections of one run. */
-class RunPage {
-  /** @type {Chart | null} */ #chart = null;
-  /** @type {number | null} An earlier attempt that the reader has picked. */ #picked = null;
+const PATIENCE = 3000; // Milliseconds without an answer, after which the page stops saying "live".
 
-  #verdict = el("section", { id: "verdict" });
-  #notice = el("p", { class: "banner", hidden: "" });
-  #chartHolder = el("div");
-  #ranks = el("section", { id: "ranks" });
-  #evidence = el("section", { id: "evidence" });
-  #checkpoints = el("section", { id: "checkpoints" });
-  #attempts = el("section", { id: "attempts" });
-  element = el("div", {}, this.#verdict, this.#notice, this.#chartHolder, this.#ranks,
-    this.#evidence, this.#checkpoints, this.#attempts);
+function isPrinting() {
+  return document.documentElement.classList.contains("printing");
+}
 
-  /** @param {SeriesSource} source */
+/** Asks the source what there is, and shows what the URL names. */
+class App {
+  /** @type {RunList | null} */ #list = null;
+  /** @type {RunPage | null} */ #runPage = null;
+  /** @type {RunPage | ListPage | null} */ #shown = null;
+  /** @type {unknown} Why the last question got no answer. */ #failure = null;
+  #answeredAt = 0;
+  #timer = 0;
+  #turn = 0; // Only the latest question's answer counts.
+  #listPage;
+
+  #state = el("span", { id: "state" });
+  #allRuns = el("a", { id: "all-runs", hidden: "" }, "All runs");
+  #banner = el("div", { id: "problems", class: "banner", role: "alert", hidden: "" });
+  #message = el("section", { id: "message", hidden: "" });
+  #content = el("main");
+
+  /** @param {Source} source */
   constructor(source) {
     this.source = source;
-  }
-
-  /** @param {View} view */
-  show(view) {
-    const latest = view.attempts[view.attempts.length - 1];
-    const attempt = view.attempts.find(({ number }) => number === this.#picked) ?? latest;
-    document.title = `${latest.headline} ${view.run} - nanwatch`;
-    this.#verdict.className = latest.headline.toLowerCase();
-    const words = { ...view, attempts: latest.headline };
-    refill(this.#verdict, words, () => verdictSection(view));
-    this.#notice.hidden = attempt === latest;
-    this.#notice.textContent = `The curve, ranks and evidence are attempt ${attempt.number}'s.`;
-    refill(this.#ranks, [attempt.map, colour("bad")], () => rankMap(attempt, view.step_word));
-    refill(this.#evidence, attempt.evidence, () => evidenceSection(attempt));
-    refill(this.#checkpoints, [view.checkpoints, view.resume_from], () => checkpointSection(view));
-    refill(this.#attempts, [view.attempts, attempt.number], () =>
-      attemptSection(view, attempt, (number) => {
-        this.#picked = number === latest.number ? null : number;
-        this.show(view);
-        this.#chartHolder.scrollIntoView({ block: "center" });
-      }));
-
-    if (this.#chart?.attempt.number !== attempt.number) {
-      this.destroy();
-      this.#chart = attempt.number > 0 ? new Chart(this.source, view, attempt) : null;
-      this.#chartHolder.replaceChildren(this.#chart?.element ?? "");
+    this.#listPage = new ListPage(source);
+    document.body.append(el("header", {}, el("b", {}, "nanwatch"), this.#allRuns, this.#state),
+      this.#banner, this.#message, this.#content);
+    address.onchange = () => {
+      this.#show();
+      if (this.#runPage && !this.#runPage.view) this.#refresh();
+    };
+    document.addEventListener("visibilitychange", () => this.#refresh());
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.#show());
+    addEventListener("scroll", () => this.#shown && (this.#shown.scrolled = scrollY));
+    // A canvas does not follow print styles, so it is drawn for paper beforehand.
+    for (const type of ["beforeprint", "afterprint"]) {
+      addEventListener(type, () => {
+        document.documentElement.classList.toggle("printing", type === "beforeprint");
+        this.#show();
+      });
     }
-    this.#chart?.update(view, attempt);
+    this.#refresh();
   }
 
-  destroy() {
-    this.#chart?.destroy();
-  }
-}
-
-const state = el("span", { id: "state" });
-const allRuns = el("a", { href: "#", hidden: "" }, "All runs");
-const banner = el("p", { id: "problems", class: "banner", role: "alert", hidden: "" });
-const content = el("main");
-document.body.append(el("header", {}, el("b", {}, "nanwatch"), allRuns, state), banner, content);
-
-/** Shows what the daemon says, now and from then on. */
-function followDaemon() {
-  const listing = el("section", { id: "runs" });
-  /** @type {{url: string, page: RunPage} | null} */
-  let open = null;
-  let timer = 0;
-  let turn = 0;
-
-  /** @param {string | null} url */
-  function openRun(url) {
-    if (url && url === open?.url) return open.page;
-    open?.page.destroy();
-    open = url ? { url, page: new RunPage(liveSource(url)) } : null;
-    const element = open?.page.element ?? listing;
-    if (content.firstChild !== element) content.replaceChildren(element);
-    if (!open) document.title = "nanwatch";
-    return open?.page;
+  get #run() {
+    const name = address.run;
+    return this.#list?.runs.find(({ url }) => runNameIn(url) === name);
   }
 
-  async function refresh() {
-    clearTimeout(timer);
-    const mine = ++turn;
-    /** @type {string[]} */
-    let problems = [];
+  async #refresh() {
+    clearTimeout(this.#timer);
+    const turn = ++this.#turn;
+    const started = Date.now();
+    // A stopped daemon's port still accepts, so silence is the only sign.
+    const overdue = setTimeout(() => {
+      if (this.#answeredAt >= started) return;
+      this.#failure ??= "it is stopped, busy or out of reach";
+      this.#showState();
+    }, PATIENCE);
+    /** @type {unknown} */
+    let failure = null;
     try {
-      /** @type {RunList} */
-      const list = await ask("/api/v1/runs");
-      const only = list.runs.length === 1;
-      const run = list.runs.find(({ url }) => only || `#${url}` === location.hash);
-      const view = run && (await ask(`${run.url}/view`));
-      if (mine !== turn) return;
-      problems = list.problems;
-      allRuns.hidden = !run || only;
-      state.textContent = run?.caught_up === false ? "reading the logs" : "live";
-      state.className = "live";
-      openRun(run?.url ?? null)?.show(view);
-      if (!run) refill(listing, list.runs, () => runListSection(list.runs));
+      await this.#ask(turn);
     } catch (problem) {
-      if (mine !== turn) return;
-      state.textContent = "not connected";
-      state.className = "";
-      if (problem instanceof TokenNeeded) {
-        if (sessionStorage.getItem("token")) problems = ["That token was not accepted."];
-        openRun(null);
-        refill(listing, "token", () => tokenSection(refresh));
-      } else {
-        problems = [`No answer from the daemon, so this may be old: ${messageOf(problem)}`];
-      }
+      failure = problem;
     }
-    banner.textContent = problems.join("\n");
-    banner.hidden = problems.length === 0;
-    timer = setTimeout(refresh, document.hidden ? 10000 : 1000);
+    if (turn !== this.#turn) return;
+    clearTimeout(overdue);
+    this.#failure = failure;
+    if (!failure) this.#answeredAt = Date.now();
+    if (!this.source.written) {
+      // A long list costs the job's node more, so it is asked for less often.
+      const pause = Math.min(Math.max(1000, 5 * (Date.now() - started)), PATIENCE);
+      this.#timer = setTimeout(() => this.#refresh(), document.hidden ? 10000 : pause);
+    }
+    if (!isPressed || !this.#content.offsetHeight) this.#show();
   }
 
-  addEventListener("hashchange", refresh);
-  document.addEventListener("visibilitychange", refresh);
-  refresh();
+  /** @param {number} turn */
+  async #ask(turn) {
+    const list = await this.source.list();
+    if (turn !== this.#turn) return;
+    this.#list = list;
+    const run = this.#follow();
+    const page = this.#runPage;
+    if (!run || !page) return;
+    const view = await this.source.view(run);
+    if (turn === this.#turn) page.view = view;
+  }
+
+  /** Makes the page of the run that the URL names, and returns that run. */
+  #follow() {
+    const { runs = [], each = false } = this.#list ?? {};
+    // The URL gets the only run's name, so that it means the same once there is a second.
+    if (address.run === null && runs.length === 1 && !each) address.redirect(runs[0].url);
+    const run = this.#run;
+    if (this.#runPage?.url !== run?.url) {
+      this.#runPage?.destroy();
+      this.#runPage = run ? new RunPage(this.source, run.url) : null;
+    }
+    return run;
+  }
+
+  #show() {
+    const run = this.#follow();
+    const list = this.#failure instanceof TokenNeeded ? null : this.#list;
+    const page = !list ? null : address.run === null ? this.#listPage : this.#runPage;
+    const left = this.#shown;
+    if (page !== left) {
+      this.#listPage.rest();
+      this.#content.replaceChildren(page?.element ?? "");
+      this.#shown = page;
+    }
+    const scrolled = page?.scrolled ?? 0;
+    if (page instanceof ListPage) page.show(list?.runs ?? []);
+    else if (run) page?.show(run);
+    this.#showState();
+    if (page === left) return;
+
+    if (left instanceof RunPage) {
+      const links = [...this.#listPage.element.querySelectorAll("a")];
+      links.find((link) => link.hash === `#${left.url}`)?.focus({ preventScroll: true });
+    }
+    if (left) scrollTo(0, scrolled);
+    else if (page instanceof ListPage && address.get("run")) page.showChart();
+  }
+
+  /** Everything around the page itself. */
+  #showState() {
+    const [list, run, failure] = [this.#list, this.#run, this.#failure];
+    const { written } = this.source;
+    const reading = (run ? [run] : list?.runs ?? []).some((each) => each.caught_up === false);
+    this.#state.className = written ? "" : failure ? "lost" : "live";
+    patch(this.#state, written ? `report of ${timeText(written)}`
+      : failure ? "not connected" : reading ? "reading the logs" : "live");
+    this.#allRuns.hidden = address.run === null || !list ||
+      (list.runs.length === 1 && !list.each && !!run);
+    this.#allRuns.href = this.#listPage.fragment;
+
+    const locked = failure instanceof TokenNeeded;
+    const time = new Date(this.#answeredAt).toLocaleTimeString();
+    const silence = `No answer from the daemon${this.#answeredAt ? ` since ${time}` : ""}`;
+    const missing = written ? [] : (address.run === null ? list : run)?.missing ?? [];
+    const problems = locked ? [sessionStorage.getItem("token") && "That token was not accepted."]
+      : [!!failure && `${silence}, so this may be old: ${messageOf(failure)}`,
+        ...(list?.problems ?? []), ...missing.map(missingText)];
+    refill(this.#banner, problems, () => problems.map((text) => text && el("p", {}, text)));
+
+    const unknown = list && !run ? address.run : null;
+    if (locked || unknown !== null) document.title = "nanwatch";
+    refill(this.#message, [locked, unknown], () => {
+      if (locked) return tokenSection(() => this.#refresh());
+      return unknown === null ? [] : [el("h1", {}, `No run is named "${unknown}"`),
+        el("p", { class: "remark" }, written ? "This report does not hold it. "
+          : "It will be shown here if it appears. ", el("a", { href: `#${LIST_PATH}` },
+          "See what there is."))];
+    });
+  }
 }
 
-/** @type {SavedReport | null} */
-const report = JSON.parse(document.getElementById("report")?.textContent ?? "null");
-if (report) {
-  const page = new RunPage(reportSource(report.series));
-  state.textContent = `report of ${report.written.slice(0, 16).replace("T", " ")} UTC`;
-  content.append(page.element);
-  page.show(report.view);
-} else {
-  followDaemon();
+/** @param {() => void} retry @returns {Child[]} */
+function tokenSection(retry) {
+  const input = el("input", {
+    id: "token", type: "password", required: "", pattern: "\\s*[!-~]+\\s*", "aria-label": "Token",
+  });
+  const form = el("form", { class: "controls" }, input, el("button", {}, "Open"));
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    sessionStorage.setItem("token", input.value.trim());
+    retry();
+  };
+  return [el("h2", {}, "Token"),
+    el("p", {}, "Paste the content of the file that was given to --token-file."), form];
 }
+
+const report = JSON.parse(document.getElementById("report")?.textContent ?? "null");
+new App(report ? reportSource(report) : daemonSource);

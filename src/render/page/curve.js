@@ -2,54 +2,95 @@
 
 // How dygraphs is to draw a series. It takes labels for HTML, so it never gets text from a log.
 
-/** @param {Row[]} rows */
-function spansMagnitudes(rows) {
-  const low = rows.reduce((least, row) => Math.min(least, row.min ?? Infinity), Infinity);
-  return low > 0 && rows.some((row) => (row.max ?? 0) > 50 * low);
+/**
+ * The lowest and highest value that a scale can show.
+ * @param {Row[]} rows @param {boolean} logScale
+ * @returns {Span}
+ */
+function extremesOf(rows, logScale) {
+  let [low, high] = [Infinity, -Infinity];
+  for (const row of rows) {
+    for (const value of bandOf(row, logScale) ?? []) {
+      low = Math.min(low, value);
+      high = Math.max(high, value);
+    }
+  }
+  return [low, high];
 }
 
 /**
- * Every row and the onset, which may lie past this metric's last value.
- * @param {Series} series @param {AttemptView} attempt
- * @returns {[number, number]}
+ * The lowest value, the mean and the highest. One that a log scale cannot show gives way to the
+ * next, so that a zero does not hide a spike beside it.
+ * @param {Row} row @param {boolean} logScale
  */
-function wholeRange(series, attempt) {
-  const ends = [series.rows[0].x, series.rows[series.rows.length - 1].x];
-  const window = onsetWindow(series, attempt) ?? [];
-  ends.push(...window.filter(Number.isFinite));
+function bandOf({ min, mean, max }, logScale) {
+  if (min === null || mean === null || max === null || (logScale && max <= 0)) return null;
+  const middle = logScale && mean <= 0 ? max : mean;
+  return [logScale && min <= 0 ? middle : min, middle, max];
+}
+
+/** @param {Row[]} rows */
+function spansMagnitudes(rows) {
+  const [low, high] = extremesOf(rows, false);
+  return low > 0 && high > 50 * low;
+}
+
+/**
+ * The rows of a stretch of the axis, and one more on each side.
+ * @param {Row[]} rows @param {Span} span
+ */
+function rowsAround(rows, [min, max]) {
+  const first = Math.max(0, firstIndex(rows, (row) => row.x < min) - 1);
+  return rows.slice(first, firstIndex(rows, (row) => row.x <= max) + 1);
+}
+
+/**
+ * Every row and every onset, which may lie past this metric's last value.
+ * @param {DrawnLine[]} lines @param {Span | null} onset
+ * @returns {Span}
+ */
+function wholeRange(lines, onset) {
+  const ends = lines.flatMap(({ series: { rows }, fate }) =>
+    [rows[0].x, rows[rows.length - 1].x, fate.mark?.x ?? rows[0].x]);
+  ends.push(...(onset ?? []).filter(Number.isFinite));
   const [min, max] = [Math.min(...ends), Math.max(...ends)];
   const margin = max > min ? (max - min) / 100 : 1;
-  return [min - margin, max + margin * (window[1] === Infinity ? 4 : 1)];
+  return [min - margin, max + margin * (onset?.[1] === Infinity ? 4 : 1)];
 }
 
 /**
  * The mean inside its band, and both extremes as lines, since a band one point wide is too faint.
- * @param {Series} series @param {boolean} logScale
+ * @param {Row[]} rows @param {boolean} logScale
  * @returns {any[]}
  */
-function curveData({ rows }, logScale) {
-  return rows.map(({ x, min, mean, max }) => {
-    const band = [min, mean, max].map((v) => (v === null || (logScale && v <= 0) ? null : v));
-    const [low, middle, high] = band;
-    return [x, [low, low, low], [high, high, high], low === null ? [middle, middle, middle] : band];
+function curveData(rows, logScale) {
+  return rows.map((row) => {
+    const band = bandOf(row, logScale) ?? [null, null, null];
+    const [low, , high] = band;
+    return [row.x, [low, low, low], [high, high, high], band];
   });
 }
 
 /**
- * @param {Series} series @param {boolean} logScale
+ * @param {Series} ruler The series that gives the ticks.
+ * @param {Row[]} rows Those in view, of all lines.
+ * @param {boolean} logScale
  * @returns {import("dygraphs").dygraphs.Options}
  */
-function curveOptions(series, logScale) {
-  const extreme = { color: colour("extreme"), strokeWidth: 0.8, highlightCircleSize: 0 };
+function curveOptions(ruler, rows, logScale) {
+  const extreme = { color: colour("extreme"), strokeWidth: 1 };
+  const [low, high] = extremesOf(rows, logScale);
   return {
     labels: ["x", "min", "max", "mean"],
     series: { min: extreme, max: extreme, mean: { color: colour("curve"), strokeWidth: 1.6 } },
     customBars: true,
     fillAlpha: 0.18,
-    drawPoints: series.rows.length <= 60,
+    drawPoints: rows.length <= 60,
     pointSize: 1.5,
     logscale: logScale,
+    valueRange: low <= high ? [low, high] : [1, 10],
     legend: "never",
+    interactionModel: {}, // Its own traps a swipe, and knows no keys.
     yRangePad: 22,
     gridLineColor: colour("grid"),
     gridLineWidth: 1,
@@ -59,7 +100,7 @@ function curveOptions(series, logScale) {
       x: {
         axisLabelWidth: 76,
         drawGrid: false,
-        ticker: (min, max, pixels) => ticksOf(series, min, max, pixels),
+        ticker: (min, max, pixels) => ticksOf(ruler, min, max, pixels),
       },
       y: {
         axisLabelWidth: 56,
@@ -68,4 +109,38 @@ function curveOptions(series, logScale) {
       },
     },
   };
+}
+
+/** From values to pixels. dygraphs looks its options up for each point, which is too slow. */
+class Projection {
+  /** @param {Dygraph} graph @param {boolean} logScale */
+  constructor(graph, logScale) {
+    this.area = graph.getArea();
+    this.span = graph.xAxisRange();
+    this.logScale = logScale;
+    this.heights = graph.yAxisRange().map((value) => this.#height(value));
+  }
+
+  /** @param {number} x */
+  left(x) {
+    const [min, max] = this.span;
+    return this.area.x + (this.area.w * (x - min)) / (max - min);
+  }
+
+  /** @param {number} left */
+  x(left) {
+    const [min, max] = this.span;
+    return min + ((max - min) * (left - this.area.x)) / this.area.w;
+  }
+
+  /** @param {number} value */
+  top(value) {
+    const [low, high] = this.heights;
+    return this.area.y + (this.area.h * (high - this.#height(value))) / (high - low);
+  }
+
+  /** @param {number} value */
+  #height(value) {
+    return this.logScale ? Math.log10(value) : value;
+  }
 }

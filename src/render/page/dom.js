@@ -16,21 +16,13 @@ function el(tag, attributes = {}, ...children) {
   return element;
 }
 
-/** @type {WeakMap<Element, string>} */
-const shownData = new WeakMap();
-
 /**
- * Refills an element only when its data has changed, so that a selection survives live updates.
- * @param {HTMLElement} element
- * @param {unknown} data
- * @param {() => Child[]} build
+ * @param {string} text @param {() => void} action @param {Record<string, string>} attributes
  */
-function refill(element, data, build) {
-  const text = JSON.stringify(data);
-  if (shownData.get(element) === text) return;
-  shownData.set(element, text);
-  element.replaceChildren(el("div", {}, ...build()));
-  element.hidden = !element.firstChild?.hasChildNodes();
+function actionButton(text, action, attributes = {}) {
+  const button = el("button", attributes, text);
+  button.onclick = action;
+  return button;
 }
 
 /** @param {string} name A custom property of page.css, without the dashes. */
@@ -48,6 +40,20 @@ function numberText(value) {
   const size = Math.abs(value);
   if (size === 0 || (size >= 1e-3 && size < 1e6)) return String(Number(value.toPrecision(5)));
   return Number(value.toPrecision(3)).toExponential();
+}
+
+/** @param {string} time In ISO form. */
+function timeText(time) {
+  return `${time.slice(0, 16).replace("T", " ")} UTC`;
+}
+
+/** @param {string} time In ISO form. */
+function ageText(time) {
+  const minutes = Math.floor((Date.now() - Date.parse(time)) / 60000);
+  if (minutes < 1) return "just now";
+  if (minutes < 120) return `${minutes} min ago`;
+  const hours = Math.floor(minutes / 60);
+  return hours < 48 ? `${hours} h ago` : `${Math.floor(hours / 24)} days ago`;
 }
 
 /** @param {LogPosition} position @param {string} stepWord */

@@ -5,6 +5,10 @@
 /** @param {string[]} titles @param {HTMLElement[]} rows */
 function table(titles, rows) {
   const head = el("tr", {}, ...titles.map((title) => el("th", {}, title)));
+  // On a phone there is no room for columns, and each cell says what it is.
+  for (const { children } of rows) {
+    titles.forEach((title, index) => children[index]?.setAttribute("data-label", title));
+  }
   return el("div", { class: "scrolls" }, el("table", { class: "list" }, head, ...rows));
 }
 

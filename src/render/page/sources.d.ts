@@ -1,13 +1,32 @@
-// The list of runs and their series, as a daemon or a report gives them.
+// The list of runs and their series, as a daemon or a report gives them, and what is made of them.
 
 // routes.cc
 interface RunList {
-  runs: { run: string; url: string; headline: string; summary: string; format: string | null;
-          records: number; caught_up: boolean }[];
+  runs: RunEntry[]; // The worst first.
   problems: string[];
+  each?: boolean; // More runs may appear, so even one is listed.
+  missing?: string[];
 }
 
-// series_text.cc
+interface RunEntry {
+  run: string;
+  url: string;
+  headline: string;
+  summary: string;
+  dead: boolean;
+  records: number;
+  attempts: number;
+  caught_up: boolean;
+  step_word: string;
+  last: LogPosition | null;
+  onset: LogPosition | null;
+  loss: number | string | null;
+  resume_from: string | null;
+  last_progress: string | null;
+  missing?: string[];
+}
+
+// series/text.cc
 interface Row extends LogPosition {
   x: number;
   rank: number | null;
@@ -17,6 +36,7 @@ interface Row extends LogPosition {
   max: number | null;
   nonfinite: number;
   count: number;
+  peak: (LogPosition & { rank: number | null }) | null; // Of `max`, where the row's is a NaN's.
 }
 
 interface Metric {
@@ -35,6 +55,7 @@ interface Series extends Metric {
 // report_series.cc
 interface PackedSeries extends Omit<Series, "metrics" | "rows"> {
   attempt: number;
+  rank: number | null;
   metrics: number;
   columns: string[];
   rows: unknown[][];
@@ -42,22 +63,59 @@ interface PackedSeries extends Omit<Series, "metrics" | "rows"> {
 }
 
 // page.cc
-interface SavedReport {
-  written: string;
+interface SavedRun {
   view: View;
   series: PackedSeries[];
 }
 
+interface SavedRuns {
+  written: string;
+  runs: (RunEntry & SavedRun)[];
+}
+
 interface SeriesQuery extends Partial<Metric> {
   attempt: number;
+  points: number;
   rank?: number;
   from?: LogPosition;
   to?: LogPosition;
 }
 
-interface SeriesSource {
-  live: boolean;
-  series(query: SeriesQuery): Promise<Series>;
+interface Source {
+  written: string | null; // When a report was. Null for a daemon.
+  list(): Promise<RunList>;
+  view(run: RunEntry): Promise<View>;
+  series(run: RunEntry, query: SeriesQuery): Promise<Series>;
+}
+
+type Span = [number, number];
+
+// What one line of a chart is to show: a run, or one of its ranks.
+interface Subject {
+  name: string;
+  run: RunEntry;
+  attempt: number;
+  rank?: number;
+  stepWord: string;
+  version: string; // Changes when there may be new values.
+}
+
+// A subject with its values. `series` is null while there are none, and `problem` says why.
+interface Line extends Subject {
+  series: Series | null;
+  problem: string;
+}
+
+interface DrawnLine extends Line {
+  series: Series;
+  colour: string;
+  fate: Fate;
+}
+
+// How a line ended, and where on the axis if that is to be marked.
+interface Fate {
+  text: string;
+  mark: { x: number; kind: "onset" | "end" } | null;
 }
 
 declare const Dygraph: typeof import("dygraphs").default;
