@@ -40,6 +40,7 @@ class WebDriver:
             self.url += "/" + self.call("", capabilities={"alwaysMatch": capabilities})["sessionId"]
         except BaseException:
             self.driver.kill()
+            self.driver.wait()
             raise
 
     def close(self):
@@ -51,9 +52,10 @@ class WebDriver:
 
     def call(self, path, method="POST", **body):
         data = json.dumps(body).encode() if method == "POST" else None
+        request = urllib.request.Request(self.url + path, data,
+                                         {"Content-Type": "application/json"}, method=method)
         try:
-            with DIRECT.open(urllib.request.Request(self.url + path, data, method=method),
-                             timeout=120) as answer:
+            with DIRECT.open(request, timeout=120) as answer:
                 return json.load(answer)["value"]
         except urllib.error.HTTPError as refusal:
             raise AssertionError(json.load(refusal)["value"]["message"]) from None

@@ -59,13 +59,44 @@ function wholeRange(lines, onset) {
 }
 
 /**
+ * dygraphs is given logarithms, as its own log scale overflows on a loss that has exploded.
+ * @param {number} value @param {boolean} logScale
+ */
+function heightOf(value, logScale) {
+  return logScale ? Math.log10(value) : value;
+}
+
+/**
+ * Round values for a log scale.
+ * @param {number} low @param {number} high Both are logarithms.
+ * @param {number} pixels
+ */
+function logTicks(low, high, pixels) {
+  const room = (30 * (high - low)) / pixels; // Between two ticks, in powers of ten.
+  /** Multiples of a round number, at least `rough` apart. */
+  const multiples = (/** @type {number[]} */ [from, to], /** @type {number} */ rough) => {
+    const spacing = roundUp(rough);
+    const first = Math.ceil(from / spacing);
+    return Array.from({ length: Math.min(20, Math.floor(to / spacing) - first + 1) },
+      (_, index) => (first + index) * spacing);
+  };
+  const values = high - low < 1
+    ? multiples([10 ** low, 10 ** high], 10 ** high - 10 ** (high - room))
+    : multiples([Math.floor(low), high], Math.max(1, room))
+      .flatMap((power) => (room < 0.35 ? [1, 2, 5] : [1]).map((factor) => factor * 10 ** power));
+  return values.map((value) => ({ v: Math.log10(value), label: numberText(value) }))
+    .filter(({ v }) => v >= low && v <= high);
+}
+
+/**
  * The mean inside its band, and both extremes as lines, since a band one point wide is too faint.
  * @param {Row[]} rows @param {boolean} logScale
  * @returns {any[]}
  */
 function curveData(rows, logScale) {
   return rows.map((row) => {
-    const band = bandOf(row, logScale) ?? [null, null, null];
+    const band = bandOf(row, logScale)?.map((value) => heightOf(value, logScale)) ??
+      [null, null, null];
     const [low, , high] = band;
     return [row.x, [low, low, low], [high, high, high], band];
   });
@@ -79,7 +110,8 @@ function curveData(rows, logScale) {
  */
 function curveOptions(ruler, rows, logScale) {
   const extreme = { color: colour("extreme"), strokeWidth: 1 };
-  const [low, high] = extremesOf(rows, logScale);
+  const [low, high] = extremesOf(rows, logScale).map((value) => heightOf(value, logScale));
+  const margin = logScale && low === high ? 0.05 : 0;
   return {
     labels: ["x", "min", "max", "mean"],
     series: { min: extreme, max: extreme, mean: { color: colour("curve"), strokeWidth: 1.6 } },
@@ -87,8 +119,7 @@ function curveOptions(ruler, rows, logScale) {
     fillAlpha: 0.18,
     drawPoints: rows.length <= 60,
     pointSize: 1.5,
-    logscale: logScale,
-    valueRange: low <= high ? [low, high] : [1, 10],
+    valueRange: low <= high ? [low - margin, high + margin] : [0, 1],
     legend: "never",
     interactionModel: {}, // Its own traps a swipe, and knows no keys.
     yRangePad: 22,
@@ -105,6 +136,7 @@ function curveOptions(ruler, rows, logScale) {
       y: {
         axisLabelWidth: 56,
         pixelsPerLabel: 40,
+        ticker: logScale ? logTicks : Reflect.get(Dygraph, "numericTicks"),
         axisLabelFormatter: (value) => numberText(Number(value)),
       },
     },
@@ -118,7 +150,7 @@ class Projection {
     this.area = graph.getArea();
     this.span = graph.xAxisRange();
     this.logScale = logScale;
-    this.heights = graph.yAxisRange().map((value) => this.#height(value));
+    this.heights = graph.yAxisRange();
   }
 
   /** @param {number} x */
@@ -136,11 +168,28 @@ class Projection {
   /** @param {number} value */
   top(value) {
     const [low, high] = this.heights;
-    return this.area.y + (this.area.h * (high - this.#height(value))) / (high - low);
+    return this.area.y + (this.area.h * (high - heightOf(value, this.logScale))) / (high - low);
   }
+}
 
-  /** @param {number} value */
-  #height(value) {
-    return this.logScale ? Math.log10(value) : value;
-  }
+/**
+ * Puts a dot on each value that stands far above its neighbours. Its line alone is a hair.
+ * @param {CanvasRenderingContext2D} pen @param {Projection} to @param {Row[]} rows
+ * @param {string} colour
+ */
+function dotSpikes(pen, to, rows, colour) {
+  const tops = rows.map((row) => to.top(bandOf(row, to.logScale)?.[2] ?? NaN));
+  pen.save();
+  pen.fillStyle = colour;
+  tops.forEach((top, index) => {
+    for (let near = index - 8; near <= index + 8; near++) {
+      if (near !== index && tops[near] < top + 20) return;
+    }
+    const left = to.left(rows[index].x);
+    if (left < to.area.x || left > to.area.x + to.area.w) return;
+    pen.beginPath();
+    pen.arc(left, top, 2.5, 0, 2 * Math.PI);
+    pen.fill();
+  });
+  pen.restore();
 }

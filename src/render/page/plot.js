@@ -162,6 +162,10 @@ class Plot {
     const overlaid = this.#isOverlay ? this.#drawn : [];
     if (this.#onset) shadeOnset(pen, graph, this.#onset);
     for (const line of overlaid) paintLine(pen, to, line, overlaid.length > 32 ? 0.8 : 1.5);
+    for (const line of this.#drawn) {
+      dotSpikes(pen, to, rowsAround(line.series.rows, to.span),
+        this.#isOverlay ? line.colour : colour("curve"));
+    }
     this.#topLane.show(graph, this.#drawn.flatMap(({ series, stepWord, name }) =>
       nonfiniteMarks(series, stepWord).map((mark) =>
         ({ ...mark, text: () => (this.#isOverlay ? `${name}, ` : "") + mark.text() })))
