@@ -7,6 +7,7 @@
 #include "cli/with_config.h"
 #include "render/page.h"
 #include "render/report_file.h"
+#include "resume/listing/for_report.h"
 #include "store/scratch_database.h"
 #include "util/error.h"
 
@@ -33,7 +34,9 @@ int report(const ReportOptions& options) {
   Verdict verdict = read_verdict(logs);
   if (!verdict.latest().failure) require_recognised(verdict);
   if (!options.no_scan) verdict.resume = advice_after(verdict, options.read, session);
-  write_report(options.output, report_page(verdict, logs.database));
+  const auto checkpoints =
+      listing_for_report(verdict, options.read.paths, options.no_scan ? nullptr : &session);
+  write_report(options.output, report_page(verdict, checkpoints, logs.database));
   return 0;
 }
 

@@ -52,6 +52,7 @@ void add_service(Daemon& daemon, const ServeOptions& options, const ServiceConte
   Routes routes = routes_of(options);
   routes.status = [&daemon] { return daemon.status(); };
   routes.database = context.database;
+  routes.checkpoints = std::make_shared<LiveListing>(daemon.key_values());
   daemon.add_reaction(
       start_service({.address = *address,
                      .any_port_will_do = context.any_port_will_do || options.listen.empty(),

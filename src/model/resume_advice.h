@@ -30,6 +30,12 @@ struct ResumeAdvice {
     std::optional<std::int64_t> step;
     std::int64_t damaged_tensors = 0;
     std::vector<Tensor> worst_tensors;  // A few, with at least one of each damaged part.
+    // When it had been written, in ms of the file's own time, to tell it from a later save.
+    std::optional<std::int64_t> written_ms;
+
+    [[nodiscard]] bool is_of_same_save(const ScannedCheckpoint& other) const {
+      return path == other.path && written_ms == other.written_ms;
+    }
   };
 
   // A checkpoint saved after the last good record and before the first bad one.

@@ -162,6 +162,7 @@ struct Attempt {
   std::optional<Duration> since_onset;  // By the log's clock, up to its last line.
   std::optional<Repeat> repeat;
   std::optional<std::int64_t> log_interval;  // Steps between records.
+  std::optional<std::int64_t> epoch_length;  // The last step of an epoch, where steps restart.
 
   Position first;     // The earliest of any worker's records.
   Position furthest;  // Of any worker's records.
@@ -175,7 +176,8 @@ struct Attempt {
   std::string working_directory;                // The trainer's, where the log gives it.
   std::vector<std::string> checkpoint_folders;  // Likewise; may be relative.
 
-  std::vector<WorkerState> workers;       // By rank. Kept for the latest attempt only.
+  // By rank. Of the earlier attempts, only the last few that went wrong have them.
+  std::vector<WorkerState> workers;
   std::vector<float> loss_outline;        // A few dozen maxima of one worker's loss; NaN where bad.
   std::optional<std::size_t> onset_span;  // In the outline.
   std::vector<SegmentId> segments;        // Sorted.

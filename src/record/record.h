@@ -19,6 +19,7 @@ struct Worker {
   std::optional<Rank> world;
   std::string_view label;  // Tells it from others where there is no rank: "local rank 2".
   std::string_view host;
+  std::optional<Rank> local_or_global;  // From a prefix that is written alike for both.
 };
 
 // What records and events have in common.

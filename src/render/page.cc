@@ -58,9 +58,10 @@ std::string assemble(const Json& report) {
 
 std::string live_page() { return assemble(nullptr); }
 
-std::string report_page(const Verdict& verdict, const std::string& database) {
+std::string report_page(const Verdict& verdict, std::span<const ListedCheckpoint> checkpoints,
+                        const std::string& database) {
   return assemble({{"written", time_text(wall_now())},
-                   {"view", page_view(verdict)},
+                   {"view", page_view(verdict, checkpoints)},
                    {"series", report_series(verdict, database)}});
 }
 

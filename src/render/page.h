@@ -3,6 +3,7 @@
 #include <string>
 
 #include "model/verdict.h"
+#include "resume/listing/listing.h"
 
 // The page in src/render/page/, as one HTML text that loads nothing from anywhere.
 namespace nanwatch {
@@ -11,6 +12,8 @@ namespace nanwatch {
 [[nodiscard]] std::string live_page();
 
 // Holds the verdict and the run's series from `database`, and works offline. Throws.
-[[nodiscard]] std::string report_page(const Verdict& verdict, const std::string& database);
+[[nodiscard]] std::string report_page(const Verdict& verdict,
+                                      std::span<const ListedCheckpoint> checkpoints,
+                                      const std::string& database);
 
 }  // namespace nanwatch

@@ -20,10 +20,6 @@ namespace {
 
 constexpr std::size_t kMostRanksInTitle = 4;
 
-Json known_position(const Position& position) {
-  return position.known() ? position_json(position) : Json();
-}
-
 // [first, last] of each unbroken stretch.
 Json ranges_of(const std::vector<Rank>& sorted) {
   std::vector<std::array<Rank, 2>> ranges;
@@ -35,7 +31,10 @@ Json ranges_of(const std::vector<Rank>& sorted) {
 }
 
 Json map_json(const Attempt& attempt) {
-  if (!attempt.onset && attempt.ending != Ending::kStalled) return nullptr;
+  const auto& failure = attempt.failure;
+  const bool crashed = failure && !is_cancellation(failure->kind) && !failure->in_later_launch;
+  if (!attempt.onset && !attempt.origin && !crashed && attempt.ending != Ending::kStalled)
+    return nullptr;
   const RankMap map = rank_map(attempt);
   Json json = {{"spread", name_of(attempt.spread.kind)},
                {"columns", Json::array()},
@@ -48,6 +47,8 @@ Json map_json(const Attempt& attempt) {
     for (const auto& cell : row.cells) cells.push_back({{"good", cell.good}, {"bad", cell.bad}});
     json["rows"].push_back({{"label", row.label},
                             {"named", row.named},
+                            {"tag", row.tag},
+                            {"fate", row.fate},
                             {"workers", row.workers},
                             {"ranges", ranges_of(row.ranks)},
                             {"cells", std::move(cells)}});
@@ -92,7 +93,9 @@ std::optional<Rank> telling_rank(const Attempt& attempt) {
   return ranked == attempt.workers.end() ? std::nullopt : ranked->rank;
 }
 
-Json attempt_json(const Attempt& attempt, std::string_view step_word, const ResumeAdvice& scan) {
+Json attempt_json(const Verdict& verdict, const Attempt& attempt,
+                  std::span<const ListedCheckpoint> checkpoints) {
+  const std::string_view step_word = verdict.step_word;
   const auto& onset = attempt.onset;
   const auto& good = attempt.last_finite;
   // After a recovery from a message without a step, the last good record is the log's last.
@@ -102,14 +105,29 @@ Json attempt_json(const Attempt& attempt, std::string_view step_word, const Resu
           {"headline", headline_word(attempt)},
           {"summary", one_line_summary(attempt, step_word)},
           {"ending", name_of(attempt.ending)},
+          {"start", start_text(verdict, attempt, checkpoints)},
           {"records", attempt.records},
           {"workers", attempt.workers.size()},
           {"telling_rank", json_or_null(telling_rank(attempt))},
-          {"onset", onset ? known_position(onset->position) : Json()},
-          {"last_finite", good_precedes ? known_position(good->position) : Json()},
-          {"marks", chart_marks_json(attempt, step_word, scan)},
+          {"onset", onset ? place_json(*onset, attempt) : Json()},
+          {"last_finite", good_precedes ? place_json(*good, attempt) : Json()},
+          {"marks", chart_marks_json(attempt, step_word, checkpoints)},
           {"map", map_json(attempt)},
           {"evidence", evidence_json(attempt)}};
+}
+
+Json checkpoint_json(const ListedCheckpoint& listed) {
+  Json json = scanned_json(listed.scan.value_or(ResumeAdvice::ScannedCheckpoint{}));
+  json.update({{"path", listed.path},
+               {"status", listed.scan ? listed.scan->status : "not_scanned"},
+               {"usable", listed.scan && listed.objection.empty()},
+               {"reason", listed.objection.empty() ? Json() : Json(listed.objection)},
+               {"epoch", json_or_null(listed.mark.epoch)},
+               {"step", json_or_null(listed.mark.step)},
+               {"state", name_of(listed.state)},
+               {"presence", name_of(listed.presence)},
+               {"attempt", listed.place.attempt > 0 ? Json(listed.place.attempt) : Json()}});
+  return json;
 }
 
 // The summary without the values and the spread, which the facts under it give.
@@ -118,6 +136,10 @@ std::string title_of(const Verdict& verdict) {
   if (leads_with_failure(verdict.latest())) return failure_headline(verdict.latest());
   if (!verdict.latest().onset) return title;
   title = title.substr(0, title.find(": "));
+  if (const auto& origin = verdict.latest().origin; origin && origin->position.step) {
+    return fmt::format("{}; {}{}", title, spread_text(verdict.latest(), verdict.step_word),
+                       origin->module.empty() ? "" : ", in " + origin->module);
+  }
   const Spread& spread = verdict.latest().spread;
   if (headline_word(verdict.latest()) == "STALLED" || spread.origin_ranks.empty()) return title;
   const std::string origins = spread.origin_ranks.size() > kMostRanksInTitle
@@ -129,7 +151,7 @@ std::string title_of(const Verdict& verdict) {
 
 }  // namespace
 
-Json page_view(const Verdict& verdict) {
+Json page_view(const Verdict& verdict, std::span<const ListedCheckpoint> checkpoints) {
   Json view = {{"run", verdict.run},
                {"title", title_of(verdict)},
                {"description", run_description(verdict)},
@@ -137,20 +159,24 @@ Json page_view(const Verdict& verdict) {
                {"remarks", verdict.remarks},
                {"next_step", verdict.next_step},
                {"unrecognised", verdict.recognised() ? "" : verdict.unrecognised_example},
+               {"resume_from", json_or_null(verdict.resume.resume_from)},
+               {"checkpoints", Json::array()},
                {"facts", Json::array()},
                {"attempts", Json::array()}};
   for (const Fact& fact : facts_of(verdict)) {
     view["facts"].push_back({{"label", fact.label}, {"text", fact.text}, {"source", fact.source}});
   }
-  for (const Attempt& earlier : verdict.earlier()) {
-    view["attempts"].push_back(attempt_json(earlier, verdict.step_word, {}));
+  for (const Attempt& attempt : verdict.attempts)
+    view["attempts"].push_back(attempt_json(verdict, attempt, checkpoints));
+  if (const Json start = view["attempts"].back()["start"];
+      !start.get_ref<const std::string&>().empty()) {
+    const std::string label = fmt::format("attempt {}", verdict.latest().number);
+    view["facts"].push_back({{"label", label}, {"text", start}, {"source", ""}});
   }
-  view["attempts"].push_back(attempt_json(verdict.latest(), verdict.step_word, verdict.resume));
-
-  Json scan = Json::object();
-  add_resume_json(verdict.resume, scan);
-  view["resume_from"] = scan["resume_from"];
-  view["checkpoints"] = std::move(scan["checkpoints"]);
+  for (const ListedCheckpoint& listed : checkpoints) {
+    if (listed.presence != ListedCheckpoint::Presence::kOnlyInLog)
+      view["checkpoints"].push_back(checkpoint_json(listed));
+  }
   return view;
 }
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
+#include "render/origin/origin_answer.h"
 #include "render/verdict_words.h"
 #include "util/text.h"
 
@@ -40,6 +42,11 @@ SortedPositions landmarks(const Attempt& attempt) {
   SortedPositions marks;
   if (!starts.empty()) marks.insert(*starts.begin());
   if (attempt.last_finite) marks.insert(attempt.last_finite->position);
+  if (attempt.origin && std::ranges::none_of(onsets, [&](const Position& onset) {
+        return compare(onset, attempt.origin->position) == Order::kSame;
+      })) {
+    marks.insert(attempt.origin->position);
+  }
   add_earliest_and_last(onsets, 8, marks);
   add_earliest_and_last(recoveries, 1, marks);
   add_earliest_and_last(ends, 2, marks);
@@ -61,25 +68,73 @@ bool overlaps(const RankMap::Column& column, const Position& first, const Positi
   return is_at_or_before(first, column.from) && is_at_or_before(column.from, last);
 }
 
-void count_in(const WorkerState& worker, const RankMap& map, RankMap::Row& row) {
+bool is_among(const std::vector<Rank>& sorted, const WorkerState& worker) {
+  return worker.rank && std::ranges::binary_search(sorted, *worker.rank);
+}
+
+const Failure* own_failure(const Attempt& attempt) {
+  return attempt.failure && !attempt.failure->in_later_launch ? &*attempt.failure : nullptr;
+}
+
+// The probe sees every rank at the origin, though no log may have a record there.
+void count_in(const Attempt& attempt, const WorkerState& worker, const RankMap& map,
+              RankMap::Row& row) {
   ++row.workers;
   if (worker.rank) row.ranks.push_back(*worker.rank);
   row.cells.resize(map.columns.size());
+  const std::optional<Origin>& origin = attempt.origin;
   for (std::size_t i = 0; i < map.columns.size(); ++i) {
     const RankMap::Column& column = map.columns[i];
-    if (worker.first_bad &&
-        overlaps(column, *worker.first_bad, worker.last_bad.value_or(*worker.first_bad))) {
+    const bool probed =
+        origin && !column.until && compare(column.from, origin->position) == Order::kSame;
+    if ((probed && is_among(origin->ranks, worker)) ||
+        (worker.first_bad &&
+         overlaps(column, *worker.first_bad, worker.last_bad.value_or(*worker.first_bad)))) {
       ++row.cells[i].bad;
-    } else if (overlaps(column, worker.first, worker.last)) {
+    } else if (probed ? worker.rank && origin->rank : overlaps(column, worker.first, worker.last)) {
       ++row.cells[i].good;
     }
   }
 }
 
-bool is_named(const Attempt& attempt, const WorkerState& worker) {
-  if (!worker.rank) return std::ranges::count(attempt.spread.origin_workers, worker.label) > 0;
-  return std::ranges::binary_search(attempt.spread.origin_ranks, *worker.rank) ||
-         std::ranges::binary_search(attempt.suspect_ranks, *worker.rank);
+bool has_failed(const Failure* failure, const WorkerState& worker) {
+  if (failure == nullptr) return false;
+  return is_among(failure->ranks, worker) ||
+         (!worker.rank && !worker.label.empty() && worker.label == failure->worker);
+}
+
+std::string_view tag_of(const Attempt& attempt, const WorkerState& worker) {
+  if (worker.rank ? is_among(attempt.spread.origin_ranks, worker)
+                  : std::ranges::count(attempt.spread.origin_workers, worker.label) > 0)
+    return "origin";
+  const Failure* failure = own_failure(attempt);
+  if (has_failed(failure, worker) && failure->kind != FailureKind::kHang) return "failed";
+  return has_failed(failure, worker) || is_among(attempt.suspect_ranks, worker) ? "suspect" : "";
+}
+
+std::string fate_of(const Attempt& attempt, const WorkerState& worker) {
+  if (attempt.origin && is_among(attempt.origin->ranks, worker))
+    return origin_phase_text(*attempt.origin);
+  const Failure* failure = own_failure(attempt);
+  if (has_failed(failure, worker))
+    return failure->kind == FailureKind::kHang ? "the others waited for it" : failure->summary;
+  return failure != nullptr && is_among(failure->cascade.ranks, worker) ? "waited or lost a peer"
+                                                                        : "";
+}
+
+// Often one rank prints for all. The rest are worth a row once the verdict names any rank.
+std::vector<Rank> silent_ranks(const Attempt& attempt) {
+  std::set<Rank> ranks(attempt.suspect_ranks.begin(), attempt.suspect_ranks.end());
+  ranks.insert(attempt.spread.origin_ranks.begin(), attempt.spread.origin_ranks.end());
+  const Failure* failure = own_failure(attempt);
+  if (failure != nullptr) ranks.insert(failure->ranks.begin(), failure->ranks.end());
+  if (ranks.empty()) return {};
+  if (failure != nullptr)
+    ranks.insert(failure->cascade.ranks.begin(), failure->cascade.ranks.end());
+  for (Rank rank = 0; rank < attempt.world_size.value_or(0); ++rank)
+    ranks.insert(ranks.end(), rank);
+  for (const WorkerState& worker : attempt.workers) ranks.erase(worker.rank.value_or(-1));
+  return {ranks.begin(), ranks.end()};
 }
 
 std::ptrdiff_t first_bad_column(const RankMap& map, const WorkerState& worker) {
@@ -100,17 +155,25 @@ RankMap rank_map(const Attempt& attempt) {
     }
     map.columns.push_back({mark});
   }
-  if (attempt.workers.size() < 2 || map.columns.empty()) return {};
+  const std::vector<Rank> silent = silent_ranks(attempt);
+  if (attempt.workers.size() + silent.size() < 2 || (map.columns.empty() && silent.empty()))
+    return {};
 
-  const bool grouped = attempt.workers.size() > kMostSingleRows;
-  std::map<std::pair<std::ptrdiff_t, bool>, RankMap::Row> rows;
-  for (const WorkerState& worker : attempt.workers) {
-    const bool named = is_named(attempt, worker);
-    RankMap::Row& row = rows[{grouped ? first_bad_column(map, worker) : std::ssize(rows), !named}];
-    row.named = named;
+  std::map<std::tuple<std::ptrdiff_t, bool, std::string_view, std::string>, RankMap::Row> rows;
+  const auto add = [&](const WorkerState& worker, std::ptrdiff_t order) {
+    const std::string_view tag = tag_of(attempt, worker);
+    const std::string fate = fate_of(attempt, worker);
+    RankMap::Row& row = rows[{order, tag.empty(), tag, fate}];
+    row.named = !tag.empty();
+    row.tag = tag;
+    row.fate = fate;
     row.label = worker.label.empty() ? "no rank given" : worker.label;
-    count_in(worker, map, row);
-  }
+    count_in(attempt, worker, map, row);
+  };
+  const bool grouped = attempt.workers.size() > kMostSingleRows;
+  for (const WorkerState& worker : attempt.workers)
+    add(worker, grouped ? first_bad_column(map, worker) : std::ssize(rows));
+  for (const Rank rank : silent) add({.rank = rank}, PTRDIFF_MAX);
   for (auto& [key, row] : rows) {
     if (std::ssize(row.ranks) == row.workers) {
       row.label = ranks_text(row.ranks);

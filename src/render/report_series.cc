@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "series/text.h"
 #include "util/log.h"
@@ -11,7 +12,8 @@ namespace {
 
 // These keep a report small enough to mail.
 constexpr std::size_t kMostMetrics = 40;
-constexpr std::size_t kMostEarlierAttempts = 5;
+constexpr std::size_t kEarlierAttemptsInDetail = 5;
+constexpr std::int64_t kOutlinePoints = 128;
 constexpr std::int64_t kLossPoints = 4096;
 constexpr std::int64_t kOtherPoints = 1024;
 constexpr std::int64_t kValuesEachSideOfOnset = 250;
@@ -56,8 +58,20 @@ CurveRequest close_up(const Curve& curve, const Position& onset, std::int64_t wo
   return {curve.metric, curve.phase, kOtherPoints * 2, first->position, last->position};
 }
 
-void add_attempt(const Verdict& verdict, const Attempt& attempt, const std::string& database,
-                 Json& all) {
+// An earlier attempt has its loss, and the metric that went bad where that is another.
+std::vector<CurveRequest> telling_metrics(SeriesReader& reader, const Attempt& attempt,
+                                          std::int64_t points) {
+  std::vector<CurveRequest> requests = {{.metric = reader.main_metric(), .points = points}};
+  if (attempt.onset && !attempt.onset->metric.empty() &&
+      attempt.onset->metric != requests[0].metric)
+    requests.push_back({.metric = attempt.onset->metric, .points = points});
+  return requests;
+}
+
+enum class CurveDetail { kOutline, kFull };
+
+void add_attempt(const Verdict& verdict, const Attempt& attempt, CurveDetail detail,
+                 const std::string& database, Json& all) {
   const SeriesSelection selection{.run = verdict.run, .attempt = attempt.number};
   SeriesReader reader(database, selection);
   if (attempt.number == verdict.latest().number && reader.pruned())
@@ -65,14 +79,15 @@ void add_attempt(const Verdict& verdict, const Attempt& attempt, const std::stri
   const std::vector<CurveRequest> requests =
       attempt.number == verdict.latest().number
           ? every_metric(reader, verdict.loss_metric)
-          : std::vector(1, CurveRequest{reader.main_metric()});
+          : telling_metrics(reader, attempt,
+                            detail == CurveDetail::kFull ? kOtherPoints : kOutlinePoints);
   const std::optional<Citation> centre =
       attempt.onset && attempt.onset->position.known() ? attempt.onset : attempt.last_finite;
   std::vector<CurveRequest> close_ups;
   std::vector<std::size_t> owners;
   for (const Curve& curve : read_curves(reader, requests)) {
     if (curve.points.empty()) continue;
-    if (!curve.exact && centre) {
+    if (!curve.exact && centre && detail == CurveDetail::kFull) {
       close_ups.push_back(close_up(curve, centre->position, std::ssize(attempt.workers)));
       owners.push_back(all.size());
     }
@@ -95,10 +110,16 @@ void add_attempt(const Verdict& verdict, const Attempt& attempt, const std::stri
 
 Json report_series(const Verdict& verdict, const std::string& database) {
   Json all = Json::array();
-  add_attempt(verdict, verdict.latest(), database, all);
-  const std::span earlier(verdict.earlier());
-  for (const Attempt& attempt : earlier.last(std::min(earlier.size(), kMostEarlierAttempts))) {
-    add_attempt(verdict, attempt, database, all);
+  add_attempt(verdict, verdict.latest(), CurveDetail::kFull, database, all);
+  // Requeues must not crowd out the attempt that diverged.
+  std::vector<const Attempt*> earlier;
+  for (const Attempt& attempt : std::views::reverse(verdict.earlier())) earlier.push_back(&attempt);
+  std::ranges::stable_partition(earlier,
+                                [](const Attempt* each) { return each->onset.has_value(); });
+  for (std::size_t i = 0; i < earlier.size(); ++i) {
+    add_attempt(verdict, *earlier[i],
+                i < kEarlierAttemptsInDetail ? CurveDetail::kFull : CurveDetail::kOutline, database,
+                all);
   }
   return all;
 }

@@ -24,23 +24,42 @@ std::optional<ResumeAdvice::WindowCheckpoint> window_checkpoint_from(const Json&
 
 }  // namespace
 
+Json scanned_json(const ResumeAdvice::ScannedCheckpoint& checkpoint) {
+  const bool usable = checkpoint.objection.empty();
+  Json worst = Json::array();
+  for (const auto& [name, nan, inf, values] : checkpoint.worst_tensors) {
+    worst.push_back({{"name", name}, {"nan", nan}, {"inf", inf}, {"values", values}});
+  }
+  return {{"path", checkpoint.path},
+          {"status", checkpoint.status},
+          {"usable", usable},
+          {"reason", usable ? Json() : Json(checkpoint.objection)},
+          {"epoch", json_or_null(checkpoint.epoch)},
+          {"step", json_or_null(checkpoint.step)},
+          {"written_ms", json_or_null(checkpoint.written_ms)},
+          {"damaged_tensors", checkpoint.damaged_tensors},
+          {"worst_tensors", std::move(worst)}};
+}
+
+ResumeAdvice::ScannedCheckpoint scanned_from(const Json& json) {
+  ResumeAdvice::ScannedCheckpoint checkpoint{
+      .path = json.at("path"),
+      .status = json.at("status"),
+      .objection = optional_from<std::string>(json.at("reason")).value_or(""),
+      .epoch = optional_from<std::int64_t>(json.at("epoch")),
+      .step = optional_from<std::int64_t>(json.at("step")),
+      .damaged_tensors = json.at("damaged_tensors"),
+      .written_ms = optional_from<std::int64_t>(json.value("written_ms", Json()))};
+  for (const Json& tensor : json.at("worst_tensors")) {
+    checkpoint.worst_tensors.push_back(
+        {tensor.at("name"), tensor.at("nan"), tensor.at("inf"), tensor.at("values")});
+  }
+  return checkpoint;
+}
+
 void add_resume_json(const ResumeAdvice& advice, Json& verdict) {
   Json checkpoints = Json::array();
-  for (const ResumeAdvice::ScannedCheckpoint& checkpoint : advice.checkpoints) {
-    const bool usable = checkpoint.objection.empty();
-    Json worst = Json::array();
-    for (const auto& [name, nan, inf, values] : checkpoint.worst_tensors) {
-      worst.push_back({{"name", name}, {"nan", nan}, {"inf", inf}, {"values", values}});
-    }
-    checkpoints.push_back({{"path", checkpoint.path},
-                           {"status", checkpoint.status},
-                           {"usable", usable},
-                           {"reason", usable ? Json() : Json(checkpoint.objection)},
-                           {"epoch", json_or_null(checkpoint.epoch)},
-                           {"step", json_or_null(checkpoint.step)},
-                           {"damaged_tensors", checkpoint.damaged_tensors},
-                           {"worst_tensors", std::move(worst)}});
-  }
+  for (const auto& checkpoint : advice.checkpoints) checkpoints.push_back(scanned_json(checkpoint));
   verdict["checkpoints"] = std::move(checkpoints);
   verdict["resume_from"] = json_or_null(advice.resume_from);
   const bool done = advice.state == ResumeAdvice::State::kDone;
@@ -66,15 +85,7 @@ ResumeAdvice resume_advice_from(const Json& verdict) {
                       .kept_from = optional_from<std::string>(scan.at("kept_from")),
                       .problem = optional_from<std::string>(scan.at("problem")).value_or("")};
   for (const Json& checkpoint : verdict.at("checkpoints")) {
-    advice.checkpoints.push_back({checkpoint.at("path"), checkpoint.at("status"),
-                                  optional_from<std::string>(checkpoint.at("reason")).value_or(""),
-                                  optional_from<std::int64_t>(checkpoint.at("epoch")),
-                                  optional_from<std::int64_t>(checkpoint.at("step")),
-                                  checkpoint.at("damaged_tensors")});
-    for (const Json& tensor : checkpoint.at("worst_tensors")) {
-      advice.checkpoints.back().worst_tensors.push_back(
-          {tensor.at("name"), tensor.at("nan"), tensor.at("inf"), tensor.at("values")});
-    }
+    advice.checkpoints.push_back(scanned_from(checkpoint));
     ++advice.scanned;
     if (!advice.checkpoints.back().objection.empty()) ++advice.unusable;
   }

@@ -70,23 +70,37 @@ void list_scanned(const ScanCache& scans, const std::vector<SaveTiming>& timings
   for (std::size_t i = 0; i < timings.size(); ++i) {
     const std::optional<ScanResult>& result = scans.scanned(i);
     if (!result) continue;
-    std::string objection = result->objection();
-    if (objection.empty() && !timings[i].objection.empty()) {
-      objection = "finite, but " + timings[i].objection;
-    }
-    if (objection.empty() && !result->passed_over.empty()) {
-      objection = "finite, but " + result->passed_over;
-    }
+    advice.checkpoints.push_back(scanned_checkpoint(*result, timings[i].objection));
     ++advice.scanned;
-    if (!objection.empty()) ++advice.unusable;
-    advice.checkpoints.push_back({result->checkpoint.path, std::string(name_of(result->status())),
-                                  std::move(objection), result->checkpoint.mark.epoch,
-                                  result->checkpoint.mark.step});
-    list_worst(*result, advice.checkpoints.back());
+    if (!advice.checkpoints.back().objection.empty()) ++advice.unusable;
   }
 }
 
 }  // namespace
+
+std::int64_t written_ms_of(const Checkpoint& checkpoint) {
+  namespace chrono = std::chrono;
+  // Rounded first: the time of a file that has just vanished is too early to convert.
+  const auto written = chrono::floor<chrono::milliseconds>(checkpoint.written);
+  return chrono::floor<chrono::milliseconds>(chrono::file_clock::to_sys(written))
+      .time_since_epoch()
+      .count();
+}
+
+ResumeAdvice::ScannedCheckpoint scanned_checkpoint(const ScanResult& result,
+                                                   const std::string& lateness) {
+  const Checkpoint& checkpoint = result.checkpoint;
+  ResumeAdvice::ScannedCheckpoint scanned{.path = checkpoint.path,
+                                          .status = std::string(name_of(result.status())),
+                                          .objection = result.objection(),
+                                          .epoch = checkpoint.mark.epoch,
+                                          .step = checkpoint.mark.step,
+                                          .written_ms = written_ms_of(checkpoint)};
+  const std::string& doubt = lateness.empty() ? result.passed_over : lateness;
+  if (scanned.objection.empty() && !doubt.empty()) scanned.objection = "finite, but " + doubt;
+  list_worst(result, scanned);
+  return scanned;
+}
 
 ResumeAdvice advise(ScanCache& scans, const RunHistory& history, ScanGoal goal) {
   const std::vector<SaveTiming> timings = place_checkpoints(scans.checkpoints(), history);

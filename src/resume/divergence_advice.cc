@@ -37,7 +37,7 @@ ResumeAdvice advice_after_divergence(const Verdict& verdict, const std::vector<s
   RunHistory history = history_of(verdict, paths);
   history.kept = stored_copy(entry);
   ResumeAdvice advice = session.advice_for(history, ScanGoal::kNarrowOnset);
-  storage->save(advice_entry(question_of(verdict), advice));
+  storage->save(advice_entry(question_of(verdict), advice, entry));
   return advice;
 }
 

@@ -43,7 +43,8 @@ RunHistory::Attempt summary_of(const Attempt& attempt, std::span<const Attempt> 
                               .furthest = attempt.furthest,
                               .saves = attempt.saves,
                               .first = attempt.first,
-                              .finished = attempt.ending == Ending::kFinished};
+                              .finished = attempt.ending == Ending::kFinished,
+                              .steps_restart = attempt.epoch_length.has_value()};
   if (std::ranges::any_of(earlier, [&](const Attempt& one) { return carries_on(attempt, one); })) {
     summary.diverged = summary.inherited_trouble = true;
     summary.onset = attempt.first;

@@ -24,6 +24,7 @@ struct RunHistory {
     // Whatever its own status, it counts as diverged, with no `safe` record.
     bool inherited_trouble = false;
     std::optional<std::int64_t> safe_global_step;  // As in the verdict.
+    bool steps_restart = false;                    // With each epoch.
   };
 
   // A copy that an earlier scan of the run kept. Its original may be gone by now.
@@ -43,7 +44,7 @@ struct RunHistory {
 };
 BOOST_DESCRIBE_STRUCT(RunHistory::Attempt, (),
                       (diverged, safe, onset, furthest, saves, first, finished, inherited_trouble,
-                       safe_global_step))
+                       safe_global_step, steps_restart))
 BOOST_DESCRIBE_STRUCT(RunHistory::Copy, (), (path, original))
 BOOST_DESCRIBE_STRUCT(RunHistory, (),
                       (run, step_word, paths, bases, folders, attempts, kept, read_at))

@@ -16,6 +16,7 @@ constexpr std::chrono::seconds kTellingAge{2};
 bool shows_restarting_steps(const RunHistory& history) {
   std::vector<Position> records;
   for (const RunHistory::Attempt& attempt : history.attempts) {
+    if (attempt.steps_restart) return true;
     records.insert(records.end(), {attempt.first, attempt.safe.value_or(Position{}), attempt.onset,
                                    attempt.furthest});
   }

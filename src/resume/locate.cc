@@ -153,8 +153,8 @@ std::vector<std::string> checkpoint_places(const RunHistory& history) {
   return places;
 }
 
-std::vector<Checkpoint> locate_checkpoints(const RunHistory& history) {
-  std::vector<Checkpoint> given = find_checkpoints(history.paths, NamedFiles::kMayBeLogs);
+std::vector<Checkpoint> locate_checkpoints(const RunHistory& history, MarksFrom marks) {
+  std::vector<Checkpoint> given = find_checkpoints(history.paths, NamedFiles::kMayBeLogs, marks);
   std::set<std::string> more;
   if (!any_announced(given, history)) more = mentioned_paths(history);
   if (history.kept) more.insert(history.kept->path);
@@ -163,7 +163,7 @@ std::vector<Checkpoint> locate_checkpoints(const RunHistory& history) {
     if (more.empty()) return;
     paths.insert(paths.end(), more.begin(), more.end());
     more.clear();
-    given = find_checkpoints(paths, NamedFiles::kMayBeLogs);
+    given = find_checkpoints(paths, NamedFiles::kMayBeLogs, marks);
   };
   look_again();
   for (const fs::path& folder : held_folders(given, history.paths)) {

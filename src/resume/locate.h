@@ -10,7 +10,8 @@ namespace nanwatch {
 // A run's checkpoints, oldest first: those under its paths and, unless a save line names one of
 // those, the ones in the folders that its logs mention. A kept copy is among them, and so is a
 // held one whose original is gone.
-[[nodiscard]] std::vector<Checkpoint> locate_checkpoints(const RunHistory& history);
+[[nodiscard]] std::vector<Checkpoint> locate_checkpoints(const RunHistory& history,
+                                                         MarksFrom marks = MarksFrom::kHeaders);
 
 // Where the run may save: its paths, and what lies in the folders that its logs mention.
 [[nodiscard]] std::vector<std::string> checkpoint_places(const RunHistory& history);

@@ -153,7 +153,8 @@ void ScanReaction::work(const std::stop_token& stop) {
 
     const std::string& run = task.history.run;
     if (!advice.problem.empty()) log::warning("{}: {}", run, advice.problem);
-    key_values_.put(resume_key(run), advice_entry(task.question, advice));
+    const std::string key = resume_key(run);
+    key_values_.put(key, advice_entry(task.question, advice, key_values_.read(key)[key]));
     publish_(run, task.incident_id, advice);
     Task& done = tasks_.at(run);
     done.finished = true;

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
+
 #include "resume/advice_json.h"
 
 namespace nanwatch {
@@ -15,10 +17,29 @@ std::string question_of(const Verdict& verdict) {
                      update ? fmt::format(" or update {}", *update) : "");
 }
 
-std::string advice_entry(const std::string& question, const ResumeAdvice& advice) {
-  Json json = {{"question", question}};
+std::string advice_entry(const std::string& question, const ResumeAdvice& advice,
+                         const std::string& before) {
+  constexpr std::size_t kEarlierScansKept = 32;
+  Json earlier = Json::array();
+  for (const ResumeAdvice::ScannedCheckpoint& scan : stored_scans(before)) {
+    const auto again = [&](const auto& latest) { return latest.is_of_same_save(scan); };
+    if (earlier.size() < kEarlierScansKept && std::ranges::none_of(advice.checkpoints, again))
+      earlier.push_back(scanned_json(scan));
+  }
+  Json json = {{"question", question}, {"earlier_scans", std::move(earlier)}};
   add_resume_json(advice, json);
   return json_text(json);
+}
+
+std::vector<ResumeAdvice::ScannedCheckpoint> stored_scans(const std::string& entry) try {
+  const Json json = Json::parse(entry);
+  std::vector<ResumeAdvice::ScannedCheckpoint> scans = resume_advice_from(json).checkpoints;
+  for (const Json& scan : json.value("earlier_scans", Json::array()))
+    scans.push_back(scanned_from(scan));
+  std::erase_if(scans, [](const auto& scan) { return !scan.written_ms; });
+  return scans;
+} catch (const Json::exception&) {
+  return {};
 }
 
 std::optional<ResumeAdvice> stored_advice(const Verdict& verdict, const std::string& entry) try {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "resume/history.h"
 
@@ -19,7 +20,12 @@ namespace nanwatch {
 // What the advice depends on: it holds for every verdict that asks the same.
 [[nodiscard]] std::string question_of(const Verdict& verdict);
 
-[[nodiscard]] std::string advice_entry(const std::string& question, const ResumeAdvice& advice);
+// The entry that takes the place of `before`, whose latest scans it carries on.
+[[nodiscard]] std::string advice_entry(const std::string& question, const ResumeAdvice& advice,
+                                       const std::string& before);
+
+// Every scan in the entry that can be told from that of a later save, whatever it was for.
+[[nodiscard]] std::vector<ResumeAdvice::ScannedCheckpoint> stored_scans(const std::string& entry);
 
 // Empty unless the verdict is of a diverged run, and the entry answers its question.
 [[nodiscard]] std::optional<ResumeAdvice> stored_advice(const Verdict& verdict,

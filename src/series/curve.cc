@@ -19,6 +19,7 @@ void merge(CurvePoint& into, const CurvePoint& other) {
     into.place = other.place;
     into.position = other.position;
     into.rank = other.rank;
+    into.line = other.line;
     into.value = other.value;
   }
   if (other.max > into.max) {
@@ -104,8 +105,12 @@ struct PendingCurve {
   Downsampler cells;
 };
 
-CurvePoint point_of(const SeriesAxis::LocatedRow& at, std::optional<Rank> rank, double value) {
-  CurvePoint point{.place = at.place, .position = at.position, .rank = rank, .value = value};
+CurvePoint point_of(const SeriesAxis::LocatedRow& at, const StoredRow& row, double value) {
+  CurvePoint point{.place = at.place,
+                   .position = at.position,
+                   .rank = row.rank,
+                   .line = row.line,
+                   .value = value};
   if (std::isfinite(value)) {
     point.finite = 1;
     point.min = point.max = point.sum = value;
@@ -147,7 +152,7 @@ std::vector<Curve> read_curves(SeriesReader& reader, const std::vector<CurveRequ
       for (const std::size_t job : jobs_of_metric[metric]) {
         const CurveRequest& request = requests[jobs[job].request];
         if (is_before(at.position, request.from) || is_before(request.to, at.position)) continue;
-        jobs[job].cells.add(point_of(at, row.rank, value));
+        jobs[job].cells.add(point_of(at, row, value));
       }
     }
   });

@@ -30,6 +30,7 @@ struct CurvePoint {
   AxisPosition place;
   Position position;
   std::optional<Rank> rank;
+  std::int64_t line = 0;
   double value = 0;
 
   std::int64_t finite = 0;

@@ -60,9 +60,9 @@ class SeriesReader::RowScan {
   void run() {
     sqlite3_create_function(reader_.database_.handle(), "visit", -1, SQLITE_UTF8, this, nullptr,
                             &RowScan::step, [](sqlite3_context*) {});
-    sqlite::Statement batch = reader_.database_.prepare(
-        fmt::format("SELECT visit(layout, epoch, step{}{}) FROM records WHERE key BETWEEN ? AND ?",
-                    times_ == Times::kRead ? ", time" : "", columns_));
+    sqlite::Statement batch = reader_.database_.prepare(fmt::format(
+        "SELECT visit(layout, epoch, step, line{}{}) FROM records WHERE key BETWEEN ? AND ?",
+        times_ == Times::kRead ? ", time" : "", columns_));
     for (const Segment& segment : reader_.segments_) {
       row_.attempt = segment.attempt;
       row_.rank = segment.rank;
@@ -76,7 +76,7 @@ class SeriesReader::RowScan {
   }
 
  private:
-  enum Argument { kLayout, kEpoch, kStep, kTime };
+  enum Argument { kLayout, kEpoch, kStep, kLine, kTime };
   struct Plan {
     Layout* layout = nullptr;  // Null for a record without values.
     std::vector<Slot> arguments;
@@ -104,6 +104,7 @@ class SeriesReader::RowScan {
       row_.training = plan_->layout == nullptr || plan_->layout->training;
       if (plan_->layout != nullptr) plan_->layout->seen = true;
     }
+    row_.line = sqlite3_value_int64(arguments[kLine]);
     row_.time.reset();
     if (times_ == Times::kRead && present(arguments[kTime])) {
       row_.time = LogTime(Duration(sqlite3_value_int64(arguments[kTime])));

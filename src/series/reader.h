@@ -38,6 +38,7 @@ struct StoredRow {
   std::optional<Rank> rank;
   Position position;
   std::optional<LogTime> time;
+  std::int64_t line = 0;
   bool training = true;
   std::span<const StoredValue> values;  // Of the wanted metrics only; often empty.
 };

@@ -96,7 +96,11 @@ Json curve_json(const Curve& curve, const SeriesSelection& selection, SeriesRead
                {"exact", curve.exact},
                {"metrics", metrics_json(reader)}};
   Json& rows = json["rows"] = Json::array();
-  for (const CurvePoint& point : curve.points) rows.push_back(point_json(point));
+  for (const CurvePoint& point : curve.points) {
+    rows.push_back(point_json(point));
+    // Without a step, nothing else tells apart the records of one epoch.
+    if (curve.axis == SeriesAxis::Kind::kRecord) rows.back()["line"] = point.line;
+  }
   return json;
 }
 

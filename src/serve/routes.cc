@@ -114,7 +114,12 @@ http::Reply run_reply(const Routes& routes, const DaemonStatus& status,
   }
   const std::shared_ptr<const Verdict> verdict = run->verdict;
   if (target.path.size() == 4) return later([=] { return json_response(verdict_json(*verdict)); });
-  if (target.path[4] == "view") return later([=] { return json_response(page_view(*verdict)); });
+  if (target.path[4] == "view") {
+    return later([run = *run, listing = routes.checkpoints] {
+      return json_response(page_view(
+          *run.verdict, listing ? *listing->of(run) : checkpoint_listing(*run.verdict, {})));
+    });
+  }
   if (target.path[4] == "series")
     return series_reply(routes.database, name, *verdict, target.query);
   return no_route();

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "model/run_status.h"
+#include "resume/listing/live_listing.h"
 #include "serve/access.h"
 #include "serve/http.h"
 #include "serve/metrics.h"
@@ -18,6 +19,7 @@ struct Routes {
   Access access;
   std::size_t ranks_in_metrics = kDefaultRanksInMetrics;
   std::function<void(const DaemonStatus&)> on_scrape;  // Optional.
+  std::shared_ptr<LiveListing> checkpoints;            // Likewise.
 
   [[nodiscard]] http::Reply operator()(const http::Request& request) const;
 };

@@ -47,8 +47,9 @@ class Report(ProgramTest):
         view = self.report("exp")["view"]
         self.assertEqual(view["resume_from"], "exp/epoch-1.pt")
         self.assertEqual([mark["kind"] for mark in view["attempts"][0]["marks"]],
-                         ["checkpoint usable", "checkpoint unusable"])
-        self.assertEqual(self.report("exp", "--no-scan")["view"]["checkpoints"], [])
+                         ["checkpoint usable chosen", "checkpoint unusable"])
+        unscanned = self.report("exp", "--no-scan")["view"]["checkpoints"]
+        self.assertEqual([each["status"] for each in unscanned], ["not_scanned"] * 2)
 
     def test_a_database_gives_the_same_page_as_its_logs(self):
         self.write("job.log", icefall([0.5, "nan"]) + icefall([0.5, 0.4], day=2))

@@ -8,13 +8,14 @@ import subprocess
 import sys
 import time
 
+from page_case import PageTest, browser
 from slurm_cluster import Cluster
 from stage import acting, fake_trainer, harness, receiver
 
 OVER = ("COMPLETED", "FAILED", "CANCELLED")
 
 
-class SlurmTest(acting.ActingTest):
+class SlurmTest(PageTest):
     next_port = 20000  # Nothing else listens in the cluster's own network.
 
     @classmethod
@@ -111,6 +112,32 @@ class SlurmTest(acting.ActingTest):
         [opened], [action], [closed] = map(self.alerts, ["opened", "action", "superseded"])
         self.assertIn("exp/checkpoint-40.safetensors (requeue 1 of at most 3)", action["message"])
         self.assertEqual(closed["incident_id"], opened["incident_id"])
+
+        self.open_report("exp", f".nanwatch/job-{job}/output")
+        self.assertEqual(browser.all("#attempts .badge"), ["HEALTHY", "DIVERGED"])
+        self.see("#verdict", "resumed, with a first record at epoch 1, batch 40; the save just "
+                             "before that is exp/checkpoint-40.safetensors")
+        browser.click("#attempts tr:last-child button")
+        self.see("#ranks", "Simultaneous")
+        self.see_all("#events .usable", ["epoch 1, batch 40: saved exp/checkpoint-40.safetensors"],
+                     "title")
+        self.assertIn("epoch 1, batch 60: saved exp/checkpoint-60.safetensors",
+                      self.marks("#events .late"))
+
+    def test_the_page_of_a_real_crash_names_the_rank_the_step_and_the_checkpoint(self):
+        self.env["OMP_NUM_THREADS"] = "1"
+        job = self.sbatch(harness.ROOT / "deploy/slurm/wrapper.sbatch",
+                          os.environ["NANWATCH_TORCH_PYTHON"], "-B",
+                          harness.ROOT / "tests/e2e/real_trainers.py", "loop",
+                          "--fault", "raise", "--pace", "0")
+        self.assertEqual(self.finish(job), ("FAILED", 0), self.output(job))
+        self.open_report("exp", f".nanwatch/job-{job}/output")
+        self.see("#verdict .badge", "CRASHED")
+        self.assertIn("KeyError: 'label'", browser.text("#evidence"))
+        [mark] = self.marks("#events .failure")
+        self.assertRegex(mark, "^after step 90: rank 1 ")
+        self.assertEqual(browser.all(".map th:has(.tag)"), ["failedrank 1"])
+        self.assertEqual(self.marks("#events .chosen"), ["step 80: saved exp/step-80.pt"])
 
     def test_requeueing_ends_when_the_job_dies_at_the_same_step_again(self):
         job = self.submit("requeue.sbatch", "--fault", "nan")

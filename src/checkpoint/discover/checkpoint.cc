@@ -128,10 +128,10 @@ std::vector<Checkpoint> list_checkpoints(const std::vector<std::string>& paths,
 }
 
 std::vector<Checkpoint> find_checkpoints(const std::vector<std::string>& paths,
-                                         NamedFiles named_files) {
+                                         NamedFiles named_files, MarksFrom marks) {
   std::vector<Checkpoint> checkpoints = list_checkpoints(paths, named_files);
-  put_in_order(checkpoints);
-  find_unfinished(checkpoints);
+  put_in_order(checkpoints, marks);
+  if (marks == MarksFrom::kHeaders) find_unfinished(checkpoints);
   return checkpoints;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,8 @@ struct Checkpoint {
   std::vector<std::string> files;    // All of them, sorted.
   ProgressMark mark;
   bool mark_is_sure = false;  // Stored or spelled out, rather than absent or a bare number.
+  // With its fraction, from a state file beside the weights. Such a log may print no step.
+  std::optional<double> epochs_done;
   bool crash_dump = false;
   std::string defect;  // Why it cannot be read, where the names of its files already show that.
   std::string lacks;   // A kind of file that a finished save has and it does not.
@@ -37,10 +40,14 @@ enum class NamedFiles {
   kMayBeLogs,       // Those that are not checkpoints are passed over, as are missing paths.
 };
 
+// Where a checkpoint's step and epoch may be taken from. Names are quicker, and safe in the daemon.
+enum class MarksFrom { kHeaders, kNames };
+
 // The checkpoints at or under files, folders, globs and bundle prefixes, oldest first. A named file
 // brings the others of its checkpoint with it. Reads headers, but no tensor data.
 [[nodiscard]] std::vector<Checkpoint> find_checkpoints(const std::vector<std::string>& paths,
-                                                       NamedFiles named_files);
+                                                       NamedFiles named_files,
+                                                       MarksFrom marks = MarksFrom::kHeaders);
 
 // The same in no order, going by names alone: `mark` is a guess, and `written` and `lacks` are
 // unset.

@@ -1,6 +1,9 @@
 #include "checkpoint/discover/ordering.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
+#include <fstream>
 #include <limits>
 #include <map>
 #include <tuple>
@@ -30,8 +33,22 @@ ProgressMark stored_mark(const Checkpoint& checkpoint) {
   }
 }
 
+// The file goes on with the whole history, so only its start is read.
+std::optional<double> stated_epochs(const Checkpoint& checkpoint) {
+  const auto state = std::ranges::find_if(checkpoint.files, [](const std::string& file) {
+    return file.ends_with("/trainer_state.json");
+  });
+  std::error_code ignored;
+  if (state == checkpoint.files.end() || !fs::is_regular_file(*state, ignored)) return std::nullopt;
+  std::string start(4096, '\0');
+  std::ifstream(*state).read(start.data(), std::ssize(start));
+  static const RE2 epoch(R"(^[^\[]*?"epoch": *(\d{1,9}(?:\.\d+)?(?:e-\d+)?)[,}\s])", RE2::Latin1);
+  double epochs = 0;
+  return RE2::PartialMatch(start, epoch, &epochs) ? std::optional(epochs) : std::nullopt;
+}
+
 // `alone`: no other checkpoint is named like it.
-void find_mark(Checkpoint& checkpoint, bool alone) {
+void find_mark(Checkpoint& checkpoint, bool alone, MarksFrom marks) {
   const fs::path path(checkpoint.path);
   std::error_code ignored;
   const bool is_folder = fs::is_directory(path, ignored);
@@ -41,7 +58,7 @@ void find_mark(Checkpoint& checkpoint, bool alone) {
   if (checkpoint.mark_is_sure) return;
 
   // Content comes first: the number in "checkpoint12.pt" can be a step or an epoch.
-  ProgressMark mark = stored_mark(checkpoint);
+  ProgressMark mark = marks == MarksFrom::kHeaders ? stored_mark(checkpoint) : ProgressMark{};
   ProgressMark named = checkpoint.mark;
   if (mark.epoch && !named.epoch && named.step &&
       (*named.step == *mark.epoch || *named.step - 1 == *mark.epoch)) {
@@ -89,11 +106,13 @@ std::string series_of(const Checkpoint& checkpoint) {
   return fs::path(checkpoint.path).parent_path() / checkpoint.series_name();
 }
 
-void put_in_order(std::vector<Checkpoint>& checkpoints) {
+void put_in_order(std::vector<Checkpoint>& checkpoints, MarksFrom marks) {
   std::map<std::string, int> series;
   for (const Checkpoint& checkpoint : checkpoints) ++series[series_of(checkpoint)];
-  for (Checkpoint& checkpoint : checkpoints)
-    find_mark(checkpoint, series[series_of(checkpoint)] == 1);
+  for (Checkpoint& checkpoint : checkpoints) {
+    find_mark(checkpoint, series[series_of(checkpoint)] == 1, marks);
+    checkpoint.epochs_done = stated_epochs(checkpoint);
+  }
   const auto ranks = ranks_of(checkpoints);
   using Key = std::tuple<decltype(ranks)::value_type, bool, fs::file_time_type, std::string>;
   std::multimap<Key, Checkpoint> sorted;

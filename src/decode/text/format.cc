@@ -9,8 +9,8 @@ namespace {
 
 using Names = std::vector<std::string_view>;
 
-const Names kPrefixGroups = {"time",   "rank",    "world",   "local", "host",
-                             "worker", "channel", "partial", "json",  "rest"};
+const Names kPrefixGroups = {"time",    "rank",    "world", "local", "host",        "worker",
+                             "channel", "partial", "json",  "rest",  "maybe_global"};
 const Names kFileGroups = {"rank", "world", "local", "host", "worker"};
 const Names kRecordGroups = {"time", "rank", "world", "epoch", "step", "rest", "steps_in_epoch"};
 const Names kMessageGroups = {"time",  "rank",       "world",    "host",      "worker", "rest",
@@ -111,6 +111,8 @@ RecordRule read_record(const TomlTable& table, const PairSyntax& syntax,
   read_flag(table, "step_from_bar", rule.step_from_bar);
   read_flag(table, "redrawn", rule.redrawn);
   read_flag(table, "repeated", rule.repeated);
+  read_flag(table, "repeats_validation", rule.repeats_validation);
+  rule.name_prefix = table.text("name_prefix").value_or("");
   table.reject_unknown_keys();
   for (const auto& [name, index] : rule.pattern.names()) {
     if (!is_among(kRecordGroups, name)) rule.captured_metrics.emplace_back(name, index);

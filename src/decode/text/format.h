@@ -51,8 +51,10 @@ struct RecordRule {
   std::optional<Pattern> block;         // Lines after the head's that hold more of its values.
   std::optional<Pattern> null_is_nan_unless;  // Found in a line whose null loss is only absent.
   bool step_from_bar = false;
-  bool repeated = false;  // It needs no position, but counts only if such lines recur.
-  bool redrawn = false;   // Printed several times for a step; the last one counts.
+  bool repeated = false;            // It needs no position, but counts only if such lines recur.
+  bool redrawn = false;             // Printed several times for a step; the last one counts.
+  bool repeats_validation = false;  // Every line shows the latest validation's values again.
+  std::string name_prefix;          // Put before each metric's name.
 };
 
 struct MessageRule {

@@ -48,6 +48,7 @@ void LinePrefix::take(const Match& match, bool own) {
   };
   read_rank(Group::kRank, own ? own_rank : task);
   read_rank(Group::kLocal, local);
+  if (!match[Group::kLocal].empty()) local_may_be_global = !match[Group::kMaybeGlobal].empty();
   read_rank(Group::kWorld, world);
   read_text(Group::kHost, own ? own_host : host);
   read_text(Group::kWorker, worker);

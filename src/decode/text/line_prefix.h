@@ -18,6 +18,7 @@ namespace nanwatch {
 struct LinePrefix {
   std::optional<Rank> task;   // A launcher's number for the process that it started.
   std::optional<Rank> local;  // A rank within one node.
+  bool local_may_be_global = false;
   std::string host;
   std::string worker;  // Some other identity, such as a process id.
   bool on_stderr = false;
@@ -42,7 +43,7 @@ struct LinePrefix {
 };
 BOOST_DESCRIBE_STRUCT(LinePrefix, (),
                       (task, local, host, worker, on_stderr, own_rank, world, own_host, time,
-                       starts_line, tears, over_limit, uncaught))
+                       starts_line, tears, over_limit, uncaught, local_may_be_global))
 
 // Where `rule`'s prefix next occurs in `text`, or the size of `text`.
 [[nodiscard]] std::size_t find_prefix(const PrefixRule& rule, std::string_view text);

@@ -74,6 +74,10 @@ struct ProcessOutput {
   std::int64_t training_total = 0;   // Tells the training bar from others.
   std::optional<ProgressFrame> frame;  // Of the training bar, since the last record.
   std::optional<ProgressFrame> other_frame;
+  bool other_is_latest = false;
+  // A hash of the validation values that its bar last showed, and whether it has been busy since.
+  std::uint64_t validation_shown = 0;
+  bool busy_since_shown = false;
   std::set<std::string> awaited;  // Messages whose `follows` has just been seen.
   std::optional<double> epoch;    // From the latest heading,
   std::string epoch_format;       // for the records of this format.
@@ -81,7 +85,8 @@ struct ProcessOutput {
 BOOST_DESCRIBE_STRUCT(ProcessOutput, (),
                       (label, host, tied_rank, mixed, world, torn, loose, held, drawn,
                        training_total, frame, other_frame, awaited, epoch, epoch_format, block,
-                       columns, steps_in_epoch, record_rank))
+                       columns, steps_in_epoch, record_rank, other_is_latest, validation_shown,
+                       busy_since_shown))
 
 struct StreamKey {
   Rank task = -1;

@@ -44,10 +44,12 @@ enum class Group : std::uint8_t {
   kGroup,
   kEnqueued,
   kCompleted,
+  kMaybeGlobal,
 };
 BOOST_DESCRIBE_ENUM(Group, kTime, kRank, kWorld, kLocal, kHost, kWorker, kChannel, kPartial, kJson,
                     kRest, kEpoch, kStep, kTotal, kPath, kTensor, kMetric, kValue, kLossScale,
-                    kInterval, kDirectory, kStepsInEpoch, kRanks, kGroup, kEnqueued, kCompleted)
+                    kInterval, kDirectory, kStepsInEpoch, kRanks, kGroup, kEnqueued, kCompleted,
+                    kMaybeGlobal)
 
 inline constexpr std::size_t kMaxCaptures = 15;
 

@@ -5,6 +5,7 @@
 
 #include "decode/text/numbers.h"
 #include "decode/text/streams.h"
+#include "util/hash.h"
 #include "util/text.h"
 
 namespace nanwatch {
@@ -17,6 +18,14 @@ constexpr std::int64_t kRecordsToSettle = 3;
 // is still running when a record is printed.
 std::optional<ProgressFrame> training_frame(const ProcessOutput& stream) {
   return stream.frame ? stream.frame : stream.other_frame;
+}
+
+// A later launch in the same log may count to another total. Its bar is known by a record being
+// written through it while it runs, and the last frame of the bar before it then says nothing.
+void prefer_running_bar(ProcessOutput& stream) {
+  const std::optional<ProgressFrame>& other = stream.other_frame;
+  if (stream.other_is_latest && other && other->step > 0 && other->step < other->total)
+    stream.frame.reset();
 }
 
 std::optional<double> heading_epoch(const ProcessOutput& stream, const Source& source) {
@@ -49,6 +58,8 @@ void RecordAssembler::add_record(const Found& found, RecordReader::Result& resul
   Position position = result.record.position;
   if (rule.redrawn && !position.epoch) position.epoch = heading_epoch(stream, *found.entry.format);
   stream.loose.text.clear();
+  if (result.validation != nullptr && !result.record.cut)
+    add_new_validation(stream, found, result, position);
   if (rule.redrawn && stream.drawn == position) return;
   const bool wants_step = rule.step_from_bar && !position.step && rule.kind == RecordKind::kTrain;
   if (wants_step && stream.held && !stream.held->cut) {
@@ -56,6 +67,7 @@ void RecordAssembler::add_record(const Found& found, RecordReader::Result& resul
     release(stream, std::nullopt);
     stream.frame = stream.other_frame = std::nullopt;
   }
+  if (wants_step && beside == Beside::kProgressFrame) prefer_running_bar(stream);
   const auto frame = wants_step ? training_frame(stream) : std::nullopt;
   const bool holds = result.record.cut || rule.redrawn || frame;
   if (!holds && !stream.held) return deliver(stream, found, result, std::nullopt);
@@ -73,6 +85,29 @@ void RecordAssembler::add_record(const Found& found, RecordReader::Result& resul
   if (!holds) release(stream);
 }
 
+// Values that first show at a new count were worked out before it. Unchanged ones are new only
+// where the trainer has been busy, and then draws the same count again.
+void RecordAssembler::add_new_validation(ProcessOutput& stream, const Found& found,
+                                         const RecordReader::Result& result,
+                                         const Position& position) {
+  const std::span<const double> values(result.validation_values.data(),
+                                       result.validation_values.size());
+  const std::uint64_t hash =
+      stable_hash({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+  const bool again = std::exchange(stream.busy_since_shown, false) && stream.drawn == position;
+  if (std::exchange(stream.validation_shown, hash) == hash && !again) return;
+  const Position before = stream.held ? stream.held->position : stream.drawn;
+  if (before != position) release(stream);
+  RecordReader::Result validation;
+  validation.rank = result.rank;
+  validation.time = result.time;
+  validation.record.source = result.record.source;
+  validation.record.position = is_before(before, position) ? before : position;
+  validation.record.layout = result.validation;
+  validation.record.values = values;
+  deliver(stream, found, validation, std::nullopt);
+}
+
 bool RecordAssembler::add_message(const Found& found, const Match& match) {
   const MessageRule& rule = *found.entry.message;
   ProcessOutput& stream = stream_of(state_, found.prefix);
@@ -81,12 +116,13 @@ bool RecordAssembler::add_message(const Found& found, const Match& match) {
   for (const MessageRule& other : found.entry.format->messages) {
     if (other.follows == rule.name) stream.awaited.insert(other.name);
   }
+  if (rule.kind == EventKind::kBusy) stream.busy_since_shown = true;
   if (rule.kind == EventKind::kProgress) {
     note_frame(stream, match);
   } else if (stream.held && rule.kind != EventKind::kRoutine) {
     // A message on the other stream can land between a record's head and its values.
     RecordReader::Result result;
-    if (!reread(*stream.held, result) || !result.record.values.empty()) release(stream);
+    if (!reread(*stream.held, result) || result.has_values()) release(stream);
   }
   if (rule.kind == EventKind::kIdentity || rule.kind == EventKind::kNode ||
       rule.kind == EventKind::kSetting) {
@@ -170,7 +206,7 @@ void RecordAssembler::release(ProcessOutput& stream, std::optional<ProgressFrame
   held.from_head.text.resize(held.own_length);
   const auto entry = rule_of(held);
   RecordReader::Result result;
-  if (!reread(held, result) || result.record.values.empty()) {
+  if (!reread(held, result) || !result.has_values()) {
     return pass_over(held.from_head.line, held.from_head.text);
   }
   if (entry->record->redrawn) stream.drawn = held.position;
@@ -248,11 +284,15 @@ void RecordAssembler::note_frame(ProcessOutput& stream, const Match& match) {
   const auto entry = stream.held && !stream.held->cut ? rule_of(*stream.held) : std::nullopt;
   if (entry && entry->record->step_from_bar) {
     // A record written through the bar clears it and redraws it, and only then is its count fresh.
+    const std::optional<ProgressFrame>& other = stream.other_frame;
+    if (other && other->total == frame.total && other->step <= frame.step)
+      prefer_running_bar(stream);
     const auto before = training_frame(stream);
     const bool redrawn = !stream.held->position.step && before && before->total == frame.total;
     release(stream, redrawn ? frame : before);
   }
-  if (frame.total == stream.training_total) {
+  stream.other_is_latest = frame.total != stream.training_total;
+  if (!stream.other_is_latest) {
     stream.frame = frame;
   } else if (frame.step < frame.total || !stream.other_frame ||
              stream.other_frame->total == frame.total) {

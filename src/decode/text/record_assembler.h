@@ -48,6 +48,8 @@ class RecordAssembler {
  private:
   [[nodiscard]] std::optional<Catalog::Entry> rule_of(const HeldRecord& held);
   [[nodiscard]] bool reread(const HeldRecord& held, RecordReader::Result& result);
+  void add_new_validation(ProcessOutput& stream, const Found& found,
+                          const RecordReader::Result& result, const Position& position);
   void release(ProcessOutput& stream, std::optional<ProgressFrame> frame);
   void deliver(ProcessOutput& stream, const Found& found, RecordReader::Result& result,
                std::optional<ProgressFrame> frame);

@@ -106,6 +106,7 @@ bool RecordReader::read(const Catalog::Entry& entry, const Match& head, std::str
 bool RecordReader::follow(const Shape& shape, const Catalog::Entry& entry, const Match& head,
                           std::string_view body, Result& result) {
   result.values.clear();
+  result.validation_values.clear();
   for (const auto& [name, index] : entry.record->captured_metrics) {
     const auto value = value_of(head.captures[index]);
     const bool expected = std::ranges::find(shape.captures, index) != shape.captures.end();
@@ -131,6 +132,8 @@ bool RecordReader::follow(const Shape& shape, const Catalog::Entry& entry, const
     body.remove_prefix(length);
     if (slot.use == Use::kMetric) {
       result.values.push_back(value);
+    } else if (slot.use == Use::kValidation) {
+      result.validation_values.push_back(value);
     } else if (slot.use != Use::kDrop && plausible_counter(value)) {
       if (slot.use == Use::kEpoch) position.epoch = value;
       if (slot.use == Use::kStep)
@@ -147,6 +150,7 @@ bool RecordReader::follow(const Shape& shape, const Catalog::Entry& entry, const
   result.record.layout = shape.layout;
   result.record.values = {result.values.data(), result.values.size()};
   result.record.cut = !shape.complete;
+  result.validation = shape.validation;
   result.over_limit = shape.over_limit;
   result.null_loss = shape.null_loss;
   result.holds_tag = shape.holds_tag;
@@ -161,6 +165,7 @@ RecordReader::Shape RecordReader::learn(const Catalog::Entry& entry, const Match
     return prefix->splits && prefix->pattern.found_in(body);
   });
   Layout layout{.kind = rule.kind};
+  Layout validation{.kind = RecordKind::kValidation};
   const auto add_metric = [&](const std::string& name) {
     const bool repeats =
         std::ranges::find(layout.metrics, name, &Metric::name) != layout.metrics.end();
@@ -195,6 +200,10 @@ RecordReader::Shape RecordReader::learn(const Catalog::Entry& entry, const Match
       use = Use::kEpoch;
     } else if (names(rule.rank_key, pair.name) && !taken(Use::kRank)) {
       use = Use::kRank;
+    } else if (rule.repeats_validation && role_of(*entry.format, pair.name) == Role::kValidation &&
+               std::ranges::count(validation.metrics, pair.name, &Metric::name) == 0) {
+      validation.metrics.push_back({pair.name, Role::kValidation});
+      use = Use::kValidation;
     } else if (add_metric(pair.name)) {
       use = Use::kMetric;
     }
@@ -211,8 +220,11 @@ RecordReader::Shape RecordReader::learn(const Catalog::Entry& entry, const Match
   const bool placed = layout.kind == RecordKind::kValidation || taken(Use::kStep) ||
                       taken(Use::kEpoch) || rule.pattern.has(Group::kStep) ||
                       rule.pattern.has(Group::kEpoch) || rule.step_from_bar || rule.repeated;
-  if ((entry.format->guessed && !(judged && placed)) || (layout.metrics.empty() && shape.complete))
-    return shape;
+  const bool empty = layout.metrics.empty() && validation.metrics.empty();
+  if ((entry.format->guessed && !(judged && placed)) || (empty && shape.complete)) return shape;
+  for (Metric& metric : layout.metrics) metric.name.insert(0, rule.name_prefix);
+  if (!validation.metrics.empty())
+    shape.validation = layouts_.intern(std::move(validation), LayoutTable::Room::kLimited);
   shape.layout = layouts_.intern(layout, LayoutTable::Room::kLimited);
   if (shape.layout == nullptr) reduce_to_essentials(shape, std::move(layout));
   return shape;

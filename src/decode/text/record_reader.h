@@ -22,10 +22,15 @@ class RecordReader {
     Result& operator=(const Result&) = delete;
     ~Result() = default;
 
+    [[nodiscard]] bool has_values() const { return !values.empty() || validation != nullptr; }
+
     Record record;
     // What the record's values point into. Each result has its own, because a held record may be
     // read again while a new one waits.
     boost::container::small_vector<double, 32> values;
+    // Under `repeats_validation`, the values that are left out of the record. Null without any.
+    const Layout* validation = nullptr;
+    boost::container::small_vector<double, 4> validation_values;
     std::optional<std::int64_t> rank;  // These three override what the prefixes say.
     std::optional<std::int64_t> world;
     std::optional<LogTime> time;
@@ -45,7 +50,7 @@ class RecordReader {
                           Result& result);
 
  private:
-  enum class Use : std::uint8_t { kDrop, kMetric, kStep, kEpoch, kRank, kNull };
+  enum class Use : std::uint8_t { kDrop, kMetric, kValidation, kStep, kEpoch, kRank, kNull };
   struct ValueSlot {
     std::string before;
     Use use = Use::kDrop;
@@ -55,6 +60,7 @@ class RecordReader {
     std::vector<ValueSlot> slots;
     std::string tail;
     const Layout* layout = nullptr;
+    const Layout* validation = nullptr;
     double step_unit = 1;
     bool complete = true;
     bool holds_tag = false;

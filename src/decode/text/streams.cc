@@ -53,6 +53,7 @@ Worker worker_of(ParserState& state, ProcessOutput& stream, const LinePrefix& pr
                 .world = prefix.world ? prefix.world : stream.world,
                 .label = stream.label,
                 .host = prefix.own_host};
+  if (prefix.local_may_be_global) worker.local_or_global = prefix.local;
   if (worker.host.empty()) worker.host = prefix.host;
   if (worker.host.empty() && !stream.mixed) worker.host = stream.host;
   if (!worker.rank && !stream.mixed) worker.rank = stream.tied_rank;

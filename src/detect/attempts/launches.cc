@@ -23,6 +23,18 @@ bool ranks_only_count_up(const LogSummary& summary) {
   return steps.size() >= 3;
 }
 
+// No node holds so many ranks, so a number that may be local or global is global.
+bool outnumbers_a_node(const WorkerIdentity& worker) {
+  constexpr Rank kMostRanksOnNode = 16;
+  return worker.local_or_global >= kMostRanksOnNode;
+}
+
+bool has_global_numbers(const LogView& log) {
+  return std::ranges::any_of(log.summary->segments, [](const Segment& segment) {
+    return segment.has_records() && outnumbers_a_node(segment.worker);
+  });
+}
+
 // The lines from a log's first record of one source to its last.
 struct LineRange {
   LineRange(const LogSummary& summary, std::string_view source) {
@@ -55,6 +67,7 @@ std::vector<AttemptLogs> find_launches(std::span<const LogView> logs, std::strin
   for (const LogView& log : logs) by_name.push_back(&log);
   std::ranges::sort(by_name, {}, &LogView::name_order);
   const bool tasks_are_nodes = std::ranges::any_of(logs, &LogView::tasks_are_nodes);
+  const bool all_global = std::ranges::any_of(logs, has_global_numbers);
 
   std::vector<PlacedSegment> with_records;
   std::vector<PlacedSegment> others;
@@ -68,6 +81,8 @@ std::vector<AttemptLogs> find_launches(std::span<const LogView> logs, std::strin
       if (worker.rank &&
           !(worker.rank_is_presumed && (tasks_are_nodes || worker.shared || no_ranks))) {
         placed.worker.rank = worker.rank;
+      } else if (worker.local_or_global && (all_global || outnumbers_a_node(worker))) {
+        placed.worker.rank = worker.local_or_global;
       } else if (!no_ranks) {
         placed.worker.label = worker.label;
       }

@@ -9,6 +9,7 @@ void WorkerIdentity::add(const Worker& worker) {
     rank_is_presumed = worker.rank_is_presumed && (!rank || rank_is_presumed);
     rank = worker.rank;
   }
+  if (worker.local_or_global) local_or_global = worker.local_or_global;
   if (worker.world) world = worker.world;
   if (host.empty() && !worker.host.empty()) host = worker.host;
 }

@@ -29,8 +29,10 @@ struct WorkerIdentity {
   std::string host;
   std::optional<Rank> world;
   bool shared = false;  // Several processes write here, so steps repeat and arrive out of order.
+  std::optional<Rank> local_or_global;
 };
-BOOST_DESCRIBE_STRUCT(WorkerIdentity, (), (rank, rank_is_presumed, label, host, world, shared))
+BOOST_DESCRIBE_STRUCT(WorkerIdentity, (),
+                      (rank, rank_is_presumed, label, host, world, shared, local_or_global))
 
 // Where a segment begins and ends.
 struct SegmentBounds {
@@ -43,11 +45,12 @@ struct SegmentBounds {
   LogPoint first;                     // These three are records.
   LogPoint last;                      // The furthest.
   std::optional<LogPoint> last_good;
-  Position planned_end;  // Where its records say that they will stop.
+  Position planned_end;                      // Where its records say that they will stop.
+  std::optional<std::int64_t> epoch_length;  // The highest step after which the count restarted.
 };
 BOOST_DESCRIBE_STRUCT(SegmentBounds, (),
                       (launched, starts, generation, first_line, closed_at_line, first_time, first,
-                       last, last_good, planned_end))
+                       last, last_good, planned_end, epoch_length))
 
 struct RecordCounts {
   // Steps. The fingerprint also counts summaries that stand in for them.

@@ -76,6 +76,10 @@ bool SegmentWriter::add_training_record(const Record& record, std::uint64_t hash
   // Totals seldom change, and looking for them in every record would be slow.
   if (std::has_single_bit(static_cast<std::uint64_t>(segment_.fingerprint.count + 1)))
     bounds.planned_end = planned_end(record);
+  const Position& last = bounds.last.position;
+  if (record.position.epoch > last.epoch && record.position.step &&
+      record.position.step < last.step)
+    bounds.epoch_length = std::max(bounds.epoch_length, last.step);
   if (advances) assign(bounds.last, record, std::nullopt);
   RecordCounts& counts = segment_.counts;
   // Taking the warnings may have shown that a loss of 0 was not good after all.

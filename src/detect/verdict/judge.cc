@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "detect/attempts/launches.h"
@@ -22,6 +23,7 @@ namespace nanwatch {
 namespace {
 
 constexpr std::size_t kEarlierAttemptsKept = 200;
+constexpr int kEarlierAttemptsWithWorkers = 8;
 
 using CountBySource = std::map<std::string_view, std::int64_t>;
 
@@ -190,6 +192,17 @@ void report_other_sources(const std::vector<AttemptLogs>& launches, const RuleBo
   }
 }
 
+// Workers take much room, so only the last few earlier attempts that went wrong keep theirs.
+void forget_old_workers(std::vector<Attempt>& earlier) {
+  int kept = 0;
+  for (Attempt& attempt : std::views::reverse(earlier)) {
+    const bool went_wrong =
+        attempt.onset || (attempt.failure && !is_cancellation(attempt.failure->kind));
+    if (!went_wrong || ++kept > kEarlierAttemptsWithWorkers)
+      attempt.workers = std::vector<WorkerState>();
+  }
+}
+
 // Attempts are rebuilt from the records of `source`, which may be null.
 Judgement judge_by(const Source* source, std::span<const LogView> logs, const RuleBook& rule_book,
                    const Circumstances& given) {
@@ -229,7 +242,7 @@ Judgement judge_by(const Source* source, std::span<const LogView> logs, const Ru
                             });
     if (began_anew) attempt.repeat = find_repeat(attempt, verdict.attempts);
     if (attempt.failure) attempt.failure->again = find_recurrence(attempt, verdict.attempts);
-    if (still_to_come > 0) attempt.workers = {};
+    forget_old_workers(verdict.attempts);
     if (is_console) report_other_trouble(launch, attempt);
     verdict.attempts.push_back(std::move(attempt));
     if (still_to_come == 0) describe_latest(evidence, judgement);

@@ -74,6 +74,10 @@ void add_timings(const AttemptEvidence& evidence, Attempt& attempt) {
       attempt.first = worker.first;
     if (probably_before(attempt.furthest, worker.last)) attempt.furthest = worker.last;
   }
+  for (const PlacedSegment* placed : evidence.segments) {
+    if (evidence.source != nullptr && placed->segment->source == evidence.source->name)
+      attempt.epoch_length = std::max(attempt.epoch_length, placed->bounds().epoch_length);
+  }
   measure_since_onset(evidence, attempt);
   gather_saves(evidence, attempt);
   draw_sparkline(evidence, attempt);

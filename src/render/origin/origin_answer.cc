@@ -28,15 +28,6 @@ std::string who_text(const Origin& origin) {
   return fmt::format("rank {}{}", *origin.rank, origin.host.empty() ? "" : " on " + origin.host);
 }
 
-std::string where_text(const Origin& origin) {
-  std::string text = origin.phase == Phase::kInput ? "the input"
-                     : origin.phase == Phase::kOptimizer
-                         ? "the optimizer's step"
-                         : fmt::format("{} pass", name_of(origin.phase));
-  if (!origin.module.empty()) text += " of " + origin.module;
-  return origin.detail.empty() ? text : fmt::format("{} ({})", text, origin.detail);
-}
-
 std::string batch_text(const Origin& origin) {
   const std::span<const std::int64_t> samples = origin.samples;
   const auto shown = samples.first(std::min(samples.size(), kSamplesShown));
@@ -93,12 +84,25 @@ Json origin_json(const Origin& origin) {
 
 }  // namespace
 
+std::string origin_phase_text(const Origin& origin) {
+  std::string text = origin.phase == Phase::kInput ? "the input"
+                     : origin.phase == Phase::kOptimizer
+                         ? "the optimizer's step"
+                         : fmt::format("{} pass", name_of(origin.phase));
+  if (!origin.module.empty()) text += " of " + origin.module;
+  return origin.detail.empty() ? text : fmt::format("{} ({})", text, origin.detail);
+}
+
+std::string origin_place_text(const Origin& origin) {
+  return fmt::format("{}, {}", who_text(origin), origin_phase_text(origin));
+}
+
 void add_origin_facts(const Verdict& verdict, std::vector<Fact>& facts) {
   if (const auto& origin = verdict.latest().origin) {
-    facts.push_back({"origin",
-                     fmt::format("{}, {}, {}", when_text(*origin, verdict.step_word),
-                                 who_text(*origin), where_text(*origin)),
-                     line_of(origin->file, origin->line)});
+    facts.push_back(
+        {"origin",
+         fmt::format("{}, {}", when_text(*origin, verdict.step_word), origin_place_text(*origin)),
+         line_of(origin->file, origin->line)});
     if (std::string batch = batch_text(*origin); !batch.empty())
       facts.push_back({"batch", std::move(batch)});
   }

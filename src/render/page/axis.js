@@ -31,18 +31,74 @@ function nearestRow(rows, x) {
 }
 
 /**
- * Where a position lies on the axis. Within an epoch, x and the step differ by a constant.
- * @param {Series} series @param {LogPosition} position
+ * Where a place lies among rows that share its epoch, or between two epochs. Only a line tells such
+ * rows apart; without one, it is after them all.
+ * @param {Row[]} rows @param {Place} place
  */
-function xOf({ rows, axis }, position) {
-  if (axis === "step" && position.step !== null) return position.step;
-  const index = firstIndex(rows, (row) => isBefore(row, position));
+function xWithoutStep(rows, { epoch, line }) {
+  const isLater = (/** @type {Row} */ row) => epoch !== null && (row.epoch ?? epoch) > epoch;
+  const last = rows[rows.length - 1];
+  const end = isLater(last) ? firstIndex(rows, (row) => !isLater(row)) : rows.length;
+  const begin = epoch === null ? 0 : firstIndex(rows, (row) => (row.epoch ?? epoch) < epoch);
+  const own = rows.slice(begin, end).filter((row) => epoch === null || row.epoch === epoch);
+  if (own.length > 0) {
+    const logged = own.find((row) => line !== undefined && row.line === line) ??
+      own.findLast((row) => (row.line ?? 0) <= (line ?? Infinity));
+    return (logged ?? own[0]).x;
+  }
+  const [before, after] = [rows[end - 1], rows[end]];
+  if (!before || !after || epoch === null || before.epoch === null || after.epoch === null) {
+    return (before ?? after).x;
+  }
+  return before.x + ((after.x - before.x) * (epoch - before.epoch)) / (after.epoch - before.epoch);
+}
+
+/**
+ * Where a place lies on the axis. Within an epoch, x and the step differ by a constant.
+ * @param {Series} series @param {Place} place
+ */
+function xOf({ rows, axis }, place) {
+  if (axis === "step" && place.step !== null) return place.step;
+  if (axis === "record" || place.step === null) return xWithoutStep(rows, place);
+  const index = firstIndex(rows, (row) => isBefore(row, place));
   for (const row of [rows[index], rows[index - 1]]) {
-    if (row?.epoch === position.epoch && row.step !== null && position.step !== null) {
-      return row.x + position.step - row.step;
-    }
+    if (row?.epoch === place.epoch && row.step !== null) return row.x + place.step - row.step;
   }
   return rows[index].x;
+}
+
+/** The least of 1, 2, 5, 10, 20 and so on, or a fraction of one, that is no less. */
+function roundUp(/** @type {number} */ rough) {
+  const power = 10 ** Math.floor(Math.log10(rough));
+  return power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+}
+
+/**
+ * The first and last epoch in view, or null where there are not two to put ticks at.
+ * @param {Row[]} rows @param {number} min @param {number} max
+ */
+function epochsInView(rows, min, max) {
+  const [first, last] = [min, max].map((x) => nearestRow(rows, x).epoch);
+  return first === null || last === null || first === last ? null : [first, last];
+}
+
+/**
+ * For a log without steps: round epochs, each at the first record that has reached it.
+ * @param {Row[]} rows @param {number[]} epochs @param {number} room Between two ticks, in x.
+ * @param {number} width Of the view, in x.
+ */
+function epochTicks(rows, [first, last], room, width) {
+  const whole = rows.every((row) => Number.isInteger(row.epoch));
+  const spacing = roundUp(Math.max(((last - first) * room) / width, whole ? 1 : 0));
+  /** @type {{v: number, label: string}[]} */
+  const ticks = [];
+  for (let count = Math.ceil(first / spacing - 1e-9); count <= last / spacing + 1e-9; count++) {
+    const epoch = Number((count * spacing).toPrecision(12));
+    const row = rows[firstIndex(rows, (each) => (each.epoch ?? epoch) < epoch)];
+    const v = row.epoch === epoch ? row.x : xWithoutStep(rows, { epoch, step: null });
+    if (v - (ticks.at(-1)?.v ?? -Infinity) >= 0.6 * room) ticks.push({ v, label: String(epoch) });
+  }
+  return ticks;
 }
 
 /**
@@ -51,8 +107,9 @@ function xOf({ rows, axis }, position) {
  */
 function ticksOf({ rows, axis }, min, max, pixels) {
   const rough = Math.max(1, ((max - min) * 80) / pixels);
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const spacing = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+  const epochs = axis === "record" && epochsInView(rows, min, max);
+  if (epochs) return epochTicks(rows, epochs, rough, max - min);
+  const spacing = roundUp(rough);
 
   /** @type {{x: number, epoch: number | null}[]} */
   const starts = axis === "total_steps" ? [] : [{ x: 0, epoch: null }];
@@ -73,9 +130,8 @@ function ticksOf({ rows, axis }, min, max, pixels) {
       const v = start.x + step;
       if (v > (step === 0 ? max : end)) break;
       if (v - (ticks.at(-1)?.v ?? -Infinity) < 0.8 * rough) continue;
-      const counting = axis === "record" ? nearestRow(rows, v).epoch : null;
       const label = step === 0 && start.epoch !== null ? `epoch ${Number(start.epoch)}` : step;
-      ticks.push({ v, label: counting === null ? String(label) : numberText(counting) });
+      ticks.push({ v, label: String(label) });
     }
   });
   return ticks;
@@ -85,7 +141,10 @@ function ticksOf({ rows, axis }, min, max, pixels) {
 function axisTitle({ rows, axis }, min, max, stepWord) {
   if (axis === "step") return stepWord;
   const first = nearestRow(rows, min).epoch;
-  if (axis === "record") return first === null ? "record" : "epoch";
+  if (axis === "record") {
+    if (epochsInView(rows, min, max)) return "epoch";
+    return first === null ? "record" : `record, all in epoch ${first}`;
+  }
   const last = nearestRow(rows, max).epoch;
   return first === last ? `${stepWord} in epoch ${first}` : `${stepWord} within each epoch`;
 }

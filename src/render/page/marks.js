@@ -56,10 +56,38 @@ function nonfiniteMarks(series, stepWord) {
     }));
 }
 
-/** @param {Series} series @param {AttemptView} attempt */
+/**
+ * What came before the first value or after the last is drawn there, since the axis ends with them.
+ * @param {Series} series @param {AttemptView} attempt
+ */
 function eventMarks(series, attempt) {
-  return attempt.marks
-    .map(({ kind, at, text }) => ({ x: xOf(series, at), kind, text: () => text }));
+  const onset = onsetWindow(series, attempt)?.filter(Number.isFinite) ?? [];
+  const first = Math.min(series.rows[0].x, ...onset);
+  const last = Math.max(series.rows[series.rows.length - 1].x, ...onset);
+  return attempt.marks.map(({ kind, at, text, label }) =>
+    ({ x: Math.max(first, Math.min(xOf(series, at), last)), kind, label, text: () => text }));
+}
+
+/**
+ * Draws a line with its word for each mark that has one. The words stand one above the other, below
+ * that of the onset.
+ * @param {CanvasRenderingContext2D} canvas @param {Dygraph} graph
+ * @param {{x: number, kind: string, label: string}[]} marks
+ */
+function labelMarks(canvas, graph, marks) {
+  const area = graph.getArea();
+  canvas.save();
+  canvas.font = "600 12px system-ui, sans-serif";
+  marks.filter(({ label }) => label).reverse().forEach(({ x, kind, label }, index) => {
+    const left = graph.toDomXCoord(x) ?? 0;
+    if (left < area.x || left > area.x + area.w) return;
+    canvas.fillStyle = colour(kind.includes("chosen") ? "good" : "bad");
+    for (let top = 0; top < area.h; top += 7) canvas.fillRect(left - 0.75, area.y + top, 1.5, 4);
+    const fitsLeft = left - canvas.measureText(label).width - 6 > area.x;
+    canvas.textAlign = fitsLeft ? "right" : "left";
+    canvas.fillText(label, left + (fitsLeft ? -6 : 6), area.y + 29 + 16 * index);
+  });
+  canvas.restore();
 }
 
 /**
@@ -89,7 +117,11 @@ const MARK_NAMES = [
   ["nan", "NaN"],
   ["inf", "Inf"],
   ["precursor", "precursor"],
-  ["checkpoint", "checkpoint"],
+  ["origin", "origin"],
+  ["failure", "failure"],
+  ["checkpoint usable chosen", "resume here"],
+  ["checkpoint", "checkpoint, not scanned"],
+  ["checkpoint late", "saved too late, not scanned"],
   ["checkpoint usable", "usable checkpoint"],
   ["checkpoint unusable", "unusable checkpoint"],
 ];

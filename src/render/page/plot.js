@@ -170,7 +170,9 @@ class Plot {
       nonfiniteMarks(series, stepWord).map((mark) =>
         ({ ...mark, text: () => (this.#isOverlay ? `${name}, ` : "") + mark.text() })))
       .sort((a, b) => a.x - b.x));
-    this.#bottomLane.show(graph, attempt ? eventMarks(ruler, attempt) : []);
+    const events = attempt ? eventMarks(ruler, attempt) : [];
+    this.#bottomLane.show(graph, events);
+    labelMarks(pen, graph, events);
     patch(this.#fates, ...(this.#isOverlay ? fateRows(this.#lines, to) : []));
     const band = !this.#isOverlay && rows.some((row) => row.min !== row.max);
     patch(this.#key,

@@ -36,17 +36,19 @@ function mapTable({ columns, rows }, attempt, word) {
     return el("th", places[index] === onset ? { class: "onset" } : {},
       epoch && el("small", {}, `epoch ${at.epoch}`), String(at.step ?? at.epoch));
   });
-  const tag = attempt.onset || attempt.last_finite ? "origin" : "suspect";
+  const withFates = rows.some((row) => row.fate);
   // A stretch of records is three times as wide as a single one.
   const shares = columns.map((at) => (at ? 1 : 3));
   const whole = shares.reduce((sum, share) => sum + share, 0);
-  heads.forEach((head, index) => (head.style.width = `${(100 * shares[index]) / whole}%`));
+  const room = withFates ? 65 : 100;
+  heads.forEach((head, index) => (head.style.width = `${(room * shares[index]) / whole}%`));
   const lines = rows.map((row) => el("tr", {},
     el("th", { title: row.label },
-      row.named && el("b", { class: "tag" }, tag),
+      row.named && el("b", { class: "tag" }, row.tag),
       row.workers > 1 ? counted(row.workers, row.ranges.length ? "rank" : "worker") : row.label,
       row.workers > 1 && row.ranges.length > 0 && el("small", {}, row.label.replace("ranks ", ""))),
-    ...row.cells.map((cell, index) => mapCell(row, cell, places[index]))));
+    ...row.cells.map((cell, index) => mapCell(row, cell, places[index])),
+    withFates && el("td", { class: row.named ? "fate named" : "fate" }, row.fate)));
   const unit = columns.some((at) => at?.step === null) ? "epoch" : word;
   return el("table", { class: "map" }, el("tr", {}, el("th", {}, unit), ...heads), ...lines);
 }
@@ -56,9 +58,11 @@ function mapTable({ columns, rows }, attempt, word) {
  * @param {MapRow[]} rows
  */
 function rankGrid(rows) {
+  const tags = new Set(rows.map((row) => row.tag).filter(Boolean));
+  const anyNamed = tags.size > 0;
   const ranks = rows.flatMap((row) => {
     const bad = row.cells.some((cell) => cell.bad > 0);
-    const later = bad && rows[0].named;
+    const later = bad && anyNamed;
     const state = row.named ? "bad" : later ? "later" : bad ? "bad" : "good-cell";
     return row.ranges.flatMap(([first, last]) =>
       Array.from({ length: last - first + 1 }, (_, i) => ({ rank: first + i, state })));
@@ -108,7 +112,7 @@ function rankGrid(rows) {
   };
   return [canvas, el("p", { class: "key" },
     el("span", {}, `every rank in order, ${across} to a line`),
-    rows[0].named && keyItem("cell bad", "origin or suspect"),
+    anyNamed && keyItem("cell bad", [...tags].join(" or ")),
     states.has("later") && keyItem("cell later", "went bad later"))];
 }
 
@@ -119,8 +123,9 @@ function rankGrid(rows) {
 function rankMap(attempt, stepWord) {
   const { map } = attempt;
   if (!map?.rows.length) return [];
-  const grouped = map.rows.some((row) => row.workers > 1);
-  const title = attempt.headline === "STALLED" ? "How far each got" : SPREAD_TITLES[map.spread];
+  const large = map.rows.reduce((sum, row) => sum + row.workers, 0) > 16;
+  const stopped = ["STALLED", "CRASHED"].includes(attempt.headline);
+  const title = stopped ? "How far each got" : SPREAD_TITLES[map.spread];
   const table = mapTable(map, attempt, stepWord);
   const states = ["good", "bad", "not-logged"].filter((state) => table.querySelector(`.${state}`));
   return [
@@ -128,6 +133,6 @@ function rankMap(attempt, stepWord) {
     el("div", { class: "scrolls" }, table),
     el("p", { class: "key" },
       ...states.map((state) => keyItem(`cell ${state}`, state.replace("-", " ")))),
-    ...(grouped ? rankGrid(map.rows) : []),
+    ...(large ? rankGrid(map.rows) : []),
   ];
 }

@@ -17,11 +17,19 @@ function sourceLabel(source) {
   return el("code", { class: "source", title: source }, source.split("/").slice(-2).join("/"));
 }
 
+/** For a fact about an earlier attempt. @param {View} view @param {string} label */
+function curveButton({ attempts }, label) {
+  const about = attempts.slice(0, -1).find(({ number }) => label === `attempt ${number}`);
+  return about !== undefined && actionButton("Show its curve",
+    () => address.choose({ attempt: String(about.number), zoom: "" }));
+}
+
 /** @param {View} view @returns {Child[]} */
 function verdictSection(view) {
   const { headline } = view.attempts[view.attempts.length - 1];
   const facts = view.facts.map(({ label, text, source }) => el("div", {},
-    el("dt", {}, label), el("dd", {}, el("span", {}, text), source && sourceLabel(source))));
+    el("dt", {}, label), el("dd", {}, el("span", {}, text), curveButton(view, label),
+      source && sourceLabel(source))));
   return [
     el("p", { class: "about" }, badge(headline), el("b", {}, view.run), view.description),
     el("h1", {}, view.title[0].toUpperCase() + view.title.slice(1)),
@@ -57,22 +65,53 @@ function worstTensors({ worst_tensors: tensors = [], damaged_tensors: all }) {
   return el("ul", {}, ...items, more);
 }
 
+/** @type {Record<Checkpoint["state"], [string, string]>} The word, and the class of its badge. */
+const CHECKPOINT_STATES = {
+  chosen: ["resume here", "healthy"],
+  usable: ["usable", "healthy"],
+  unusable: ["not usable", "diverged"],
+  late: ["not scanned", "stalled"],
+  not_scanned: ["not scanned", "waiting"],
+};
+
+// A longer table begins folded.
+const MOST_CHECKPOINTS_UNFOLDED = 24;
+
+/** @param {Checkpoint} checkpoint @param {string} folder @param {boolean} withAttempt */
+function checkpointRow(checkpoint, folder, withAttempt) {
+  const { path, state, presence, reason, status, epoch, step, attempt } = checkpoint;
+  const [word, tone] = CHECKPOINT_STATES[state];
+  const found = reason ?? (status === "not_scanned" ? "" : status);
+  const key = { "data-key": `${path} ${presence} ${attempt}` };
+  return el("tr", state === "chosen" ? { ...key, class: "chosen" } : key,
+    el("td", {}, el("code", { title: path }, path.slice(folder.length)),
+      presence !== "there" && el("small", {}, ` since ${presence}`)),
+    withAttempt && el("td", {}, String(attempt ?? "")),
+    el("td", {}, String(step ?? (epoch === null ? "" : `epoch ${epoch}`))),
+    el("td", {}, el("span", { class: `badge ${tone}` }, word)),
+    el("td", {}, found, checkpoint.damaged_tensors > 0 && worstTensors(checkpoint)));
+}
+
 /** @param {View} view @returns {Child[]} */
-function checkpointSection({ checkpoints, resume_from: chosen }) {
+function checkpointSection({ checkpoints, attempts }) {
   if (checkpoints.length === 0) return [];
-  const folder = checkpoints[0].path.replace(/[^/]*$/, "");
-  const shared = checkpoints.every(({ path }) => path.startsWith(folder));
-  const rows = checkpoints.map((checkpoint) => {
-    const { path, usable, reason, status, step } = checkpoint;
-    const word = path === chosen ? "resume here" : usable ? "usable" : "not usable";
-    return el("tr", path === chosen ? { class: "chosen" } : {},
-      el("td", {}, el("code", { title: path }, shared ? path.slice(folder.length) : path)),
-      el("td", {}, String(step ?? "")),
-      el("td", {}, el("span", { class: `badge ${usable ? "healthy" : "diverged"}` }, word)),
-      el("td", {}, reason || status, worstTensors(checkpoint)));
-  });
-  return [el("h2", {}, "Checkpoints", shared && folder && el("small", {}, `in ${folder}`)),
-    table(["File", "Step", "Verdict", "Found"], rows)];
+  let folder = checkpoints[0].path.replace(/[^/]*$/, "");
+  while (!checkpoints.every(({ path }) => path.startsWith(folder))) {
+    folder = folder.replace(/[^/]*\/$/, "");
+  }
+  const withAttempt = attempts.length > 1;
+  const titles = ["File", ...(withAttempt ? ["Attempt"] : []), "Step", "Verdict", "Found"];
+  const tableOf = (/** @type {Checkpoint[]} */ some) =>
+    table(titles, some.map((each) => checkpointRow(each, folder, withAttempt)));
+  const there = checkpoints.filter(({ presence }) => presence === "there").length;
+  const telling = checkpoints.filter(({ status }, index) =>
+    status !== "not_scanned" || index >= checkpoints.length - 3);
+  const folded = checkpoints.length > MOST_CHECKPOINTS_UNFOLDED;
+  return [
+    el("h2", {}, "Checkpoints", el("small", {}, folder ? `${there} in ${folder}` : String(there))),
+    tableOf(folded ? telling : checkpoints),
+    folded && el("details", {}, el("summary", {}, "All of them"), tableOf(checkpoints)),
+  ];
 }
 
 /**
@@ -81,12 +120,13 @@ function checkpointSection({ checkpoints, resume_from: chosen }) {
  */
 function attemptSection({ attempts }, shown, show) {
   if (attempts.length < 2) return [];
-  const rows = attempts.map(({ number, headline, summary, records, ending }) => {
+  const rows = attempts.map(({ number, headline, summary, start, records, ending }) => {
     const button = el("button", number === shown.number ? { disabled: "" } : {},
       number === shown.number ? "shown" : "Show");
     button.onclick = () => show(number);
     return el("tr", {}, el("td", {}, String(number)), el("td", {}, badge(headline)),
-      el("td", {}, summary), el("td", {}, ending), el("td", {}, records.toLocaleString("en")),
+      el("td", {}, summary, start && el("ul", {}, el("li", {}, start))),
+      el("td", {}, ending), el("td", {}, records.toLocaleString("en")),
       el("td", {}, button));
   });
   const titles = ["Attempt", "Status", "Verdict", "Ending", "Records", ""];

@@ -36,6 +36,7 @@ interface Row extends LogPosition {
   max: number | null;
   nonfinite: number;
   count: number;
+  line?: number; // Only where the axis is "record".
   peak: (LogPosition & { rank: number | null }) | null; // Of `max`, where the row's is a NaN's.
 }
 

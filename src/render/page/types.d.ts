@@ -5,6 +5,11 @@ interface LogPosition {
   step: number | null;
 }
 
+// Without a step, the line tells a record from the others of its epoch.
+interface Place extends LogPosition {
+  line?: number;
+}
+
 // page_view.cc
 interface View {
   run: string;
@@ -24,15 +29,23 @@ interface AttemptView {
   number: number;
   headline: string;
   summary: string;
+  start: string; // Where it resumed. Empty for the first.
   ending: string;
   records: number;
   workers: number;
   telling_rank: number | null;
-  onset: LogPosition | null;
-  last_finite: LogPosition | null;
-  marks: { kind: string; at: LogPosition; text: string }[];
+  onset: Place | null;
+  last_finite: Place | null;
+  marks: Mark[];
   map: RankMap | null;
   evidence: { source: string; kind: string; why: string; text: string }[];
+}
+
+interface Mark {
+  kind: string;
+  at: Place;
+  text: string;
+  label: string; // Written on the chart. Most have none.
 }
 
 interface RankMap {
@@ -44,6 +57,8 @@ interface RankMap {
 interface MapRow {
   label: string;
   named: boolean;
+  tag: string;
+  fate: string;
   workers: number;
   ranges: [number, number][];
   cells: { good: number; bad: number }[];
@@ -51,8 +66,11 @@ interface MapRow {
 
 interface Checkpoint {
   path: string;
+  state: "chosen" | "usable" | "unusable" | "late" | "not_scanned";
+  presence: "there" | "deleted" | "replaced";
+  attempt: number | null;
   status: string;
-  usable: boolean;
+  epoch: number | null;
   reason: string | null;
   step: number | null;
   damaged_tensors: number;
