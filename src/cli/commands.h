@@ -6,6 +6,7 @@ namespace nanwatch {
 
 // Each is defined in the file of its name, and the scan's child in scan_options.cc.
 [[nodiscard]] Command check_command();
+[[nodiscard]] Command ls_command();
 [[nodiscard]] Command report_command();
 [[nodiscard]] Command resume_from_command();
 [[nodiscard]] Command run_job_command();

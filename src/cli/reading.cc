@@ -2,6 +2,7 @@
 
 #include "ingest/one_shot.h"
 #include "ingest/parsers_and_rules.h"
+#include "ingest/sweep/each_run.h"
 #include "util/terminal.h"
 #include "util/text.h"
 
@@ -31,12 +32,13 @@ RunSpec run_spec_of(const ReadOptions& options) {
               ParsersAndRules::Options{options.parser_folders, options.format, options.rules})};
 }
 
-Verdict read_verdict(const ReadOptions& options) {
+Verdict read_verdict(const ReadOptions& options, std::string_view for_each_run) {
   if (options.paths.empty() && options.database.empty()) {
     throw Error("there is nothing to read\n  fix: name a log or a folder, or a database with --db");
   }
   const RunSpec spec = run_spec_of(options);
   if (options.paths.empty()) return read_stored(spec, options.database);
+  if (!for_each_run.empty()) doubt_one_run(spec, for_each_run);
   FileSystem files;
   ProgressBar bar("reading");
   return read_to_end(spec, options.database, files,

@@ -28,8 +28,9 @@ struct ReadOptions {
 [[nodiscard]] RunSpec run_spec_of(const ReadOptions& options);
 
 // Reads the paths to their ends, storing them if there is a database; with no paths, answers from
-// the database. The status is kUnknown when nothing was recognised.
-[[nodiscard]] Verdict read_verdict(const ReadOptions& options);
+// the database. The status is kUnknown when nothing was recognised. With `for_each_run`, the
+// command that reads runs apart, a folder that plainly holds several is refused.
+[[nodiscard]] Verdict read_verdict(const ReadOptions& options, std::string_view for_each_run = {});
 
 // Throws, saying what was tried and what to do, when the status is kUnknown.
 void require_recognised(const Verdict& verdict);

@@ -4,6 +4,7 @@
 #include "cli/checkpoint_advice.h"
 #include "cli/commands.h"
 #include "cli/scan_options.h"
+#include "cli/sweep/sweep_reading.h"
 #include "cli/with_config.h"
 #include "render/page.h"
 #include "render/report_file.h"
@@ -17,6 +18,7 @@ namespace {
 struct ReportOptions {
   ReadOptions read;
   std::string output;
+  bool each = false;
   bool no_scan = false;
   ScanOptions scan{.device = "cpu"};
 };
@@ -31,12 +33,23 @@ int report(const ReportOptions& options) {
   }
   std::optional<ScratchDatabase> scratch;
   if (logs.database.empty() && !logs.paths.empty()) logs.database = scratch.emplace().path();
-  Verdict verdict = read_verdict(logs);
+  ScanSession* const scans = options.no_scan ? nullptr : &session;
+  const auto reported = [&](Verdict verdict, const std::vector<std::string>& paths) {
+    std::vector<ListedCheckpoint> checkpoints = listing_for_report(verdict, paths, scans);
+    return ReportedRun{std::move(verdict), std::move(checkpoints)};
+  };
+  if (options.each) {
+    std::vector<ReportedRun> runs;
+    for (SweepRun& run : read_sweep(logs, scans))
+      runs.push_back(reported(std::move(run.verdict), run.paths));
+    write_report(options.output, sweep_report_page(runs, logs.database));
+    return 0;
+  }
+  Verdict verdict = read_verdict(logs, "report --each");
   if (!verdict.latest().failure) require_recognised(verdict);
   if (!options.no_scan) verdict.resume = advice_after(verdict, options.read, session);
-  const auto checkpoints =
-      listing_for_report(verdict, options.read.paths, options.no_scan ? nullptr : &session);
-  write_report(options.output, report_page(verdict, checkpoints, logs.database));
+  write_report(options.output,
+               report_page(reported(std::move(verdict), options.read.paths), logs.database));
   return 0;
 }
 
@@ -49,12 +62,14 @@ Command report_command() {
                {{"-o,--output", &options->output, "FILE", "The page to write, or - for stdout"},
                 {"--db", &options->read.database, "FILE",
                  "Also store the series here; with no PATH, report from it"},
+                {"--each", &options->each, "", "Report on each run that `ls` finds"},
                 {"--no-scan", &options->no_scan, "", "Do not scan a dead run's checkpoints"}});
   std::ranges::move(scan_options(options->scan), std::back_inserter(flags));
   return with_config(
       {.name = "report",
        .summary = "Write the verdict, curves and evidence as one web page that works offline",
        .examples = "  nanwatch report slurm-4711.out exp/ -o report.html\n"
+                   "  nanwatch report --each sweep/ -o sweep.html\n"
                    "  nanwatch report --db nanwatch.db --run exp -o report.html\n\n"
                    "Exit status: 0 once the page is written, whatever the verdict.",
        .options = std::move(flags),

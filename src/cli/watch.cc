@@ -8,6 +8,8 @@ namespace nanwatch {
 Command watch_command() {
   const auto options = std::make_shared<WatchOptions>();
   std::vector<Option> flags = watch_options(*options);
+  flags.insert(std::ranges::find(flags, "--format", &Option::name),
+               {"--each", &options->each, "", "Watch each run that `ls` finds, now or later"});
   const std::vector<Option> binding = binding_options(options->job);
   flags.insert(std::ranges::find(flags, "--on-diverge", &Option::name), binding.begin(),
                binding.end());
@@ -16,6 +18,7 @@ Command watch_command() {
           .examples =
               "  nanwatch watch slurm-4711.out exp/\n"
               "  nanwatch watch exp/ --slack @slack-url\n"
+              "  nanwatch watch --each sweep/\n"
               "  nanwatch watch --job 4711 --on-diverge stop\n"
               "  nanwatch watch --config nanwatch.toml\n\n"
               "The paths need not exist yet. SIGTERM or Ctrl-C ends it cleanly. With --job or\n"

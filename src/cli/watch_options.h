@@ -19,6 +19,7 @@ namespace nanwatch {
 struct WatchOptions {
   ReadOptions read;
   std::string config;
+  bool each = false;
   bool json = false;
   std::optional<double> poll_seconds;
   bool no_inotify = false;

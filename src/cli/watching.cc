@@ -56,7 +56,9 @@ std::unique_ptr<Daemon> daemon_of(const WatchOptions& options, const DaemonSetti
     configured.push_back(run_spec_of(read_options_of(run, options.read)));
   }
   auto daemon = std::make_unique<Daemon>(settings);
-  if (own) {
+  if (own && options.each) {
+    daemon->add_each_run(*own);
+  } else if (own) {
     const JobOptions& job = options.job;
     if (job.wrapped || job.pid || !job.slurm_job.empty()) own->job = options.job_spec;
     daemon->add_run(std::move(*own));
@@ -101,6 +103,10 @@ int exit_status(const DaemonStatus& status) {
 
 int run_watcher(WatchOptions options) {
   std::signal(SIGPIPE, SIG_IGN);
+  if (options.each &&
+      (options.job.pid || !options.job.slurm_job.empty() || !options.read.run.empty())) {
+    throw Error("--run, --job and --pid are about one run\n  fix: leave them out, or --each");
+  }
   const std::optional<BoundJob> job = bind_job(options.job);
   if (!options.job.slurm_job.empty()) adopt_slurm_job(*job, options);
   if (options.read.paths.empty() && (job || options.runs.empty())) {

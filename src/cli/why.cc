@@ -28,7 +28,7 @@ int why(const WhyOptions& options) {
   if (logs.paths.empty() && !options.read.paths.empty()) {
     throw Error("these are checkpoints, not logs\n  fix: add a log, or use `nanwatch scan`");
   }
-  Verdict verdict = read_verdict(logs);
+  Verdict verdict = read_verdict(logs, "ls");
   if (!verdict.latest().failure) require_recognised(verdict);
   if (!options.no_scan) verdict.resume = advice_after(verdict, options.read, session);
   const std::string text = options.json ? verdict_json_text(verdict, 2) + '\n'

@@ -23,6 +23,12 @@ class CallBudget {
     return when;
   }
 
+  // Books calls that have been made already, and returns when the next as many may be.
+  [[nodiscard]] Clock::time_point pay_for(std::size_t made) {
+    const auto calls = static_cast<double>(made);
+    return made > 0 ? book(calls) + time_for(calls) : Clock::now();
+  }
+
   [[nodiscard]] Duration time_for(double calls) const {
     return std::chrono::ceil<Duration>(seconds_for(calls));
   }

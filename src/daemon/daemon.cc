@@ -43,7 +43,18 @@ class Daemon::Loop {
       event_stream_.emplace(io_, ::fcntl(inotify_->fd(), F_DUPFD_CLOEXEC, 0));
   }
 
-  void add_run(RunSpec spec) {
+  void add_family(std::string label, RunFamily::Search search) {
+    families.emplace_back(
+        std::move(label), std::move(search),
+        RunFamily::Owner{.add_run = std::bind_front(&Loop::add_run, this),
+                         .extend_run =
+                             [this](const std::string& name, const RunSpec& more) {
+                               change_run(name, [&](WatchedRun& run) { run.extend(more); });
+                             },
+                         .budget = budget_});
+  }
+
+  std::string add_run(RunSpec spec) {
     if (runs_.size() >= kMostRuns) {
       ++runs_refused_;
       throw Error("the limit of {} runs is reached", kMostRuns);
@@ -61,6 +72,7 @@ class Daemon::Loop {
     by_name_.emplace(stored.name, index);
     agenda_.add_now(index);
     publish_soon();
+    return stored.name;
   }
 
   void run() {
@@ -176,7 +188,7 @@ class Daemon::Loop {
     const bool tick = now >= next_tick_;
     if (tick) next_tick_ = now + (phase_ == Phase::kWatching ? 1000ms : 50ms);
     if (tick && phase_ == Phase::kWatching) {
-      for (RunFamily& family : families) family.search(pool_, settings.files);
+      for (RunFamily& family : families) family.search(pool_);
     }
     const bool drained = advance_exit();
 
@@ -273,6 +285,9 @@ class Daemon::Loop {
     next_publish_ =
         Clock::now() + kPublishPause * static_cast<int>(runs_.size() / kRunsPublishedAtOnce);
     auto status = std::make_shared<DaemonStatus>();
+    status->finds_runs = !families.empty();
+    for (const RunFamily& family : families)
+      std::ranges::copy(family.missing(), std::back_inserter(status->missing));
     Health& health = status->health;
     for (const auto& run : runs_) {
       status->runs.push_back(run->status());
@@ -362,8 +377,12 @@ Daemon::~Daemon() {
 void Daemon::add_run(RunSpec spec) { loop_->add_run(std::move(spec)); }
 
 void Daemon::add_runs_matching(std::string folder_glob, RunSpec model) {
-  loop_->families.emplace_back(std::move(folder_glob), std::move(model),
-                               [this](RunSpec spec) { add_run(std::move(spec)); });
+  auto search = RunFamily::in_folders(folder_glob, std::move(model), loop_->settings.files);
+  loop_->add_family(std::move(folder_glob), std::move(search));
+}
+
+void Daemon::add_each_run(const RunSpec& model) {
+  loop_->add_family(model.paths.front(), RunFamily::each_under(model, loop_->settings.files));
 }
 
 void Daemon::add_reaction(std::unique_ptr<Reaction> reaction) {

@@ -27,6 +27,8 @@ class Daemon {
   // Adds a run like `model` for each folder that matches the glob, now or later. It is named
   // after the folder, and `model.paths` are taken as relative to it.
   void add_runs_matching(std::string folder_glob, RunSpec model);
+  // Adds each run that is found under `model.paths`, now or later.
+  void add_each_run(const RunSpec& model);
   // Reactions are updated in the order they were added, and destroyed in reverse.
   void add_reaction(std::unique_ptr<Reaction> reaction);
 

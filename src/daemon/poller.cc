@@ -134,7 +134,7 @@ void Poller::watch(const std::vector<LogFile*>& logs) {
     Watched& watched = watched_.emplace_back(Watched{.log = log, .last_data = now});
     if (spec_.job && spec_.job->started && is_under(log->path(), spec_.job->outputs))
       watched.last_old_line = 0;
-    log->appeared = searched_once_;
+    log->appeared = searched_once_ || spec_.appeared;
     by_log_[log] = by_path_[log->path()] = &watched;
     behind_.insert(&watched);
     if (log->network) services_.budget.add_log();
@@ -369,11 +369,9 @@ void Poller::look_for_logs() {
   search_awaited_ = std::exchange(search_wanted_, false);
   next_search_ = Clock::time_point::max();
   services_.pool.submit(
-      spec_.paths.front(), [this, files = services_.settings.files, paths = spec_.paths,
-                            known = spec_.parsers_and_rules](std::span<char>) {
+      spec_.paths.front(), [this, files = services_.settings.files, spec = spec_](std::span<char>) {
         const auto started = Clock::now();
-        Discovery found =
-            discover(*files, paths, [&](std::string_view name) { return known->looks_for(name); });
+        Discovery found = discover_logs(spec, *files);
         const auto cost = std::chrono::ceil<Duration>(Clock::now() - started);
         return ReadPool::Result{
             [this, found = std::move(found), cost] { take_discovery(found, cost); }};
@@ -383,6 +381,12 @@ void Poller::look_for_logs() {
 void Poller::take_discovery(const Discovery& found, Duration cost) {
   const DaemonSettings& settings = services_.settings;
   watch(logs_.adopt(found.logs));
+  if (std::exchange(missing_, found.missing) != found.missing) changed = true;
+  // A job makes its folders after it has started.
+  if (!searched_once_ && !spec_.job) {
+    for (const std::string& path : missing_)
+      log::info("waiting for {}, which does not exist", path);
+  }
   searched_once_ = true;
   bool new_folder = false;
   for (const std::string& folder : found.folders) {
@@ -397,10 +401,8 @@ void Poller::take_discovery(const Discovery& found, Duration cost) {
     if (reported_.insert(problem).second) log::warning("{}", problem);
   }
   searching_ = search_awaited_ = false;
-  const auto calls = static_cast<double>(found.network_calls);
-  const auto paid =
-      calls > 0 ? services_.budget.book(calls) + services_.budget.time_for(calls) : Clock::now();
-  earliest_search_ = std::max(paid, Clock::now() + 10 * cost);
+  earliest_search_ =
+      std::max(services_.budget.pay_for(found.network_calls), Clock::now() + 10 * cost);
   const bool asked_meanwhile = next_search_ != Clock::time_point::max();
   const Duration pause =
       std::max(settings.poll_interval, std::min(300 * cost, settings.quiet_poll_interval));

@@ -45,6 +45,7 @@ class Poller {
   // What is written from then on is live: the start of the job under `run`, or else our own.
   [[nodiscard]] WallTime watch_began() const { return watch_began_; }
   [[nodiscard]] const LastOutput& last_output() const { return last_output_; }
+  [[nodiscard]] const std::vector<std::string>& missing() const { return missing_; }
   [[nodiscard]] bool only_closed_pipes() const;
   [[nodiscard]] Duration delay() const;
   [[nodiscard]] bool over_limit() const { return logs_.over_limit; }
@@ -102,7 +103,8 @@ class Poller {
   std::set<Watched*> behind_;
   std::set<std::string> folders_;
   std::set<std::string> reported_;
-  std::size_t known_unread_ = 0;  // Saved logs that have not been looked at yet.
+  std::vector<std::string> missing_;  // Paths that name nothing.
+  std::size_t known_unread_ = 0;      // Saved logs that have not been looked at yet.
   Clock::time_point began_ = Clock::now();
   WallTime watch_began_ = wall_now();
   LastOutput last_output_;

@@ -21,7 +21,7 @@ WatchedRun::WatchedRun(RunSpec spec, const StoredRun& stored, Store& store,
             store.load_logs(stored.name)),
       poller_(spec_, logs_, services),
       saver_(store, stored, logs_, services.settings.files),
-      status_{.name = stored.name, .paths = spec_.paths} {
+      status_{.name = stored.name, .paths = spec_.found_in.empty() ? spec_.paths : spec_.found_in} {
   if (spec_.job) witness_.emplace(spec_, logs_, poller_, services.pool);
   const std::string key = incidents_key(stored.name);
   if (const auto saved = store.read(key); saved.contains(key))
@@ -73,6 +73,7 @@ void WatchedRun::judge() {
   status_.incidents = incidents_.incidents;
   status_.incidents_total = incidents_.total;
   status_.last_progress = judgement.last_progress;
+  status_.missing = poller_.missing();
   status_.unread_bytes = 0;
   status_.onset_appeared = false;
   for (const LogFile& log : logs_.logs()) {
@@ -124,6 +125,12 @@ void WatchedRun::add_job_outputs(const std::vector<std::string>& paths) {
   }
   status_.paths = spec_.paths;
   poller_.look_again();
+}
+
+void WatchedRun::extend(const RunSpec& more) {
+  spec_.paths.insert(spec_.paths.end(), more.paths.begin(), more.paths.end());
+  status_.paths = spec_.found_in = more.found_in;
+  if (!more.paths.empty()) poller_.look_again();
 }
 
 void WatchedRun::set_survey(FolderSurvey survey) {

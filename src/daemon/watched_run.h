@@ -25,6 +25,8 @@ class WatchedRun {
   void set_advice(const std::string& incident, ResumeAdvice advice);
   // Follows these files or globs too, as the output of the job that the run is bound to.
   void add_job_outputs(const std::vector<std::string>& paths);
+  // As RunFamily::Owner says.
+  void extend(const RunSpec& more);
   // These two do nothing for a run that is bound to no job.
   void set_survey(FolderSurvey survey);
   void note_job_output();

@@ -33,6 +33,13 @@ std::unordered_map<const LogFile*, std::string_view> paths_after_truncation(
   return paths;
 }
 
+std::optional<WallTime> last_written(const std::deque<LogFile>& logs) {
+  std::pair<bool, std::optional<WallTime>> latest;
+  for (const LogFile& log : logs)
+    latest = std::max(latest, {!log.state.summary.latest_source.empty(), log.state.modified});
+  return latest.second;
+}
+
 }  // namespace
 
 LogSet::LogSet(std::shared_ptr<const ParsersAndRules> parsers_and_rules, FileSystem& files,
@@ -160,6 +167,7 @@ Judgement LogSet::judge(std::optional<WallTime> now, std::optional<WallTime> las
     if (auto other = judge_by_validation(logs, rule_book, given)) judgement = std::move(*other);
   }
   add_input_findings(*this, judgement.verdict);
+  judgement.verdict.last_written = last_written(logs_);
   return judgement;
 }
 

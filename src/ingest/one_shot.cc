@@ -3,15 +3,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <atomic>
 #include <mutex>
-#include <thread>
 
 #include "ingest/log_set.h"
 #include "ingest/outcomes.h"
 #include "ingest/run_memory.h"
 #include "store/store.h"
 #include "util/log.h"
+#include "util/parallel.h"
 
 namespace nanwatch {
 namespace {
@@ -21,7 +20,6 @@ using Outcome = Chunk::Outcome;
 constexpr std::size_t kChunkBytes = std::size_t{256} * 1024;
 constexpr std::size_t kBatchBytes = 3 << 20;
 constexpr std::size_t kBatchesWaiting = 2;
-constexpr unsigned kMostThreads = 4;
 
 // Rows that are committed together, each log's with the state that they lead up to.
 struct Batch {
@@ -78,29 +76,12 @@ class Reading {
 
  private:
   void read_all(const std::vector<LogFile*>& logs) {
-    std::atomic<std::size_t> next = 0;
-    std::exception_ptr failure;
-    const auto work = [&] {
-      try {
-        std::vector<char> buffer(kChunkBytes);
-        Batch batch;
-        for (std::size_t index = next++; index < logs.size(); index = next++)
-          read_log(*logs[index], buffer, batch);
-        submit(batch);
-      } catch (const std::exception&) {
-        next = logs.size();
-        const std::scoped_lock lock(mutex_);
-        failure = std::current_exception();
-      }
-    };
-    {
-      const std::size_t count =
-          std::min<std::size_t>({std::thread::hardware_concurrency(), kMostThreads, logs.size()});
-      std::vector<std::jthread> helpers;
-      for (std::size_t helper = 1; helper < count; ++helper) helpers.emplace_back(work);
-      work();
-    }
-    if (failure) std::rethrow_exception(failure);
+    in_parallel(logs.size(), [&](const NextIndex& next) {
+      std::vector<char> buffer(kChunkBytes);
+      Batch batch;
+      while (const auto index = next()) read_log(*logs[*index], buffer, batch);
+      submit(batch);
+    });
   }
 
   void read_log(LogFile& log, std::span<char> buffer, Batch& batch) {
@@ -197,33 +178,13 @@ std::string choose_stored_run(sqlite::Connection& reader, const std::string& nam
               fmt::join(names, ", "));
 }
 
-}  // namespace
-
-Verdict read_to_end(const RunSpec& spec, const std::string& database, FileSystem& files,
-                    const Progress& progress) {
-  const Discovery found = discover(files, spec.paths, [&](std::string_view name) {
-    return spec.parsers_and_rules->looks_for(name);
-  });
-  if (!found.missing.empty()) throw Error("{}: no such file or folder", found.missing.front());
-  if (found.over_limit) {
-    throw Error("there are more than {} possible logs\n  fix: name the logs' own folder, or a glob",
-                kMaxLogFiles);
-  }
-  if (found.logs.empty() && !found.problems.empty()) throw Error("{}", found.problems.front());
-  for (const std::string& problem : found.problems) log::warning("{}", problem);
-  return Reading(spec, database, files, progress).read(found);
-}
-
-Verdict read_stored(const RunSpec& spec, const std::string& database) {
-  sqlite::Connection reader = open_for_reading(database);
-  reader.execute("BEGIN");  // One view of a database that a daemon may be writing.
-  const std::string name = choose_stored_run(reader, spec.name, database);
+Verdict stored_verdict(const RunSpec& spec, sqlite::Connection& reader, const std::string& name,
+                       const std::map<std::string, std::string>& key_values) {
   FileSystem files;
   LogSet logs(spec.parsers_and_rules, files, LogSet::Keep::kSummaries, stored_logs(reader, name));
   for (LogFile& log : logs.logs()) log.finish({});
   Verdict verdict = logs.judge(std::nullopt).verdict;
   verdict.run = name;
-  const auto key_values = stored_key_values(reader);
   if (const auto saved = key_values.find(incidents_key(name)); saved != key_values.end()) {
     recall_stall(decode_incidents(saved->second), verdict);
   }
@@ -237,6 +198,43 @@ Verdict read_stored(const RunSpec& spec, const std::string& database) {
       },
       verdict);
   return verdict;
+}
+
+}  // namespace
+
+void require_complete(const Discovery& found, bool has_logs) {
+  if (!found.missing.empty()) throw Error("{}: no such file or folder", found.missing.front());
+  if (found.over_limit) {
+    throw Error("there are more than {} possible logs\n  fix: name the logs' own folder, or a glob",
+                kMaxLogFiles);
+  }
+  if (!has_logs && !found.problems.empty()) throw Error("{}", found.problems.front());
+  for (const std::string& problem : found.problems) log::warning("{}", problem);
+}
+
+Verdict read_to_end(const RunSpec& spec, const std::string& database, FileSystem& files,
+                    const Progress& progress) {
+  const Discovery found = discover_logs(spec, files);
+  require_complete(found, !found.logs.empty());
+  return Reading(spec, database, files, progress).read(found);
+}
+
+Verdict read_stored(const RunSpec& spec, const std::string& database) {
+  sqlite::Connection reader = open_for_reading(database);
+  reader.execute("BEGIN");  // One view of a database that a daemon may be writing.
+  const std::string name = choose_stored_run(reader, spec.name, database);
+  return stored_verdict(spec, reader, name, stored_key_values(reader));
+}
+
+std::vector<Verdict> read_all_stored(const RunSpec& spec, const std::string& database) {
+  sqlite::Connection reader = open_for_reading(database);
+  reader.execute("BEGIN");
+  const auto key_values = stored_key_values(reader);
+  std::vector<Verdict> verdicts;
+  for (const StoredRun& run : stored_runs(reader))
+    verdicts.push_back(stored_verdict(spec, reader, run.name, key_values));
+  if (verdicts.empty()) throw Error("{} holds no run yet", database);
+  return verdicts;
 }
 
 }  // namespace nanwatch

@@ -3,10 +3,21 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "ingest/parsers_and_rules.h"
 #include "tail/compression.h"
-#include "tail/discovery.h"
 
 namespace nanwatch {
+
+Discovery discover_logs(const RunSpec& spec, FileSystem& files) {
+  Discovery found = discover(files, spec.paths, [&](std::string_view name) {
+    return spec.parsers_and_rules->looks_for(name);
+  });
+  if (spec.found_in.empty()) return found;
+  // The user named none of them, and one may have been deleted since.
+  for (FoundLog& log : found.logs) log.named = false;
+  found.missing.clear();
+  return found;
+}
 
 std::string guess_run_name(const std::vector<std::string>& paths) {
   namespace fs = std::filesystem;

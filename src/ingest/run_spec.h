@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/time.h"
+#include "tail/discovery.h"
 
 namespace nanwatch {
 
@@ -28,7 +29,13 @@ struct RunSpec {
   bool name_is_guess = false;  // It may get a suffix, if the database has other paths under it.
   std::shared_ptr<const ParsersAndRules> parsers_and_rules;
   std::optional<JobSpec> job;
+  // Set when `paths` are logs that nanwatch itself found: where the run's checkpoints may be.
+  std::vector<std::string> found_in;
+  bool appeared = false;  // It was not there when the daemon first looked.
 };
+
+// The files to read.
+[[nodiscard]] Discovery discover_logs(const RunSpec& spec, FileSystem& files);
 
 // The first folder's name, or else the first file's without its extensions.
 [[nodiscard]] std::string guess_run_name(const std::vector<std::string>& paths);

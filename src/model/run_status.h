@@ -61,7 +61,8 @@ struct JobEvidence {
 // What the daemon knows about one run. A snapshot: cheap to copy, and safe on any thread.
 struct RunStatus {
   std::string name;
-  std::vector<std::string> paths;
+  std::vector<std::string> paths;          // Its logs and checkpoints are under these.
+  std::vector<std::string> missing;        // Those that name nothing yet.
   std::shared_ptr<const Verdict> verdict;  // Never null.
   // The open incidents and the latest closed ones, oldest first.
   std::vector<Incident> incidents;
@@ -97,6 +98,8 @@ struct Health {
 
 struct DaemonStatus {
   std::vector<RunStatus> runs;
+  bool finds_runs = false;           // More may appear.
+  std::vector<std::string> missing;  // Paths to find runs under that name nothing yet.
   Health health;
 };
 

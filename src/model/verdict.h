@@ -196,7 +196,8 @@ struct Verdict {
   std::string next_step;
   ResumeAdvice resume;
   InputCounts input;
-  std::string unrecognised_example;  // "FILE:LINE: text"
+  std::optional<WallTime> last_written;  // Of its logs with records, or else of any.
+  std::string unrecognised_example;      // "FILE:LINE: text"
 
   [[nodiscard]] const Attempt& latest() const { return attempts.back(); }
   [[nodiscard]] Attempt& latest() { return attempts.back(); }

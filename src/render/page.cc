@@ -7,6 +7,7 @@
 
 #include "render/page_view.h"
 #include "render/report_series.h"
+#include "render/sweep/run_list.h"
 #include "util/embedded.h"
 
 namespace nanwatch {
@@ -58,11 +59,20 @@ std::string assemble(const Json& report) {
 
 std::string live_page() { return assemble(nullptr); }
 
-std::string report_page(const Verdict& verdict, std::span<const ListedCheckpoint> checkpoints,
-                        const std::string& database) {
+std::string report_page(const ReportedRun& run, const std::string& database) {
   return assemble({{"written", time_text(wall_now())},
-                   {"view", page_view(verdict, checkpoints)},
-                   {"series", report_series(verdict, database)}});
+                   {"view", page_view(run.verdict, run.checkpoints)},
+                   {"series", report_series(run.verdict, database)}});
+}
+
+std::string sweep_report_page(const std::vector<ReportedRun>& runs, const std::string& database) {
+  Json entries = Json::array();
+  for (const auto& [verdict, checkpoints] : runs) {
+    Json& entry = entries.emplace_back(run_entry(verdict));
+    entry["view"] = page_view(verdict, checkpoints);
+    entry["series"] = report_series(verdict, database, runs.size());
+  }
+  return assemble({{"written", time_text(wall_now())}, {"runs", std::move(entries)}});
 }
 
 }  // namespace nanwatch

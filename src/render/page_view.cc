@@ -19,6 +19,7 @@ namespace nanwatch {
 namespace {
 
 constexpr std::size_t kMostRanksInTitle = 4;
+constexpr std::size_t kLowestRanksOverlaid = 8;
 
 // [first, last] of each unbroken stretch.
 Json ranges_of(const std::vector<Rank>& sorted) {
@@ -109,6 +110,7 @@ Json attempt_json(const Verdict& verdict, const Attempt& attempt,
           {"records", attempt.records},
           {"workers", attempt.workers.size()},
           {"telling_rank", json_or_null(telling_rank(attempt))},
+          {"overlaid_ranks", ranges_of(overlaid_ranks(attempt))},
           {"onset", onset ? place_json(*onset, attempt) : Json()},
           {"last_finite", good_precedes ? place_json(*good, attempt) : Json()},
           {"marks", chart_marks_json(attempt, step_word, checkpoints)},
@@ -150,6 +152,19 @@ std::string title_of(const Verdict& verdict) {
 }
 
 }  // namespace
+
+std::vector<Rank> overlaid_ranks(const Attempt& attempt) {
+  const std::optional<Rank> telling = telling_rank(attempt);
+  std::vector<Rank> ranks;
+  for (const WorkerState& worker : attempt.workers) {
+    if (worker.rank) ranks.push_back(*worker.rank);
+  }
+  std::ranges::sort(ranks);
+  ranks.resize(std::min(ranks.size(), kLowestRanksOverlaid));
+  if (telling && !ranks.empty() && telling > ranks.back()) ranks.push_back(*telling);
+  if (ranks.size() < 2) ranks.clear();
+  return ranks;
+}
 
 Json page_view(const Verdict& verdict, std::span<const ListedCheckpoint> checkpoints) {
   Json view = {{"run", verdict.run},

@@ -5,8 +5,8 @@
 
 #include "render/page.h"
 #include "render/page_view.h"
+#include "render/sweep/run_list.h"
 #include "render/verdict_json.h"
-#include "render/verdict_words.h"
 #include "serve/series_route.h"
 #include "serve/url.h"
 #include "util/error.h"
@@ -63,39 +63,27 @@ Json incident_json(const Incident& incident) {
 }
 
 Json run_json(const RunStatus& run) {
-  const Verdict& verdict = *run.verdict;
-  Json incidents = Json::array();
-  for (const Incident& incident : run.incidents) incidents.push_back(incident_json(incident));
-  return {{"run", run.name},
-          {"url", "/api/v1/runs/" + http::percent_encoded(run.name)},
-          {"format", verdict.format.empty() ? Json() : Json(verdict.format)},
-          {"records", verdict.total_records},
-          {"attempts", verdict.latest().number},
-          {"status", status_json(verdict.latest())},
-          {"failure",
-           verdict.latest().failure ? Json(name_of(verdict.latest().failure->kind)) : Json()},
-          {"confirmed", verdict.latest().confirmed},
-          {"ending", name_of(verdict.latest().ending)},
-          {"headline", headline_word(verdict.latest())},
-          {"summary", one_line_summary(verdict.latest(), verdict.step_word)},
-          {"caught_up", run.caught_up},
-          {"last_progress", run.last_progress ? Json(time_text(*run.last_progress)) : Json()},
-          {"incidents", std::move(incidents)}};
+  Json json = run_entry(*run.verdict, run.last_progress);
+  json["caught_up"] = run.caught_up;
+  json["missing"] = run.missing;
+  json["incidents"] = Json::array();
+  for (const Incident& incident : run.incidents)
+    json["incidents"].push_back(incident_json(incident));
+  return json;
 }
 
 http::Response runs_response(const DaemonStatus& status) {
   std::vector<const RunStatus*> runs;
   runs.reserve(status.runs.size());
   for (const RunStatus& run : status.runs) runs.push_back(&run);
-  std::ranges::sort(runs, {}, [](const RunStatus* run) {
-    const Verdict& verdict = *run->verdict;
-    return std::tuple(!verdict.troubled(), !verdict.latest().failure,
-                      -static_cast<int>(verdict.latest().status), std::string_view(run->name));
-  });
+  std::ranges::sort(runs, is_worse, [](const RunStatus* run) -> auto& { return *run->verdict; });
   Json listed = Json::array();
   for (const RunStatus* run : runs) listed.push_back(run_json(*run));
-  return json_response(
-      {{"schema", 1}, {"runs", std::move(listed)}, {"problems", problems_of(status.health)}});
+  return json_response({{"schema", 1},
+                        {"runs", std::move(listed)},
+                        {"each", status.finds_runs},
+                        {"missing", status.missing},
+                        {"problems", problems_of(status.health)}});
 }
 
 http::Response no_route() {

@@ -1,7 +1,6 @@
 #include "serve/url.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <ranges>
 
@@ -43,19 +42,6 @@ Target Target::parse(std::string_view text) {
         equals == std::string::npos ? "" : decoded(pair.substr(equals + 1));
   }
   return target;
-}
-
-std::string percent_encoded(std::string_view text) {
-  std::string result;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (std::isalnum(byte) != 0 || c == '-' || c == '_' || c == '.' || c == '~') {
-      result += c;
-    } else {
-      result += fmt::format("%{:02X}", byte);
-    }
-  }
-  return result;
 }
 
 }  // namespace nanwatch::http

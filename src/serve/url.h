@@ -16,7 +16,4 @@ struct Target {
   std::map<std::string, std::string> query;
 };
 
-// `text` as one part of a path or query.
-[[nodiscard]] std::string percent_encoded(std::string_view text);
-
 }  // namespace nanwatch::http

@@ -30,8 +30,9 @@ std::string Palette::paint(std::string_view code, std::string_view text) const {
   return enabled_ ? fmt::format("\x1b[{}m{}\x1b[0m", code, text) : std::string(text);
 }
 
-ProgressBar::ProgressBar(std::string label)
+ProgressBar::ProgressBar(std::string label, std::string things)
     : label_(std::move(label)),
+      things_(std::move(things)),
       terminal_(is_terminal(STDERR_FILENO)),
       next_draw_(std::chrono::steady_clock::now() + 300ms) {}
 
@@ -47,8 +48,10 @@ void ProgressBar::update(std::uint64_t done, std::uint64_t total) {
   constexpr std::size_t kWidth = 30;
   done = std::min(done, total);
   const std::string bar(kWidth * done / total, '#');
-  const std::string text = fmt::format("\r{} [{:<{}}] {:3}%  {} of {} MB\x1b[K", label_, bar,
-                                       kWidth, 100 * done / total, done / 1000000, total / 1000000);
+  const std::uint64_t unit = things_.empty() ? 1000000 : 1;
+  const std::string text =
+      fmt::format("\r{} [{:<{}}] {:3}%  {} of {} {}\x1b[K", label_, bar, kWidth, 100 * done / total,
+                  done / unit, total / unit, things_.empty() ? "MB" : things_);
   std::fputs(text.c_str(), stderr);
 }
 

@@ -30,7 +30,8 @@ class Palette {
 // enough to wonder about, and erases itself. Call it from one thread at a time.
 class ProgressBar {
  public:
-  explicit ProgressBar(std::string label);
+  // With `things`, it counts those instead of bytes.
+  explicit ProgressBar(std::string label, std::string things = "");
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
@@ -39,6 +40,7 @@ class ProgressBar {
 
  private:
   std::string label_;
+  std::string things_;
   bool terminal_;
   bool drawn_ = false;
   std::chrono::steady_clock::time_point next_draw_;

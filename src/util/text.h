@@ -23,6 +23,9 @@ namespace nanwatch {
 // The shortest text that reads back as `value`; "nan", "inf" or "-inf" when it is not finite.
 [[nodiscard]] std::string number_text(double value);
 
+// `text` as one part of a URL's path or query.
+[[nodiscard]] std::string percent_encoded(std::string_view text);
+
 // "1 rank", "8 ranks".
 [[nodiscard]] std::string counted(std::int64_t count, std::string_view noun);
 

@@ -118,21 +118,12 @@ class RunPage {
     const text = chosen === "all" ? "" : chosen;
     // Only a new choice replaces what is being typed.
     if (this.#rank.defaultValue !== text) this.#rank.value = this.#rank.defaultValue = text;
-    this.#rankControl.hidden = !text && (attempt.workers < 2 || attempt.telling_rank === null);
+    this.#rankControl.hidden = !text && attempt.overlaid_ranks.length === 0;
     const ranks = ranksIn(text);
     const overlaid = typeof ranks !== "string" && ranks.length > 1;
     this.#eachRank.ariaPressed = String(overlaid);
-    this.#eachRank.onclick = () =>
-      address.choose({ rank: overlaid ? "all" : tellingRanks(attempt) });
+    const usual = attempt.overlaid_ranks.map((range) => [...new Set(range)].join("-")).join();
+    this.#eachRank.onclick = () => address.choose({ rank: overlaid ? "all" : usual });
     return ranks;
   }
-}
-
-/**
- * The first few ranks, and the one that went bad first. A report holds the curves of the same ones.
- * @param {AttemptView} attempt
- */
-function tellingRanks({ workers, telling_rank: telling }) {
-  const last = Math.min(workers, 8) - 1;
-  return `0-${last}${telling !== null && telling > last ? `,${telling}` : ""}`;
 }

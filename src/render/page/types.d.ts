@@ -34,6 +34,7 @@ interface AttemptView {
   records: number;
   workers: number;
   telling_rank: number | null;
+  overlaid_ranks: [number, number][]; // The first and last of each stretch.
   onset: Place | null;
   last_finite: Place | null;
   marks: Mark[];

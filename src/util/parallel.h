@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+
+namespace nanwatch {
+
+// Hands out each index once, over all threads. Empty when none is left, or a thread has thrown.
+using NextIndex = std::function<std::optional<std::size_t>()>;
+
+// Calls `work` on a few threads, this one included, to share the indices below `count`. Throws what
+// one of them threw, once all have ended. Called from such a thread, it starts no more.
+void in_parallel(std::size_t count, const std::function<void(const NextIndex& next)>& work);
+
+}  // namespace nanwatch
