@@ -115,7 +115,7 @@ CurvePoint point_of(const SeriesAxis::LocatedRow& at, const StoredRow& row, doub
     point.finite = 1;
     point.min = point.max = point.sum = value;
     point.peak_position = at.position;
-    point.peak_rank = rank;
+    point.peak_rank = row.rank;
   } else {
     point.nonfinite = 1;
   }
