@@ -2,8 +2,9 @@
 //
 //   build/replay_logs LOG...
 //
-// A rule warns once in an attempt, however many lines it then counts. Exits with 1 on any critical
-// finding, or at one warning per 1,000 records.
+// A rule warns once in an attempt, however many lines it then counts. A crash that the whole log
+// bears out is no false alarm. Exits with 1 on any other critical finding, or at one warning per
+// 1,000 records.
 
 #include <fmt/core.h>
 
@@ -38,7 +39,11 @@ void replay_log(const std::string& path, Alarms& total) {
     note(replay.feed(path, rest.substr(0, length)).so_far());
     rest.remove_prefix(length);
   }
-  const std::int64_t records = note(replay.finish());
+  const Verdict whole = replay.finish();
+  const std::int64_t records = note(whole);
+  for (const Attempt& attempt : whole.attempts) {
+    if (attempt.failure) worst.erase({attempt.number, "ending", Severity::kCritical});
+  }
   total.records += records;
   fmt::print("{:>7} records  {}\n", records, path);
   for (const auto& [key, finding] : worst) {

@@ -12,6 +12,7 @@
 
 #include "store/log_state.h"
 #include "store/schema.h"
+#include "store/snapshot_parts.h"
 
 namespace nanwatch {
 namespace {
@@ -224,10 +225,12 @@ std::string SeriesReader::training_loss() {
       segments_, {}, [](const Segment& each) { return each.last_key - each.first_key; });
   // A record may have several losses, and only its log's summary knows which the parser prefers.
   sqlite::Statement log = database_.prepare(
-      R"(SELECT snapshot, s.number FROM segments s
+      R"(SELECT snapshot, s.number, s.run_id, s.log FROM segments s
          JOIN logs ON logs.run_id = s.run_id AND logs.number = s.log WHERE s.id = ?)");
   if (log.with(segment.first_key >> kSequenceBits).next()) {
-    const auto summaries = decode_snapshot(log.bytes(0)).summary.segments;
+    const auto summaries =
+        decode_snapshot(whole_snapshot(database_, log.integer(2), log.integer(3), log.bytes(0)))
+            .summary.segments;
     // A last line without its newline is stored before its summary is.
     if (log.integer(1) < std::ssize(summaries)) {
       const auto& good = summaries[log.integer(1)].bounds.last_good;

@@ -167,6 +167,16 @@ class FailureTest(ProgramTest):
         failure = self.answer("why", ".")["failure"]
         self.assertEqual((failure["kind"], failure["in_later_launch"]), ("exception", True))
 
+    def test_what_run_noted_of_a_launch_stays_with_that_launch(self):
+        self.write("job/output/launch001/part0001.log", steps(1, 9))
+        self.write("job/output/launch001/nanwatch.txt",
+                   "nanwatch: job-1: requeueing job 1 (requeue 1 of at most 3)\n")
+        self.write("job/output/launch002/part0001.log",
+                   steps(4, 12) + "nanwatch: the job ended with status 0\n")
+        answer = self.answer("why", "job")
+        self.assertEqual((answer["earlier_attempts"][0]["ending"], answer["ending"]),
+                         ("cancelled", "finished"))
+
     def test_the_same_error_at_the_same_step_is_pointed_out(self):
         attempt = steps() + traceback("KeyError: 7")
         self.assertEqual(self.why(attempt * 2)["failure"]["again"],

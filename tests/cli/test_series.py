@@ -146,5 +146,10 @@ class TemporaryDatabase(SeriesTest):
                 self.assertEqual(series.wait(), status)
             self.assertEqual(list(self.scratch.iterdir()), [])
 
+    def test_a_log_of_many_ranks_has_a_curve_though_its_state_is_stored_in_parts(self):
+        self.write("many.log", "".join(icefall([1, 2], rank, 300) for rank in range(300)))
+        text = self.nanwatch("series", "many.log", "--points", "10", status=0).stdout
+        self.assertEqual([row["count"] for row in csv.DictReader(io.StringIO(text))], ["300"] * 2)
+
     def test_a_missing_tmpdir_is_named(self):
         self.assertIn("set TMPDIR", self.refusal("job.log", env=self.env))

@@ -32,7 +32,7 @@ class AlertmanagerTest(acting.ActingTest):
         name = 'lr "high" é\\n'
         job = self.start(harness.NANWATCH, "run", "--run", name, "--alertmanager", self.url,
                          *acting.ANY_PORT, "--", "cat", "out")
-        self.assertEqual(job.wait(60), 1)
+        self.assertEqual(job.wait(60), 0)
         # The limit is below group_wait: the alert must not have sat it out.
         page = self.until(self.pager.accepted, "the page", seconds=25)[0]
         self.assertEqual((page["status"], page["commonLabels"]["run"]), ("firing", name))

@@ -17,6 +17,7 @@ class FactsTest(PageTest):
         })""", selector)
 
     def tick_at(self, label):
+        """Not for a label at the plot's edge, which is pushed inwards."""
         labels = browser.all(".dygraph-axis-label-x")
         return self.lefts(".dygraph-axis-label-x")[labels.index(label)]
 
@@ -29,7 +30,7 @@ class FactsTest(PageTest):
 
 class Checkpoints(FactsTest):
     def test_all_are_in_the_table_and_on_the_curve_and_one_is_to_resume_from(self):
-        folders.hugging_face(self, 140, bad=95)
+        folders.hugging_face(self, 150, bad=95)
         self.open_report("run")
         self.assertEqual(browser.all("#checkpoints .badge"),
                          ["not scanned"] * 3 + ["resume here", "not usable"] + ["not scanned"] * 2)
@@ -81,7 +82,7 @@ class Checkpoints(FactsTest):
 class Axis(FactsTest):
     def test_records_that_share_an_epoch_keep_their_onset_and_their_ticks(self):
         self.write("job.log", "".join(
-            f"{{'loss': {'nan' if record >= 57 else 2}, 'learning_rate': 0.1, "
+            f"{{'loss': {'nan' if record >= 57 else 3 - record / 64}, 'learning_rate': 0.1, "
             f"'epoch': {record // 25 / 100}}}\n" for record in range(100)))
         self.open_report("job.log")
         first, second = self.tick_at("0"), self.tick_at("0.01")

@@ -83,6 +83,8 @@ class SlurmTest(PageTest):
                    and "batch 200," in self.output(job))
         self.cluster.run("scancel", job)
         self.assertEqual(self.finish(job), ("CANCELLED", 0))
+        # SLURM calls the job over once its shell has died, which is before nanwatch has spoken.
+        self.until(lambda: "\n  resume from" in self.output(job), "the answer")
         answer = subprocess.run(["sh", "-c", why.replace("4711", job)], cwd=self.dir, env=self.env,
                                 capture_output=True, text=True).stdout
         for text in (self.output(job), answer):

@@ -5,6 +5,8 @@
 #include <map>
 #include <ranges>
 
+#include "detect/attempts/spool_paths.h"
+
 namespace nanwatch {
 namespace {
 
@@ -39,18 +41,38 @@ std::optional<std::pair<std::string_view, JobNumber>> job_number_in(std::string_
   return std::pair(path.substr(0, begin), JobNumber(number.size(), number));
 }
 
+// One of the launch's logs that `run` spooled, or nothing.
+std::string_view spooled_log_of(const AttemptLogs& launch) {
+  for (const WorkerHistory& history : launch.histories) {
+    for (const auto* list : {&history.segments, &history.copies}) {
+      for (const PlacedSegment& placed : *list) {
+        if (!spool_of(placed.log->path).empty()) return placed.log->path;
+      }
+    }
+  }
+  return {};
+}
+
 class HomeFinder {
  public:
-  explicit HomeFinder(const GroupedLaunches& grouped) : grouped_(grouped) {}
+  explicit HomeFinder(const GroupedLaunches& grouped) : grouped_(grouped) {
+    std::ranges::transform(grouped.launches, std::back_inserter(spooled_), spooled_log_of);
+  }
 
   [[nodiscard]] Home find(const PlacedSegment& placed) {
     const std::size_t count = grouped_.periods.size();
     const Period period(placed);
-    // Only the launches between those that watching has ruled out come into question.
+    // Only the launches between those that watching or a spool's folder rules out come into
+    // question.
     Home home{.apart = true, .clue = count == 0 ? Clue::kNothing : Clue::kWatched};
     std::vector<std::pair<std::size_t, Relation>> candidates;
     Clue strongest = Clue::kNothing;
     for (std::size_t index = 0; index < count; ++index) {
+      if (in_different_launches(placed.log->path, spooled_[index])) {
+        if (placed.log->path > spooled_[index]) home.index = index + 1;
+        home.clue = Clue::kName;
+        continue;
+      }
       Relation relation = relate(period, grouped_.periods[index]);
       if (relation.clue == Clue::kWatched && relation.when == When::kAfter && !period.launched) {
         // An error seen live may be the first that a slow job has written since the daemon began.
@@ -151,6 +173,7 @@ class HomeFinder {
   }
 
   const GroupedLaunches& grouped_;
+  std::vector<std::string_view> spooled_;          // For each launch.
   std::map<std::string, std::size_t> by_numbers_;  // Both give the latest launch.
   std::map<std::string_view, std::map<JobNumber, std::size_t>> by_job_;
 };
