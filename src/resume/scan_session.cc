@@ -29,7 +29,7 @@ EngineSettings engine_settings(const ScanOptions& options) {
 ScanSession::ScanSession(const ScanOptions& options) : settings_(engine_settings(options)) {
   const std::optional<TaskLaunch> launch = current_launch();
   if (!launch) return;
-  settings_.other_scans = launch->local_task;
+  settings_.local_task = launch->local_task;
   // A wrapper such as a container hides the launcher, so naming the folder stands in for it.
   if (!launch->direct && options.share_folder.empty()) return;
   leads_ = launch->task == 0;

@@ -2,6 +2,7 @@
 #include <hwy/targets.h>
 
 #include <cmath>
+#include <deque>
 #include <random>
 
 #include "checkpoint/count/cpu_counter.h"
@@ -190,6 +191,28 @@ TEST_CASE("tensors of any size keep their own counts across vectors, tiles and b
   }
 }
 
+TEST_CASE("the kernel's code counts every type from any address, with a tail of any length") {
+  for (const Dtype& dtype : float_dtypes()) {
+    CAPTURE(dtype.name);
+    const std::size_t width = dtype.format.element_bytes();
+    const Bytes values = noise(3 * kVectorBytes, dtype.format);
+    EmulatedGpu gpu;
+    std::deque<Counts> counted;
+    std::deque<Counts> expected;
+    for (std::size_t shift = 0; shift < kVectorBytes; ++shift) {
+      Bytes shifted(shift, 0xFF);
+      shifted.insert(shifted.end(), values.begin(), values.end());
+      for (std::size_t size = 0; size <= values.size(); size += width) {
+        gpu.count(&shifted[shift], size, dtype.format, counted.emplace_back());
+        expected.push_back(count_plainly(values.data(), size, dtype.format));
+      }
+    }
+    gpu.finish();
+    CHECK(counted == expected);
+    CHECK(expected.back().nan + expected.back().inf > 0);
+  }
+}
+
 TEST_CASE("a GPU is taken only with room to spare") {
   constexpr std::uint64_t kGiB = std::uint64_t{1} << 30;
   const GpuState busy{"busy", 9 * kGiB, 80 * kGiB};
@@ -200,7 +223,19 @@ TEST_CASE("a GPU is taken only with room to spare") {
   CHECK(objection_to({"sliced"}) == "the free memory of sliced is unknown");
   CHECK_FALSE(objection_to(small));
   CHECK(objection_to(small, 2));
-  CHECK(roomiest({busy, small, exclusive}) == 1);
+  CHECK(gpu_for({busy, small, exclusive}, std::nullopt).index == 1);
+  CHECK(gpu_for({small, busy, {"empty", 16 * kGiB, 16 * kGiB}}, std::nullopt).index == 2);
+}
+
+TEST_CASE("tasks that start together take turns over the GPUs that have room") {
+  constexpr std::uint64_t kGiB = std::uint64_t{1} << 30;
+  const std::vector<GpuState> gpus = {
+      {"a", 40 * kGiB, 80 * kGiB}, {"full", kGiB, 80 * kGiB}, {"b", 80 * kGiB, 80 * kGiB}};
+  for (std::size_t task = 0; task < 6; ++task) {
+    CHECK(gpu_for(gpus, task).index == task % 2 * 2);
+    CHECK(gpu_for(gpus, task).other_scans == task / 2);
+    CHECK(gpu_for({gpus[1], gpus[1]}, task).index == task % 2);
+  }
 }
 
 TEST_CASE("reads are spaced by their size, and idle time earns no burst") {

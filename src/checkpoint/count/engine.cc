@@ -102,9 +102,9 @@ ScanEngine::ScanEngine(const EngineSettings& settings)
 
 void ScanEngine::choose_gpu() {
   const std::vector<GpuState> gpus = inspect_gpus();
-  const std::size_t best = roomiest(gpus);
+  const auto [best, other_scans] = gpu_for(gpus, settings_.local_task);
   if (settings_.device == Device::kAuto) {
-    if (const auto objection = objection_to(gpus[best], settings_.other_scans)) {
+    if (const auto objection = objection_to(gpus[best], other_scans)) {
       throw GpuError(*objection);
     }
   }

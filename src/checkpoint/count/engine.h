@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,7 @@ struct EngineSettings {
   Device device = Device::kCpu;
   std::size_t threads = 0;      // 0: one for each core that this process may use, up to 16.
   double bytes_per_second = 0;  // 0: no limit.
-  std::size_t other_scans = 0;  // Tasks before this one on the node, which may take a GPU too.
+  std::optional<std::size_t> local_task;  // Its number on the node, under a launcher.
 };
 
 // Reads and counts on several threads, with one back end.

@@ -78,11 +78,16 @@ std::optional<std::string> objection_to(const GpuState& gpu, std::size_t other_s
                      *gpu.free_bytes >> 20, wanted >> 20);
 }
 
-std::size_t roomiest(const std::vector<GpuState>& gpus) {
-  const auto merit = [](const GpuState& gpu) {
-    return std::pair(!objection_to(gpu), gpu.free_bytes.value_or(0));
-  };
-  return std::ranges::max_element(gpus, {}, merit) - gpus.begin();
+GpuChoice gpu_for(const std::vector<GpuState>& gpus, std::optional<std::size_t> local_task) {
+  std::vector<std::size_t> fit;
+  for (const bool any_will_do : {false, true}) {
+    for (std::size_t index = 0; index < gpus.size(); ++index) {
+      if (any_will_do || !objection_to(gpus[index])) fit.push_back(index);
+    }
+    if (!fit.empty()) break;
+  }
+  if (local_task) return {fit[*local_task % fit.size()], *local_task / fit.size()};
+  return {std::ranges::max(fit, {}, [&](std::size_t index) { return gpus[index].free_bytes; })};
 }
 
 }  // namespace nanwatch

@@ -23,7 +23,15 @@ struct GpuState {
 [[nodiscard]] std::optional<std::string> objection_to(const GpuState& gpu,
                                                       std::size_t other_scans = 0);
 
-// The index of the best GPU for a scan: one without an objection, then the emptiest.
-[[nodiscard]] std::size_t roomiest(const std::vector<GpuState>& gpus);
+struct GpuChoice {
+  std::size_t index = 0;
+  std::size_t other_scans = 0;  // Earlier tasks that take the same one.
+};
+
+// A scan on its own takes the emptiest GPU. Tasks that start together would all see the same one as
+// that, so they take turns by their number on the node. Either way, those with an objection are
+// chosen only when all have one.
+[[nodiscard]] GpuChoice gpu_for(const std::vector<GpuState>& gpus,
+                                std::optional<std::size_t> local_task);
 
 }  // namespace nanwatch

@@ -208,7 +208,7 @@ void DistributedScan::answer(ScanEngine& engine) {
       const std::vector<Counts> counts = engine.count(plan, jobs_of(plan, share));
       result = seal(plan, share);
       result.append(reinterpret_cast<const char*>(counts.data()), counts.size() * sizeof(Counts));
-    } catch (const Error& problem) {
+    } catch (const std::exception& problem) {  // A GpuError is no Error.
       log::warning("task {}: {}", launch_.task, problem.what());
     }
   }
