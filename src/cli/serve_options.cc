@@ -20,6 +20,7 @@ std::optional<http::Address> address_of(const ServeOptions& options) {
 
 Routes routes_of(const ServeOptions& options) {
   Routes routes;
+  routes.access.quotes_to_all = options.quotes_to_all;
   if (!options.token_file.empty()) routes.access.token = read_token(options.token_file);
   if (options.metrics_ranks) {
     routes.ranks_in_metrics = static_cast<std::size_t>(
@@ -35,6 +36,8 @@ std::vector<Option> serve_options(ServeOptions& options) {
            fmt::format("Serve the page, API and metrics here (default: {}), or 'off'",
                        kDefaultAddress)},
           {"--token-file", &options.token_file, "FILE", "Require the bearer token in this file"},
+          {"--quote-to-all", &options.quotes_to_all, "",
+           "Show log lines, tracebacks and samples to this machine's other users too"},
           {"--prometheus-sd", &options.target_folder, "DIR",
            "Keep a Prometheus file_sd target in this folder while running"},
           {"--metrics-ranks", &options.metrics_ranks, "N",

@@ -14,6 +14,7 @@ class Daemon;
 struct ServeOptions {
   std::string listen;  // Empty for the default, which gives way when it is busy.
   std::string token_file;
+  bool quotes_to_all = false;
   std::string target_folder;
   std::optional<std::int64_t> metrics_ranks;
 };

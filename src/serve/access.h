@@ -11,7 +11,12 @@ namespace nanwatch {
 struct Access {
   std::string token;  // Empty: none is asked for.
   bool loopback = false;
+  bool quotes_to_all = false;
 
+  // For a request that was not refused.
+  [[nodiscard]] bool may_see_quotes(const http::Request& request) const {
+    return quotes_to_all || !token.empty() || !request.from_other_user;
+  }
   // The refusal to send, or nothing when the request may go on.
   [[nodiscard]] std::optional<http::Response> refusal(const http::Request& request) const;
 };

@@ -14,6 +14,8 @@ struct Request {
   std::string target;  // Path and query, still percent-encoded.
   std::string host;
   std::string authorization;
+  // From this machine, and not known to be of the user that the server runs as.
+  bool from_other_user = false;
 };
 
 struct Response {

@@ -1,5 +1,6 @@
 // The only file that includes Beast, which is slow to compile.
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <array>
 #include <atomic>
@@ -17,6 +18,7 @@
 #include <thread>
 
 #include "serve/http.h"
+#include "serve/peer.h"
 #include "util/error.h"
 #include "util/log.h"
 
@@ -42,6 +44,16 @@ std::string head_of(const Response& response, bool keep_alive) {
 
 // Asio leaves descriptors open in child processes, where a hook could keep the port busy.
 void close_on_exec(int fd) { ::fcntl(fd, F_SETFD, FD_CLOEXEC); }
+
+bool is_other_users(tcp::socket& socket) {
+  if (const auto user = peer_user(socket.native_handle())) return *user != ::geteuid();
+  error_code gone;
+  asio::ip::address client = socket.remote_endpoint(gone).address();
+  if (gone || client == socket.local_endpoint(gone).address()) return true;
+  if (client.is_v6() && client.to_v6().is_v4_mapped())
+    client = make_address_v4(asio::ip::v4_mapped, client.to_v6());
+  return client.is_loopback();
+}
 
 }  // namespace
 
@@ -70,7 +82,10 @@ struct Server::State {
 class Server::Session : public std::enable_shared_from_this<Session> {
  public:
   Session(State& server, tcp::socket socket)
-      : server_(server), socket_(std::move(socket)), timer_(server.io) {}
+      : server_(server),
+        socket_(std::move(socket)),
+        timer_(server.io),
+        other_users_(is_other_users(socket_)) {}
 
   void read() {
     parser_.emplace();
@@ -122,7 +137,7 @@ class Server::Session : public std::enable_shared_from_this<Session> {
     server_.sessions.remove(shared_from_this());
     server_.sessions.push_back(shared_from_this());
     answer({std::string(message.target()), std::string(message[beast::http::field::host]),
-            std::string(message[beast::http::field::authorization])});
+            std::string(message[beast::http::field::authorization]), other_users_});
   }
 
   void answer(const Request& request) {
@@ -195,6 +210,7 @@ class Server::Session : public std::enable_shared_from_this<Session> {
   State& server_;
   tcp::socket socket_;
   asio::steady_timer timer_;
+  bool other_users_;
   std::uint64_t turn_ = 0;  // Tells a timer that fired too late to be cancelled.
   beast::flat_buffer input_;
   std::optional<beast::http::request_parser<beast::http::empty_body>> parser_;

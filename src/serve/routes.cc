@@ -8,6 +8,7 @@
 #include "render/sweep/run_list.h"
 #include "render/verdict_json.h"
 #include "serve/series_route.h"
+#include "serve/unquoted.h"
 #include "serve/url.h"
 #include "util/error.h"
 
@@ -72,13 +73,16 @@ Json run_json(const RunStatus& run) {
   return json;
 }
 
-http::Response runs_response(const DaemonStatus& status) {
+// What one client may see of a run.
+using Shown = RunStatus (*)(RunStatus);
+
+http::Response runs_response(const DaemonStatus& status, Shown shown) {
   std::vector<const RunStatus*> runs;
   runs.reserve(status.runs.size());
   for (const RunStatus& run : status.runs) runs.push_back(&run);
   std::ranges::sort(runs, is_worse, [](const RunStatus* run) -> auto& { return *run->verdict; });
   Json listed = Json::array();
-  for (const RunStatus* run : runs) listed.push_back(run_json(*run));
+  for (const RunStatus* run : runs) listed.push_back(run_json(shown(*run)));
   return json_response({{"schema", 1},
                         {"runs", std::move(listed)},
                         {"each", status.finds_runs},
@@ -93,23 +97,23 @@ http::Response no_route() {
 }
 
 // Everything under /api/v1/runs/NAME.
-http::Reply run_reply(const Routes& routes, const DaemonStatus& status,
-                      const http::Target& target) {
+http::Reply run_reply(const Routes& routes, const DaemonStatus& status, const http::Target& target,
+                      Shown shown) {
   const std::string& name = target.path[3];
   const auto run = std::ranges::find(status.runs, name, &RunStatus::name);
   if (run == status.runs.end()) {
     return http::error_response(404, fmt::format("no run is named \"{}\": see /api/v1/runs", name));
   }
-  const std::shared_ptr<const Verdict> verdict = run->verdict;
-  if (target.path.size() == 4) return later([=] { return json_response(verdict_json(*verdict)); });
+  if (target.path.size() == 4)
+    return later([run = *run, shown] { return json_response(verdict_json(*shown(run).verdict)); });
   if (target.path[4] == "view") {
-    return later([run = *run, listing = routes.checkpoints] {
+    return later([run = *run, shown, listing = routes.checkpoints] {
       return json_response(page_view(
-          *run.verdict, listing ? *listing->of(run) : checkpoint_listing(*run.verdict, {})));
+          *shown(run).verdict, listing ? *listing->of(run) : checkpoint_listing(*run.verdict, {})));
     });
   }
   if (target.path[4] == "series")
-    return series_reply(routes.database, name, *verdict, target.query);
+    return series_reply(routes.database, name, *run->verdict, target.query);
   return no_route();
 }
 
@@ -133,8 +137,10 @@ http::Reply reply_to(const Routes& routes, const http::Request& request) {
       path[2] != "runs") {
     return no_route();
   }
-  if (path.size() == 3) return later([status] { return runs_response(*status); });
-  return run_reply(routes, *status, target);
+  const Shown whole = [](RunStatus run) { return run; };
+  const Shown shown = routes.access.may_see_quotes(request) ? whole : without_quotes;
+  if (path.size() == 3) return later([=] { return runs_response(*status, shown); });
+  return run_reply(routes, *status, target, shown);
 }
 
 }  // namespace
