@@ -29,6 +29,7 @@ dependencies:
   - libprotobuf
   - nlohmann_json
   - prometheus-cpp
+  - rapidjson
   - re2
   - sqlite>=3.40
   - tomlplusplus

@@ -7,7 +7,7 @@ BUILD_PACKAGES=(
   libarchive-dev libboost1.81-dev libcli11-dev libcurl4-openssl-dev libfast-float-dev libfmt-dev
   libhwy-dev libjs-dygraphs libleveldb-dev libprotobuf-dev libre2-dev libsqlite3-dev
   libtomlplusplus-dev nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev
-  libbz2-dev libisal-dev liblzma-dev libzstd-dev
+  libbz2-dev libisal-dev liblzma-dev libzstd-dev rapidjson-dev
 )
 
 # Paths under the checkout are hashed as relative ones, so a clone elsewhere finds the same objects.

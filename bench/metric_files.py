@@ -45,13 +45,16 @@ def rows(steps: int) -> Iterator[tuple[int, list[float]]]:
         yield step, [1 + 1000 / (step + 500) + noise.random() / 10 for _ in NAMES]
 
 
+def event_of(step: int, name: str, value: float) -> bytes:
+    head = b"\x09" + struct.pack("<d", 1.9e9 + step) + b"\x10" + varint(step)
+    scalar = nested(1, name.encode()) + b"\x15" + struct.pack("<f", value)
+    event = head + nested(5, nested(1, scalar))
+    return with_checksum(struct.pack("<Q", len(event))) + with_checksum(event)
+
+
 def write_events(file: BinaryIO, steps: int) -> None:
     for step, values in rows(steps):
-        head = b"\x09" + struct.pack("<d", 1.9e9 + step) + b"\x10" + varint(step)
-        for name, value in zip(NAMES, values):
-            scalar = nested(1, name.encode()) + b"\x15" + struct.pack("<f", value)
-            event = head + nested(5, nested(1, scalar))
-            file.write(with_checksum(struct.pack("<Q", len(event))) + with_checksum(event))
+        file.writelines(event_of(step, name, value) for name, value in zip(NAMES, values))
 
 
 def write_csv(file: BinaryIO, steps: int) -> None:

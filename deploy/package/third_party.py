@@ -18,7 +18,7 @@ from pathlib import Path
 HEADERS = [
     "CLI/CLI.hpp", "boost/version.hpp", "fast_float/fast_float.h", "fmt/format.h",
     "google/protobuf/message_lite.h", "hwy/highway.h", "leveldb/table.h", "nlohmann/json.hpp",
-    "prometheus/text_serializer.h", "re2/re2.h", "toml++/toml.h",
+    "prometheus/text_serializer.h", "rapidjson/reader.h", "re2/re2.h", "toml++/toml.h",
 ]
 # These must be the host's, to match its loader and its name services.
 GLIBC = re.compile(r"(ld-linux.*|lib(anl|c|dl|m|mvec|pthread|resolv|rt|util))\.so")

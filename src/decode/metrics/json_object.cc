@@ -1,9 +1,10 @@
 #include "decode/metrics/json_object.h"
 
 #include <fast_float/fast_float.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
 
 #include <memory>
-#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
@@ -30,42 +31,35 @@ std::string with_nonfinite_quoted(std::string_view text) {
   return strict;
 }
 
-class NumberFinder final : public nlohmann::json::json_sax_t {
+// nlohmann's reader takes five times as long over a million numbers.
+class NumberFinder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, NumberFinder> {
  public:
   explicit NumberFinder(const NumberSink& sink) : sink_(sink) {}
 
-  bool null() override { return take(std::nullopt); }
-  bool boolean(bool /*value*/) override { return true; }
-  bool binary(binary_t& /*value*/) override { return true; }
-  bool number_integer(number_integer_t value) override { return take(static_cast<double>(value)); }
-  bool number_unsigned(number_unsigned_t value) override {
-    return take(static_cast<double>(value));
-  }
-  bool number_float(number_float_t value, const string_t& /*text*/) override { return take(value); }
-  bool string(string_t& text) override {
-    const auto value = whole_number_in(text);
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): these are RapidJSON's.
+  bool Null() { return take(std::nullopt); }
+  // Numbers come as text too.
+  bool String(const char* text, std::size_t length, bool /*copy*/) {
+    const auto value = whole_number_in({text, length});
     return !value || take(value);
   }
-  bool start_object(std::size_t /*size*/) override {
+  bool StartObject() {
     if (!prefixes_.empty()) name_ += '.';
     prefixes_.push_back(name_.size());
     return true;
   }
-  bool key(string_t& text) override {
+  bool Key(const char* text, std::size_t length, bool /*copy*/) {
     name_.resize(prefixes_.back());
-    name_ += text;
+    name_.append(text, length);
     return true;
   }
-  bool end_object() override {
+  bool EndObject(std::size_t /*members*/) {
     prefixes_.pop_back();
     return true;
   }
-  bool start_array(std::size_t /*size*/) override { return ++lists_ > 0; }
-  bool end_array() override { return lists_-- > 0; }
-  bool parse_error(std::size_t /*at*/, const std::string& /*token*/,
-                   const nlohmann::json::exception& /*problem*/) override {
-    return false;
-  }
+  bool StartArray() { return ++lists_ > 0; }
+  bool EndArray(std::size_t /*items*/) { return lists_-- > 0; }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
   bool take(std::optional<double> value) {
@@ -90,11 +84,13 @@ bool read_json_numbers(std::string_view text, const NumberSink& sink) {
     text = strict;
   }
   NumberFinder finder(sink);
-  return nlohmann::json::sax_parse<const char*, nlohmann::json::json_sax_t>(
-      text.data(), text.data() + text.size(), &finder);
+  rapidjson::MemoryStream input(text.data(), text.size());
+  // Without recursion, so that no depth of brackets can overflow the stack.
+  constexpr unsigned kHow = rapidjson::kParseIterativeFlag | rapidjson::kParseNumbersAsStringsFlag;
+  return !rapidjson::Reader().Parse<kHow>(input, finder).IsError();
 }
 
-std::optional<double> whole_number_in(std::string_view text, char decimal_point) {
+[[gnu::flatten]] std::optional<double> whole_number_in(std::string_view text, char decimal_point) {
   double value = 0;
   const char* end = std::to_address(text.end());
   const auto result = fast_float::from_chars_advanced(

@@ -1,17 +1,11 @@
 #include "decode/metrics/tensorboard_event.h"
 
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/wire_format_lite.h>
-
 #include <bit>
 #include <cmath>
 #include <cstring>
 
 namespace nanwatch {
 namespace {
-
-using WireFormat = google::protobuf::internal::WireFormatLite;
-using google::protobuf::io::CodedInputStream;
 
 // The field numbers and data types of TensorBoard's event.proto, summary.proto and tensor.proto.
 constexpr int kEventWallTime = 1, kEventStep = 2, kEventSummary = 5;
@@ -28,40 +22,44 @@ struct WireField {
   std::string_view bytes;  // Of a string, a message or a packed list.
 };
 
-CodedInputStream stream_of(std::string_view bytes) {
-  return CodedInputStream(reinterpret_cast<const std::uint8_t*>(bytes.data()),
-                          static_cast<int>(bytes.size()));
+bool take_varint(std::string_view& bytes, std::uint64_t& number) {
+  number = 0;
+  for (int shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
+    const auto byte = static_cast<std::uint8_t>(bytes.front());
+    bytes.remove_prefix(1);
+    number |= std::uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) return true;
+  }
+  return false;
 }
 
-// Generated classes would copy every tag and image; this only points at them.
+template <std::size_t kSize>
+bool take_fixed(std::string_view& bytes, std::uint64_t& bits) {
+  if (bytes.size() < kSize) return false;
+  std::memcpy(&bits, bytes.data(), kSize);
+  bytes.remove_prefix(kSize);
+  return true;
+}
+
+// https://protobuf.dev/programming-guides/encoding/. Generated classes would copy every tag and
+// image, and making the library's stream for each small message is a third of a file's time.
 template <typename Take>
 bool for_each_field(std::string_view message, const Take& take) {
-  CodedInputStream input = stream_of(message);
-  while (static_cast<std::size_t>(input.CurrentPosition()) < message.size()) {
-    const std::uint32_t tag = input.ReadTag();
-    WireField field{.number = WireFormat::GetTagFieldNumber(tag)};
-    std::uint32_t word = 0;
-    bool read = false;
-    switch (WireFormat::GetTagWireType(tag)) {
-      case WireFormat::WIRETYPE_VARINT:
-        read = tag != 0 && input.ReadVarint64(&field.bits);
-        break;
-      case WireFormat::WIRETYPE_FIXED64:
-        read = input.ReadLittleEndian64(&field.bits);
-        break;
-      case WireFormat::WIRETYPE_FIXED32:
-        read = input.ReadLittleEndian32(&word);
-        field.bits = word;
-        break;
-      case WireFormat::WIRETYPE_LENGTH_DELIMITED:
-        read = input.ReadVarint32(&word);
-        field.bytes = message.substr(input.CurrentPosition(), word);
-        read = read && field.bytes.size() == word && input.Skip(static_cast<int>(word));
-        break;
-      default:
-        break;
+  constexpr std::uint64_t kVarint = 0, kFixed64 = 1, kWithLength = 2, kFixed32 = 5;
+  for (std::uint64_t tag = 0; !message.empty();) {
+    if (!take_varint(message, tag) || tag == 0) return false;
+    WireField field{.number = static_cast<int>(tag >> 3)};
+    const std::uint64_t type = tag & 7;
+    if (type == kWithLength) {
+      std::uint64_t length = 0;
+      if (!take_varint(message, length) || length > message.size()) return false;
+      field.bytes = message.substr(0, length);
+      message.remove_prefix(length);
+    } else if (!(type == kVarint    ? take_varint(message, field.bits)
+                 : type == kFixed64 ? take_fixed<8>(message, field.bits)
+                                    : type == kFixed32 && take_fixed<4>(message, field.bits))) {
+      return false;
     }
-    if (!read) return false;
     take(field);
   }
   return true;
@@ -107,8 +105,7 @@ std::optional<double> scalar_in_tensor(std::string_view tensor) {
         std::memcpy(&field.bits, field.bytes.data(), std::min(field.bytes.size(), sizeof(*bits)));
       bits = field.bits;
     } else if (number == kTensorInts || number == kTensorLongs || number == kTensorHalves) {
-      if (field.bytes.empty() || stream_of(field.bytes).ReadVarint64(&field.bits))
-        bits = field.bits;
+      if (field.bytes.empty() || take_varint(field.bytes, field.bits)) bits = field.bits;
     }
   });
   if (!is_scalar || !bits) return std::nullopt;
@@ -144,7 +141,7 @@ bool add_scalar(std::string_view summary_value, std::vector<TensorBoardEvent::Sc
 
 }  // namespace
 
-bool TensorBoardEvent::parse(std::string_view message) {
+[[gnu::flatten]] bool TensorBoardEvent::parse(std::string_view message) {
   wall_time = 0;
   step = 0;
   scalars.clear();
