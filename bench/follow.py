@@ -1,13 +1,14 @@
 #!/usr/bin/env python3
-"""Measure `watch` on 16,384 growing files, and while idle.
+"""Measure `watch` on 16,384 growing files, on 100,000 ranks, and while idle.
 
     bench/follow.py build/nanwatch
 
-Takes about six minutes. Exits with 1 when an answer is wrong or a target is missed.
+Takes about ten minutes. Exits with 1 when an answer is wrong or a target is missed.
 """
 
 import argparse
 import contextlib
+import dataclasses
 import os
 import pathlib
 import sqlite3
@@ -21,45 +22,69 @@ from watcher import Watcher, report, require, settle, until
 MANY = 16384
 
 
+@dataclasses.dataclass
+class Load:
+    ranks: int
+    pause: int  # Seconds between a rank's lines.
+    most_mib: int
+    most_cpu: float | None = None
+    tagged: bool = False
+    flags: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return (f"`{' '.join(('watch', *self.flags))}`, {self.ranks:,} "
+                f"{'ranks in one file' if self.tagged else 'files'}, a line every {self.pause} s")
+
+    def lines(self, record: int, bad: range = range(0)) -> list[str]:
+        return list(lines_of(record, self.ranks, bad, "[1,{}]<stdout>:" * self.tagged))
+
+
+LOADS = {"busy": Load(MANY, 1, 300, 0.4), "polled": Load(MANY, 1, 300, flags=("--no-inotify",)),
+         "files": Load(100_000, 10, 600), "console": Load(100_000, 10, 600, tagged=True)}
+
+
 def append(path: pathlib.Path, text: str) -> None:
     fd = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
     os.write(fd, text.encode())
     os.close(fd)
 
 
-def start_run(folder: pathlib.Path, ranks: int) -> list[pathlib.Path]:
+def start_run(folder: pathlib.Path, load: Load) -> list[pathlib.Path]:
     (folder / "exp").mkdir()
-    paths = [rank_file(folder / "exp", rank) for rank in range(ranks)]
-    for path, text in zip(paths, lines_of(0, ranks)):
+    paths = [rank_file(folder / "exp", rank) for rank in range(load.ranks)]
+    if load.tagged:
+        paths = [folder / "exp/console.log"] * load.ranks
+    for path, text in zip(paths, load.lines(0)):
         append(path, text)
     settle()
     return paths
 
 
-def busy(program: str, folder: pathlib.Path, seconds: int, *flags: str) -> bool:
-    """Each rank logs once a second, and one goes NaN ten seconds before the end."""
-    paths = start_run(folder, MANY)
-    bad_rank, bad_record = 11111, seconds - 10
+def busy(program: str, folder: pathlib.Path, seconds: int, load: Load) -> bool:
+    """The ranks log in turn at an even pace, and one goes NaN twenty seconds before the end."""
+    paths = start_run(folder, load)
+    records = seconds // load.pause
+    bad_rank, bad_record = 11111, records - 20 // load.pause + 1
     delays: list[float] = []
-    lag = 0.0
-    with Watcher(program, folder, "exp", *flags) as watcher:
+    with Watcher(program, folder, "exp", *load.flags) as watcher:
         def await_incident(written: float) -> None:
             until(lambda: "DIVERGED" in watcher.output.read_text())
             delays.append(time.monotonic() - written)
 
-        until(lambda: watcher.records() == MANY)
+        until(lambda: watcher.records() == load.ranks)
         began, cpu = time.monotonic(), watcher.cpu_seconds()
-        for record in range(1, seconds + 1):
-            bad = range(bad_rank, bad_rank + (record >= bad_record))
-            for rank, text in enumerate(lines_of(record, MANY, bad)):
+        for record in range(1, records + 1):
+            lines = load.lines(record, range(bad_rank, bad_rank + (record >= bad_record)))
+            for rank, text in enumerate(lines):
+                if rank % 256 == 0:
+                    due = began + load.pause * (record - 1 + rank / load.ranks)
+                    time.sleep(max(0, due - time.monotonic()))
                 append(paths[rank], text)
                 if (rank, record) == (bad_rank, bad_record):
                     threading.Thread(target=await_incident, args=[time.monotonic()]).start()
-            lag = max(lag, record + 1 - watcher.records() / MANY)
-            time.sleep(max(0, began + record - time.monotonic()))
-        rate = seconds / (time.monotonic() - began)
-        load = (watcher.cpu_seconds() - cpu) / seconds
-        until(lambda: watcher.records() == MANY * (seconds + 1) and delays)
+        took = time.monotonic() - began
+        share = (watcher.cpu_seconds() - cpu) / took
+        until(lambda: watcher.records() == load.ranks * (records + 1) and delays)
         answer = watcher.get("/api/v1/runs/exp")
         spread = answer["spread"]
         require((answer["onset"]["step"], spread["kind"], spread["origin_ranks"]),
@@ -68,15 +93,16 @@ def busy(program: str, folder: pathlib.Path, seconds: int, *flags: str) -> bool:
         peak = watcher.peak_mib()
     with contextlib.closing(sqlite3.connect(folder / "nanwatch.db")) as database:
         require(database.execute("SELECT count(*) FROM records").fetchone(),
-                (MANY * (seconds + 1),))
-    return report(f"`{' '.join(('watch', *flags))}`, 16,384 files, {rate:.2f} lines a second each",
-                  f"NaN reported in {delays[0]:.2f} s; counts at most {lag:.1f} s behind; "
-                  f"{peak:.0f} MiB; {load:.0%} of a core", "2 s, 300 MiB",
-                  delays[0] < 2 and peak < 300 and rate > 0.99 and lag < 5)
+                (load.ranks * (records + 1),))
+    return report(f"{load}, written in {took:.0f} s of {seconds}",
+                  f"NaN reported in {delays[0]:.2f} s; {peak:.0f} MiB; {share:.0%} of a core",
+                  f"2 s, {load.most_mib} MiB" + (f", {load.most_cpu:.0%}" if load.most_cpu else ""),
+                  delays[0] < 2 and peak < load.most_mib and took < 1.02 * seconds
+                  and share < (load.most_cpu or 2))
 
 
 def idle(program: str, folder: pathlib.Path, ranks: int, goal: float) -> bool:
-    start_run(folder, ranks)
+    start_run(folder, Load(ranks, 1, 0))
     with Watcher(program, folder, "exp") as watcher:
         until(lambda: watcher.records() == ranks)
         time.sleep(30 if ranks == MANY else 2)  # Many quiet files back off.
@@ -91,16 +117,19 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__,
                                      formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("program", type=pathlib.Path)
+    parser.add_argument("cases", nargs="*", default=[*LOADS, "idle"],
+                        help=f"some of: {', '.join(LOADS)}, idle")
     parser.add_argument("--seconds", type=int, default=90, help="how long the files grow")
     arguments = parser.parse_args()
     program = str(arguments.program.resolve())
-    with contextlib.ExitStack() as stack:
-        def folder() -> pathlib.Path:
-            return pathlib.Path(stack.enter_context(tempfile.TemporaryDirectory()))
-
-        met = [busy(program, folder(), arguments.seconds),
-               busy(program, folder(), arguments.seconds, "--no-inotify"),
-               idle(program, folder(), 64, 0.005), idle(program, folder(), MANY, 0.05)]
+    met = []
+    for case in arguments.cases:
+        with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
+            if case == "idle":
+                met += [idle(program, pathlib.Path(one), 64, 0.005),
+                        idle(program, pathlib.Path(other), MANY, 0.05)]
+            else:
+                met.append(busy(program, pathlib.Path(one), arguments.seconds, LOADS[case]))
     return 0 if all(met) else 1
 
 

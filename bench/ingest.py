@@ -22,6 +22,7 @@ import time
 from collections.abc import Callable
 
 from icefall_logs import position, write_run
+from other_logs import write_bars, write_loop
 from watcher import Watcher, report, require, settle
 
 RANKS = 64
@@ -113,10 +114,30 @@ class Bench:
         return [report(case, f"{ours}: {theirs.seconds / ours.seconds:.1f}x mtail's "
                        f"{theirs.seconds:.1f} s", f"{goal}x", theirs.seconds >= goal * ours.seconds)
                 for case, ours, theirs, goal in (
-                    ("`why`, 64 files, 1.3 million lines", own, peer, 15),
-                    ("`why`, the same in one tagged file", tagged, tagged_peer, 10),
-                    ("`why --db`, every value stored", stored, peer, 5))
+                    ("`why`, 64 files, 1.3 million lines", own, peer, 30),
+                    ("`why`, the same in one tagged file", tagged, tagged_peer, 25),
+                    ("`why --db`, every value stored", stored, peer, 10))
                 ] + [report("Database, per training line", f"{size:.0f} bytes", "200", size <= 200)]
+
+    def other_kinds(self) -> list[bool]:
+        steps = 1_600_000
+
+        def why(path: pathlib.Path, records: int) -> Cost:
+            cost, text = run(self.program, "why", "--json", path)
+            answer = json.loads(text)
+            require((answer["records"], answer["onset"]["step"]), (records, steps))
+            return cost
+
+        console, loop, bars = (self.folder / name for name in ("console/console.log", "a", "b"))
+        write_loop(loop, steps)
+        write_bars(bars, steps)
+        costs = in_turns(self.rounds, lambda: self.why(RECORDS, console), lambda: why(loop, steps),
+                         lambda: why(bars, steps // 80))
+        tagged, *rates = (path.stat().st_size / cost.seconds / 1e6
+                          for path, cost in zip((console, loop, bars), costs))
+        return [report(case, f"{rate:.0f} MB/s, {rate / tagged:.0%} of the tagged file's "
+                       f"{tagged:.0f}", "50%", 2 * rate >= tagged)
+                for case, rate in zip(("A home-made loop", "99% bars and warnings"), rates)]
 
     def at_ten_times(self, files: pathlib.Path) -> list[bool]:
         many = self.logs("many", 10 * RECORDS)
@@ -125,8 +146,8 @@ class Bench:
             lambda: self.store(RECORDS, files), lambda: self.store(10 * RECORDS, many))
         met = [report(f"{case}, ten times the lines",
                       f"{ten}: {ten.seconds / one.seconds:.1f}x the time of {one}, "
-                      f"{ten.cpu_seconds / one.cpu_seconds:.1f}x its CPU time", "11x, 100 MiB",
-                      ten.seconds <= 11 * one.seconds and ten.mib < 100)
+                      f"{ten.cpu_seconds / one.cpu_seconds:.1f}x its CPU time", "10.5x, 100 MiB",
+                      ten.seconds <= 10.5 * one.seconds and ten.mib < 100)
                for case, one, ten in zip(("`why`", "`why --db`"), costs[::2], costs[1::2])]
         costs = in_turns(9, lambda: self.why(10 * RECORDS, "--db", self.database), self.series,
                          lambda: self.restart(many))
@@ -147,7 +168,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(str(arguments.program.resolve()), pathlib.Path(folder), arguments.rounds)
         files = bench.logs("files", RECORDS)
-        return 0 if all(bench.against_mtail(files) + bench.at_ten_times(files)) else 1
+        met = bench.against_mtail(files) + bench.other_kinds() + bench.at_ten_times(files)
+        return 0 if all(met) else 1
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ add_custom_target(threaded_tests)
 add_dependencies(threaded_tests nanwatch)
 get_directory_property(threaded TESTS)
 list(FILTER threaded INCLUDE REGEX
-     "^(alert|daemon|job|serve|store|util|cli\\.test_(alerts|routes|run|stop|sweeps|watch.*))$")
+     "^(alert|daemon|decode|job|serve|store|util|cli\\.test_(alerts|routes|run|stop|sweeps|watch.*))$")
 foreach(name IN LISTS threaded)
   set_tests_properties(${name} PROPERTIES LABELS threaded)
   if(TARGET ${name}_tests)

@@ -83,7 +83,7 @@ class Daemon::Loop {
     publish();
     for (const auto& run : runs_) {
       run->judge();
-      run->save();
+      for (bool more = true; more;) more = run->save();
     }
     const auto left =
         std::max<Duration>(2s, std::chrono::ceil<Duration>(*deadline_ - Clock::now()));
@@ -167,7 +167,7 @@ class Daemon::Loop {
       WatchedRun& run = *runs_[index];
       if (phase_ != Phase::kWindingDown) agenda_.add(index, run.poller().poll());
       // Rows are placed in their attempts as they are stored, which takes a verdict on them.
-      if (drained || run.next_judgement() <= now || (saving && run.poller().changed)) {
+      if (drained || run.next_judgement() <= now || (saving && run.has_rows_to_place())) {
         run.judge();
         judged.push_back(index);
       }
@@ -244,8 +244,8 @@ class Daemon::Loop {
   // A commit dirties a page for each rank, so with many ranks commits are spaced by their cost.
   bool may_save(Clock::time_point now) {
     if (store.jobs_waiting() > 0) return false;
-    const auto pause = std::clamp<Clock::duration>(4 * store.last_job_time(), 200ms, 20s);
-    return now >= saved_at_ + pause || bytes_held_ > settings.unstored_bytes / 3;
+    const auto pause = std::clamp<Clock::duration>(8 * store.last_job_time(), 200ms, 20s);
+    return now >= saved_at_ + pause || bytes_held_ > settings.unstored_bytes / 3 * 2;
   }
 
   // A run may have gone on while no daemon was watching.
@@ -268,9 +268,11 @@ class Daemon::Loop {
 
   void bound_memory(Clock::time_point now) {
     if (!store.has_database() || now < next_memory_check_) return;
-    next_memory_check_ = now + 50ms;
+    const auto began = Clock::now();
     bytes_held_ = 0;
     for (const auto& run : runs_) bytes_held_ += run->saver().bytes_held();
+    next_memory_check_ =
+        now + std::clamp<Clock::duration>(100 * (Clock::now() - began), 50ms, 500ms);
     if (bytes_held_ <= settings.unstored_bytes) return;
     for (const auto& run : runs_) run->saver().drop_rows();
   }

@@ -34,6 +34,12 @@ void Inotify::watch(const std::string& folder, const FolderEvents::Listener& lis
   folders_.emplace(id, folder);
 }
 
+void Inotify::report_loss() const {
+  std::set<const FolderEvents::Listener*> all;
+  for (const auto& [folder, listeners] : listeners_) all.insert(listeners.begin(), listeners.end());
+  for (const auto* listener : all) (*listener)("", "", FolderEvents::Change::kLost);
+}
+
 void Inotify::drain() {
   using Change = FolderEvents::Change;
   alignas(inotify_event) std::array<char, 65536> buffer;
@@ -44,6 +50,7 @@ void Inotify::drain() {
     for (const char* at = buffer.data(); at < buffer.data() + size;) {
       const auto* event = reinterpret_cast<const inotify_event*>(at);
       at += sizeof(inotify_event) + event->len;
+      if ((event->mask & IN_Q_OVERFLOW) != 0) report_loss();
       const auto [first, last] = folders_.equal_range(event->wd);
       for (const std::string& folder : std::ranges::subrange(first, last) | std::views::values) {
         if (event->len > 0) {

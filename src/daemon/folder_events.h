@@ -15,7 +15,7 @@ class Inotify;
 // or full, so its events only shorten the wait for the next poll.
 class FolderEvents {
  public:
-  enum class Change { kWritten, kEntries };
+  enum class Change { kWritten, kEntries, kLost };  // kLost: too many at once, so it names nothing.
   using Listener = std::function<void(const std::string& folder, const std::string& name, Change)>;
 
   // It must outlive the last drain() of `inotify`.
@@ -42,6 +42,8 @@ class Inotify {
   void drain();
 
  private:
+  void report_loss() const;
+
   Fd fd_;
   std::map<std::string, std::set<const FolderEvents::Listener*>> listeners_;  // By folder.
   std::multimap<int, std::string> folders_;

@@ -1,5 +1,7 @@
 #include "daemon/last_output.h"
 
+#include <algorithm>
+
 #include "decode/text/line_splitter.h"
 #include "detect/rules/stall.h"
 
@@ -12,7 +14,11 @@ void LastOutput::add(const LogFile& log, std::string_view bytes, WallTime now) {
     return;
   }
   while (!bytes.empty()) {
-    const std::size_t start = bytes.find_last_of("\r\n") + 1;
+    const std::size_t start =
+        std::ranges::find_if(bytes.rbegin(), bytes.rend(),
+                             [](char byte) { return byte == '\n' || byte == '\r'; })
+            .base() -
+        bytes.begin();
     std::string buffer;
     const std::string_view line =
         trimmed(without_escapes(bytes.substr(start, 4 * kMostQuoted), buffer));

@@ -53,7 +53,11 @@ Clock::time_point Poller::poll() {
     due_.pop();
     if (watched->due != when) continue;
     watched->due.reset();
-    read(*watched);
+    if (const auto next = next_read(*watched); watched->notified && next > now) {
+      schedule(*watched, next);
+    } else {
+      read(*watched);
+    }
   }
   // Saved logs are read first: one of them may have been renamed to a path that looks new.
   const bool may_search =
@@ -65,8 +69,16 @@ Clock::time_point Poller::poll() {
 
 void Poller::on_event(const std::string& folder, const std::string& name,
                       FolderEvents::Change change) {
-  const auto known = by_path_.find(joined(folder, name));
-  if (known != by_path_.end()) wake(*known->second);
+  if (change == FolderEvents::Change::kLost) {
+    for (Watched& watched : watched_) {
+      if (std::exchange(watched.notified, false)) wake(watched);
+    }
+    return;
+  }
+  if (const auto known = by_path_.find(joined(folder, name)); known != by_path_.end()) {
+    known->second->notified = change == FolderEvents::Change::kWritten;
+    wake(*known->second);
+  }
   if (change == FolderEvents::Change::kEntries && folders_.contains(folder)) {
     next_search_ = std::min(next_search_, earliest_search_);
   }
@@ -354,9 +366,9 @@ Clock::time_point Poller::next_read(const Watched& watched) const {
     return std::max(watched.last_data, watched.started) + kSettleAfter;
   Clock::duration interval = settings.poll_interval;
   if (watched_.size() > kLogsBeforeBackingOff) {
-    interval =
-        std::max(interval, std::min<Clock::duration>((watched.started - watched.last_data) / 2,
-                                                     settings.quiet_poll_interval));
+    const Clock::duration rest =
+        watched.notified ? Clock::duration::max() : (watched.started - watched.last_data) / 2;
+    interval = std::max(interval, std::min<Clock::duration>(rest, settings.quiet_poll_interval));
   }
   // On a grid, so that the loop wakes once for many files.
   const Clock::time_point due = watched.started + interval;

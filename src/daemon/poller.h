@@ -67,11 +67,12 @@ class Poller {
     std::int64_t old_frames = 0;  // Lines and redrawn frames, when it was first read to its end.
     std::optional<std::int64_t> old_bytes;  // As OldLogs says, once it has been asked.
     bool reading = false;
-    bool again = false;    // An event came during the read.
-    bool booked = false;   // Its next read has its place in the budget.
-    bool behind = true;    // Not read to its end since look_again(), or ever.
-    bool holding = false;  // Its parser waits for a line that may not come.
-    bool saved = false;    // From the database, and not looked at yet.
+    bool again = false;     // An event came during the read.
+    bool notified = false;  // inotify has reported a write to it, so polls can be rare.
+    bool booked = false;    // Its next read has its place in the budget.
+    bool behind = true;     // Not read to its end since look_again(), or ever.
+    bool holding = false;   // Its parser waits for a line that may not come.
+    bool saved = false;     // From the database, and not looked at yet.
     int disputes = 0;
     std::vector<Watched*> waiting;  // New paths at its file, until it is clear whose that is.
   };

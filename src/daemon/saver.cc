@@ -10,11 +10,12 @@ namespace {
 
 constexpr std::size_t kChunkBytes = std::size_t{256} * 1024;
 constexpr std::size_t kBatchBytes = 8 << 20;
+constexpr std::size_t kSnapshotBytesInACommit = 32 << 20;
 // No run's rows are stored meanwhile, so a log that stays unreadable is given up.
 constexpr auto kPatienceWithReads = std::chrono::minutes(10);
 
 struct Update {
-  LogState state;
+  Snapshot state;
   Rows rows;
   std::int64_t dropped = 0;  // Records before `rows` that have not been read again yet.
   bool network = false;
@@ -26,7 +27,7 @@ struct Update {
 // bytes, so reading a little further does no harm. Throws while a failed read may yet pass.
 void read_again(Database& database, const StoredRun& run, Update& update,
                 const RunDecoders& decoders, FileSystem& files) {
-  const LogState& target = update.state;
+  const LogState target = decode_snapshot(update.state.bytes);
   std::vector<LogState> saved = stored_logs(database.connection(), run.name, target.number);
   LogState state = saved.empty() ? LogState{.number = target.number} : std::move(saved.front());
   state.cursor.path = target.cursor.path;
@@ -35,7 +36,7 @@ void read_again(Database& database, const StoredRun& run, Update& update,
   const auto medium = update.network ? Follower::Medium::kNetwork : Follower::Medium::kLocal;
   LogFile log(std::move(state), decoders, std::make_shared<Follower>(files, medium), true);
   std::vector<char> buffer(kChunkBytes);
-  const auto commit = [&](const LogState& reached) {
+  const auto commit = [&](const Snapshot& reached) {
     database.transaction([&] { database.write(run, reached, log.rows); });
     update.dropped -= std::ssize(std::exchange(log.rows, {}).rows);
   };
@@ -59,9 +60,10 @@ void read_again(Database& database, const StoredRun& run, Update& update,
       break;
     if (log.rows.bytes() > kBatchBytes) commit(log.snapshot());
   }
-  const LogState reached = log.snapshot();
+  const Snapshot reached = log.snapshot();
   // Short of the target, the last line is only the start of one.
-  if (reached.cursor.decoded >= target.cursor.decoded && std::ssize(log.rows.rows) < update.dropped)
+  if (log.state.cursor.decoded >= target.cursor.decoded &&
+      std::ssize(log.rows.rows) < update.dropped)
     log.finish(update.time);
   commit(reached);
 }
@@ -71,17 +73,24 @@ void read_again(Database& database, const StoredRun& run, Update& update,
 Saver::Saver(Store& store, StoredRun run, LogSet& logs, std::shared_ptr<FileSystem> files)
     : store_(store), run_(std::move(run)), logs_(logs), files_(std::move(files)) {}
 
-void Saver::save(const std::vector<Placement>& placements) {
-  if (!store_.has_database()) return;
+bool Saver::save(const std::vector<Placement>& placements) {
+  if (!store_.has_database()) return false;
   auto updates = std::make_shared<std::vector<Update>>();
-  std::int64_t records = std::exchange(dropped_, 0);
-  for (LogFile& log : logs_.logs()) {
+  std::deque<LogFile>& logs = logs_.logs();
+  std::int64_t records = 0;
+  std::size_t bytes = 0;
+  std::size_t left = logs.size();
+  for (; left > 0 && bytes < kSnapshotBytesInACommit; --left) {
+    LogFile& log = logs[next_log_++ % logs.size()];
     if (!std::exchange(log.unsaved, false)) continue;
-    records += std::ssize(log.rows.rows);
+    records += std::ssize(log.rows.rows) + log.dropped;
+    dropped_ -= log.dropped;
     updates->push_back({log.snapshot(), std::exchange(log.rows, {}), std::exchange(log.dropped, 0),
                         log.network, log.last_read});
+    bytes += updates->back().state.bytes.size();
   }
-  if (updates->empty() && placements == placements_) return;
+  if (left == 0) next_log_ = 0;
+  if (updates->empty() && placements == placements_) return false;
   placements_ = placements;
   counts_->handed_over += records;
   store_.submit([updates, placements, records, run = run_, counts = counts_,
@@ -93,7 +102,7 @@ void Saver::save(const std::vector<Placement>& placements) {
       if (lost <= 0) continue;
       counts->lost += lost;
       log::warning("{} records of {} were gone before they could be stored", lost,
-                   update.state.cursor.path);
+                   update.state.path);
     }
     database.transaction([&] {
       for (const Update& update : *updates) database.write(run, update.state, update.rows);
@@ -101,6 +110,7 @@ void Saver::save(const std::vector<Placement>& placements) {
     });
     counts->handed_over -= records;
   });
+  return left > 0;
 }
 
 void Saver::drop_rows() {

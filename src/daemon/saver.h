@@ -16,9 +16,9 @@ class Saver {
  public:
   Saver(Store& store, StoredRun run, LogSet& logs, std::shared_ptr<FileSystem> files);
 
-  // Does nothing when nothing has changed. `placements` must be from a judgement of the logs as
-  // they are now.
-  void save(const std::vector<Placement>& placements);
+  // Does nothing when nothing has changed. Rows show in the series once `placements` has their
+  // segment. Of very many logs it takes some, in turn, and returns true.
+  bool save(const std::vector<Placement>& placements);
   void drop_rows();
 
   [[nodiscard]] std::size_t bytes_held() const;
@@ -36,6 +36,7 @@ class Saver {
   LogSet& logs_;
   std::shared_ptr<FileSystem> files_;
   std::vector<Placement> placements_;
+  std::size_t next_log_ = 0;
   std::int64_t dropped_ = 0;
   std::shared_ptr<Counts> counts_ = std::make_shared<Counts>();
 };

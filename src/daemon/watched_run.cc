@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include "daemon/job_evidence.h"
 #include "ingest/input_findings.h"
@@ -32,14 +33,15 @@ WatchedRun::WatchedRun(RunSpec spec, const StoredRun& stored, Store& store,
 Clock::time_point WatchedRun::next_judgement() const {
   const bool just_caught_up = !status_.caught_up && poller_.caught_up();
   if (just_caught_up || (poller_.has_news && status_.caught_up))
-    return judged_at_ + std::max<Clock::duration>(2 * cost_, 2ms);
-  if (poller_.changed) return judged_at_ + std::max<Clock::duration>(10 * cost_, 200ms);
+    return news_judged_at_ + std::max<Clock::duration>(2 * cost_, 2ms);
+  if (poller_.changed) return judged_at_ + std::max<Clock::duration>(20 * cost_, 200ms);
   return judged_at_ + std::max<Clock::duration>(200 * cost_, 1s);
 }
 
 void WatchedRun::judge() {
   const auto started = Clock::now();
-  poller_.changed = poller_.has_news = false;
+  const bool had_news = std::exchange(poller_.has_news, false);
+  poller_.changed = false;
   status_.caught_up = status_.caught_up || poller_.caught_up();
   // Until a log has been read again, its silence is only ours.
   const WallTime now = status_.caught_up ? poller_.seen_until() : WallTime();
@@ -86,6 +88,7 @@ void WatchedRun::judge() {
   }
   status_.verdict = std::make_shared<const Verdict>(std::move(verdict));
   judged_at_ = Clock::now();
+  if (had_news) news_judged_at_ = judged_at_;
   cost_ = judged_at_ - started;
 }
 
@@ -110,7 +113,12 @@ void WatchedRun::judge_job(const Circumstances& given, Verdict& verdict) {
   status_.fresh = true;
 }
 
-void WatchedRun::save() { saver_.save(placements_); }
+// A new segment is news. Other changes seldom move a row, so they can wait for a costly verdict.
+bool WatchedRun::has_rows_to_place() const {
+  return poller_.has_news || (poller_.changed && cost_ < 10ms);
+}
+
+bool WatchedRun::save() { return saver_.save(placements_); }
 
 void WatchedRun::set_advice(const std::string& incident, ResumeAdvice advice) {
   advised_incident_ = incident;

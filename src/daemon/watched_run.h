@@ -20,7 +20,9 @@ class WatchedRun {
   // ranks spends its time on verdicts.
   [[nodiscard]] Clock::time_point next_judgement() const;
   void judge();
-  void save();
+  // Whether to call judge() before save(), so that new rows are stored with their attempt.
+  [[nodiscard]] bool has_rows_to_place() const;
+  bool save();  // As Saver's.
   void stop_keeping_rows() { logs_.stop_keeping_rows(); }
   void set_advice(const std::string& incident, ResumeAdvice advice);
   // Follows these files or globs too, as the output of the job that the run is bound to.
@@ -53,6 +55,7 @@ class WatchedRun {
   std::string advised_incident_;
   ResumeAdvice advice_;
   Clock::time_point judged_at_;
+  Clock::time_point news_judged_at_;
   Clock::duration cost_{};
 };
 

@@ -44,9 +44,10 @@ void LogFile::finish(const ReadTime& time) {
     decode(time, [this](RecordSink& sink) { decoder_->finish(sink); });
 }
 
-LogState LogFile::snapshot() const {
-  LogState whole = state;
-  if (decoder_) whole.decoder_state = decoder_->save();
+Snapshot LogFile::snapshot() {
+  if (decoder_) state.decoder_state = decoder_->save();
+  Snapshot whole = encode_snapshot(state);
+  state.decoder_state = {};
   return whole;
 }
 

@@ -36,7 +36,7 @@ class LogFile {
   [[nodiscard]] const std::string& path() const { return state.cursor.path; }
   [[nodiscard]] const DecodeReport& report() const { return report_; }
   // `state` with the decoder's.
-  [[nodiscard]] LogState snapshot() const;
+  [[nodiscard]] Snapshot snapshot();
 
   LogState state;
   Rows rows;                           // Not yet handed to the store.

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "detect/verdict/by_validation.h"
 #include "ingest/input_findings.h"
+#include "util/hash.h"
 
 namespace nanwatch {
 namespace {
@@ -122,31 +124,42 @@ LogFile& LogSet::add(LogState state, const FoundLog& found) {
   return log;
 }
 
-std::vector<LogView> LogSet::views() const {
-  std::vector<const LogFile*> by_name;
-  for (const LogFile& log : logs_) {
-    if (!log.state.summary.segments.empty()) by_name.push_back(&log);
-  }
+const std::vector<LogSet::NamedLog>& LogSet::by_name() const {
   const auto moved = paths_after_truncation(logs_);
   const auto path_of = [&](const LogFile* log) {
     const auto found = moved.find(log);
     return found == moved.end() ? std::string_view(log->path()) : found->second;
   };
-  const auto earlier = [&](const LogFile* a, const LogFile* b) {
+  std::vector<const LogFile*> logs;
+  std::uint64_t names = 0;
+  for (const LogFile& log : logs_) {
+    if (log.state.summary.segments.empty()) continue;
+    logs.push_back(&log);
+    names = mixed_in(names + log.state.number, std::hash<std::string_view>()(path_of(&log)));
+  }
+  if (std::exchange(names_sorted_, names) == names) return by_name_;
+  std::ranges::sort(logs, [&](const LogFile* a, const LogFile* b) {
     return path_of(a) == path_of(b) ? a->state.number < b->state.number
                                     : written_before(path_of(a), path_of(b));
-  };
-  if (!std::ranges::is_sorted(by_name, earlier)) std::ranges::sort(by_name, earlier);
+  });
+  by_name_.clear();
+  for (const LogFile* log : logs) {
+    const bool same_family = !by_name_.empty() && unrotated_name(by_name_.back().log->path()) ==
+                                                      unrotated_name(log->path());
+    by_name_.push_back({log, same_family ? by_name_.back().family : by_name_.size()});
+  }
+  return by_name_;
+}
+
+std::vector<LogView> LogSet::views() const {
+  const std::vector<NamedLog>& logs = by_name();
   std::vector<LogView> views;
-  views.reserve(by_name.size());
-  for (const LogFile* log : by_name) {
-    const bool same_family =
-        !views.empty() && unrotated_name(views.back().path) == unrotated_name(log->path());
+  views.reserve(logs.size());
+  for (const auto& [log, family] : logs) {
     const LogState& state = log->state;
     views.push_back({state.number, log->path(), &state.summary, log->report().tasks_are_nodes,
-                     state.rewritten, views.size(),
-                     same_family ? views.back().family : views.size(), state.modified,
-                     &state.of_validation, log->report().lines_ended});
+                     state.rewritten, views.size(), family, state.modified, &state.of_validation,
+                     log->report().lines_ended});
   }
   // Compressing an old log can touch it, so a family's names say more of its order than its times.
   for (const LogView& view : views)

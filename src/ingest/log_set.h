@@ -45,6 +45,14 @@ class LogSet {
   bool over_limit = false;  // There are more files than can be followed.
 
  private:
+  struct NamedLog {
+    const LogFile* log;
+    std::size_t family;  // As in LogView.
+  };
+
+  // Those that have segments. Sorting many is slow, so it is done again only when their names
+  // change.
+  [[nodiscard]] const std::vector<NamedLog>& by_name() const;
   LogFile& add(LogState state, const FoundLog& found);
 
   std::shared_ptr<const RunDecoders> decoders_;
@@ -53,6 +61,8 @@ class LogSet {
   std::deque<LogFile> logs_;
   std::uint32_t next_number_ = 0;
   std::map<std::pair<std::uint64_t, std::uint64_t>, LogFile*> by_file_;
+  mutable std::vector<NamedLog> by_name_;
+  mutable std::uint64_t names_sorted_ = 0;  // A hash of them.
 };
 
 }  // namespace nanwatch

@@ -18,12 +18,13 @@ namespace {
 using Outcome = Chunk::Outcome;
 
 constexpr std::size_t kChunkBytes = std::size_t{256} * 1024;
+constexpr std::size_t kSharedChunkBytes = 2 << 20;  // Its decoder shares this out among threads.
 constexpr std::size_t kBatchBytes = 3 << 20;
 constexpr std::size_t kBatchesWaiting = 2;
 
 // Rows that are committed together, each log's with the state that they lead up to.
 struct Batch {
-  std::vector<std::pair<LogState, Rows>> logs;
+  std::vector<std::pair<Snapshot, Rows>> logs;
   std::size_t bytes = 0;
 };
 
@@ -47,14 +48,21 @@ class Reading {
     std::vector<LogFile*> fresh = logs_.adopt(found.logs);
     std::ranges::move(logs_.adopt(rotated_), std::back_inserter(fresh));
     fresh.insert(fresh.end(), successors_.begin(), successors_.end());
+    std::pair<std::uint64_t, LogFile*> largest;
     for (LogFile* log : fresh) {
       const auto info = log->pipe ? std::nullopt : files_.stat(log->path());
       if (!info) continue;
       if (logs_.claim(*log, info->device, info->inode) != nullptr)
         logs_.pass_over(*log, LogSet::Path::kKeep);
-      total_ += log->follower ? info->size : 0;
+      const std::uint64_t size = log->follower ? info->size : 0;
+      total_ += size;
+      if (size > largest.first) largest = {size, log};
     }
+    // A log that outweighs the rest gets the threads to itself.
+    const bool apart = largest.first > total_ / 3 * 2;
+    if (apart) std::erase(fresh, largest.second);
     read_all(fresh);
+    if (apart) read_all({largest.second});
 
     for (const LogFile& log : logs_.logs()) {
       if (log.named && !log.problem.empty() && log.state.cursor.decoded == 0 &&
@@ -77,7 +85,7 @@ class Reading {
  private:
   void read_all(const std::vector<LogFile*>& logs) {
     in_parallel(logs.size(), [&](const NextIndex& next) {
-      std::vector<char> buffer(kChunkBytes);
+      std::vector<char> buffer(spare_threads() > 0 ? kSharedChunkBytes : kChunkBytes);
       Batch batch;
       while (const auto index = next()) read_log(*logs[*index], buffer, batch);
       submit(batch);
@@ -109,7 +117,7 @@ class Reading {
     }
     // A last line without its newline counts now, but is saved as unread: if the log grows, the
     // whole line replaces its row.
-    std::optional<LogState> saved;
+    std::optional<Snapshot> saved;
     if (store_.has_database() && !log.state.closed) saved = log.snapshot();
     log.finish({});
     const bool worth_keeping = log.state.cursor.decoded > 0 || log.state.summary.follows_truncation;
@@ -127,9 +135,8 @@ class Reading {
     if (progress_) progress_(done_, total_);
   }
 
-  void add(Batch& batch, LogFile& log, LogState state) {
-    batch.bytes +=
-        log.rows.bytes() + sizeof(LogState) + state.summary.segments.size() * sizeof(Segment);
+  void add(Batch& batch, LogFile& log, Snapshot state) {
+    batch.bytes += log.rows.bytes() + state.bytes.size();
     batch.logs.emplace_back(std::move(state), std::exchange(log.rows, {}));
     if (batch.bytes > kBatchBytes) submit(batch);
   }

@@ -20,19 +20,20 @@ struct Digits {
 // Only the first six digits of a run count, which is all that a fraction needs.
 struct DigitRuns {
   explicit DigitRuns(std::string_view text) {
-    const auto digit = [&](std::size_t at) {
-      return at < text.size() && text[at] >= '0' && text[at] <= '9';
-    };
-    for (std::size_t at = 0; at < text.size() && count < runs.size(); ++at) {
-      if (!digit(at)) continue;
-      Digits& run = runs[count++];
-      if (at > 0) run.before = text[at - 1];
-      for (; digit(at); ++at) {
-        if (run.length == 6) continue;
-        run.value = run.value * 10 + (text[at] - '0');
-        ++run.length;
+    Digits run;
+    for (const char byte : text) {
+      if (byte >= '0' && byte <= '9') {
+        if (run.length < 6) run = {run.value * 10 + (byte - '0'), run.length + 1, run.before};
+        continue;
       }
+      add(run);
+      run = {.before = byte};
     }
+    add(run);
+  }
+
+  void add(const Digits& run) {
+    if (run.length > 0 && count < runs.size()) runs[count++] = run;
   }
 
   std::array<Digits, 8> runs;
@@ -74,6 +75,7 @@ WallTime wall_now() { return chrono::time_point_cast<Duration>(chrono::system_cl
 bool has_year(LogTime time) { return time.time_since_epoch() >= chrono::years(10); }
 
 std::optional<LogTime> parse_log_time(std::string_view text) {
+  if (text.empty()) return std::nullopt;
   const auto [runs, count] = DigitRuns(text);
   if (count < 4) return std::nullopt;
   if (text.size() > 7 && text[0] >= 'A' && text[0] <= 'Z') {

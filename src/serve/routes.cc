@@ -15,7 +15,7 @@
 namespace nanwatch {
 namespace {
 
-using Snapshot = std::shared_ptr<const DaemonStatus>;
+using StatusSnapshot = std::shared_ptr<const DaemonStatus>;
 
 http::Response json_response(const Json& json, int status = 200) {
   return {status, "application/json", json_text(json) + '\n'};
@@ -124,7 +124,7 @@ http::Reply reply_to(const Routes& routes, const http::Request& request) {
   if (path.empty()) return http::Response{200, "text/html; charset=utf-8", live_page()};
   if (auto refusal = routes.access.refusal(request)) return std::move(*refusal);
 
-  const Snapshot status = routes.status();
+  const StatusSnapshot status = routes.status();
   if (path.size() == 1 && path[0] == "healthz") return health_response(*status);
   if (path.size() == 1 && path[0] == "metrics") {
     if (routes.on_scrape) routes.on_scrape(*status);

@@ -98,7 +98,7 @@ void Database::transaction(const std::function<void()>& work) {
   }
 }
 
-void Database::write(const StoredRun& run, const LogState& state, const Rows& rows) {
+void Database::write(const StoredRun& run, const Snapshot& state, const Rows& rows) {
   const std::int64_t id = id_of(run);
   session_->rows->write(id, state.number, rows);
   if (!rows.rows.empty() && session_->active_runs.insert(id).second) {
@@ -106,8 +106,8 @@ void Database::write(const StoredRun& run, const LogState& state, const Rows& ro
         .prepare("UPDATE runs SET updated = ?, pruned = 0 WHERE id = ?")
         .run(wall_now().time_since_epoch().count(), id);
   }
-  const std::string kept = session_->snapshots->write(id, state.number, encode_snapshot(state));
-  session_->put_log->run(id, state.number, state.cursor.path, sqlite::Blob{kept});
+  const std::string kept = session_->snapshots->write(id, state.number, state.bytes);
+  session_->put_log->run(id, state.number, state.path, sqlite::Blob{kept});
 }
 
 void Database::place(const StoredRun& run, std::span<const Placement> placements) {

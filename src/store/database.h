@@ -30,7 +30,7 @@ class Database {
   void transaction(const std::function<void()>& work);
 
   // The rest is for use inside a transaction.
-  void write(const StoredRun& run, const LogState& state, const Rows& rows);
+  void write(const StoredRun& run, const Snapshot& state, const Rows& rows);
   void place(const StoredRun& run, std::span<const Placement> placements);
   void put(const std::string& key, const std::optional<std::string>& value);
   // Drops the series of runs that have stored no record since `cutoff`, a bounded part at a time,

@@ -29,9 +29,15 @@ BOOST_DESCRIBE_STRUCT(LogState, (),
                       (number, closed, rewritten, cursor, modified, decoder, decoder_state, summary,
                        of_validation))
 
-// A snapshot is CBOR: its version, then the state by name, as util/saved.h writes it. Decoding
-// takes every released version, and throws for damaged or newer data.
-[[nodiscard]] std::string encode_snapshot(const LogState& state);
+// A log's state on its way to the database.
+struct Snapshot {
+  std::uint32_t number = 0;
+  std::string path;
+  std::string bytes;  // CBOR: a version, then the state by name, as util/saved.h writes it.
+};
+
+// Decoding takes every released version, and throws for damaged or newer data.
+[[nodiscard]] Snapshot encode_snapshot(const LogState& state);
 [[nodiscard]] LogState decode_snapshot(std::string_view bytes);
 
 // The same as JSON text, for the key-value store.

@@ -1,15 +1,16 @@
 #include "store/row_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace nanwatch {
 namespace {
 
-constexpr int kFixedColumns = 6;
+constexpr std::size_t kRowsInAStatement = 16;
 
 std::string_view phase_of(const Layout& layout, const Metric& metric) {
   const bool validation =
@@ -50,6 +51,7 @@ void RowWriter::write(std::int64_t run, std::uint32_t log, const Rows& rows) {
   const Rows::Row* previous = nullptr;
   std::int64_t segment = 0;
   const std::vector<std::int64_t>* layouts = nullptr;
+  std::vector<TableRow> alike;  // They have as many values each.
   for (const std::uint32_t index : order) {
     const Rows::Row& row = rows.rows[index];
     if (previous == nullptr || previous->segment != row.segment)
@@ -59,34 +61,55 @@ void RowWriter::write(std::int64_t run, std::uint32_t log, const Rows& rows) {
     for (std::size_t part = 0; part < layouts->size(); ++part) {
       const std::size_t count =
           std::min<std::size_t>(kSlots, row.layout->metrics.size() - part * kSlots);
-      const auto key = (segment << kSequenceBits) + row.sequence + static_cast<std::int64_t>(part);
-      const auto time =
-          row.time ? std::optional(row.time->time_since_epoch().count()) : std::nullopt;
-      sqlite::Statement& insert = insertion(count);
-      insert.with(key, (*layouts)[part], row.position.epoch, row.position.step, time, row.line);
-      int column = kFixedColumns;
-      for (const double value :
-           std::span(rows.values).subspan(row.first_value + part * kSlots, count)) {
+      if (alike.size() == kRowsInAStatement || (!alike.empty() && alike[0].values.size() != count))
+        insert(std::exchange(alike, {}));
+      alike.push_back({(segment << kSequenceBits) + row.sequence + static_cast<std::int64_t>(part),
+                       (*layouts)[part], &row,
+                       std::span(rows.values).subspan(row.first_value + part * kSlots, count)});
+    }
+  }
+  insert(alike);
+}
+
+// A statement finds its place in the table once, so one with many rows is quicker.
+void RowWriter::insert(std::span<const TableRow> rows) {
+  while (!rows.empty()) {
+    const std::size_t count = rows.size() == kRowsInAStatement ? rows.size() : 1;
+    sqlite::Statement& statement = insertion(count, rows[0].values.size()).with();
+    int column = 0;
+    for (const auto& [key, layout, row, values] : rows.first(count)) {
+      statement.bind(++column, key);
+      statement.bind(++column, layout);
+      statement.bind(++column, row->position.epoch);
+      statement.bind(++column, row->position.step);
+      statement.bind(++column, row->time ? std::optional(row->time->time_since_epoch().count())
+                                         : std::nullopt);
+      statement.bind(++column, row->line);
+      for (const double value : values) {
         // SQLite would store a NaN as NULL, which means that the line had no such value.
         if (std::isnan(value)) {
-          insert.bind(++column, "nan");
+          statement.bind(++column, "nan");
         } else {
-          insert.bind(++column, value);
+          statement.bind(++column, value);
         }
       }
-      insert.next();
     }
+    statement.next();
+    rows = rows.subspan(count);
   }
 }
 
 void RowWriter::place(std::int64_t run, std::span<const Placement> placements) {
-  std::map<SegmentId, const Placement*> wanted;
-  for (const Placement& placement : placements) wanted.emplace(placement.id, &placement);
+  std::vector<const Placement*> wanted;
+  for (const Placement& placement : placements) wanted.push_back(&placement);
+  std::ranges::stable_sort(wanted, {}, &Placement::id);
+  auto found = wanted.begin();
   auto update = database_.prepare(
       "UPDATE segments SET rank = ?, attempt = ?, after_epoch = ?, after_step = ? WHERE id = ?");
   for (auto& [id, stored] : segments_of(run)) {
-    const auto found = wanted.find(id);
-    const Placement placement = found == wanted.end() ? Placement{id} : *found->second;
+    while (found != wanted.end() && (*found)->id < id) ++found;
+    const Placement placement =
+        found != wanted.end() && (*found)->id == id ? **found : Placement{id};
     if (placement == stored.placement) continue;
     const Position after = placement.repeats_until.value_or(Position{});
     update.run(placement.rank, placement.attempt, after.epoch, after.step, stored.id);
@@ -146,19 +169,18 @@ const std::vector<std::int64_t>& RowWriter::layout_ids(const Layout& layout) {
   return ids->second;
 }
 
-sqlite::Statement& RowWriter::insertion(std::size_t values) {
-  if (const auto known = insertions_.find(values); known != insertions_.end()) return known->second;
-  std::string columns;
-  std::string marks;
+sqlite::Statement& RowWriter::insertion(std::size_t rows, std::size_t values) {
+  if (const auto known = insertions_.find({rows, values}); known != insertions_.end())
+    return known->second;
+  std::string columns = "key, layout, epoch, step, time, line";
+  std::string marks = "?, ?, ?, ?, ?, ?";
   for (std::size_t slot = 0; slot < values; ++slot) {
     columns += fmt::format(", v{}", slot);
     marks += ", ?";
   }
-  const std::string sql = fmt::format(
-      "INSERT OR REPLACE INTO records (key, layout, epoch, step, time, line{}) VALUES (?, ?, ?, ?, "
-      "?, ?{})",
-      columns, marks);
-  return insertions_.emplace(values, database_.prepare(sql)).first->second;
+  const std::string sql = fmt::format("INSERT OR REPLACE INTO records ({}) VALUES ({})", columns,
+                                      fmt::join(std::vector(rows, marks), "), ("));
+  return insertions_.emplace(std::pair(rows, values), database_.prepare(sql)).first->second;
 }
 
 }  // namespace nanwatch

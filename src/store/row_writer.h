@@ -26,16 +26,25 @@ class RowWriter {
     Placement placement;
   };
 
+  // A record, or as much of one as fits a row of the table.
+  struct TableRow {
+    std::int64_t key = 0;
+    std::int64_t layout = 0;
+    const Rows::Row* row = nullptr;
+    std::span<const double> values;
+  };
+
+  void insert(std::span<const TableRow> rows);
   [[nodiscard]] std::map<SegmentId, Stored>& segments_of(std::int64_t run);
   [[nodiscard]] std::int64_t segment_id(std::int64_t run, SegmentId id);
   [[nodiscard]] const std::vector<std::int64_t>& layout_ids(const Layout& layout);
-  [[nodiscard]] sqlite::Statement& insertion(std::size_t values);
+  [[nodiscard]] sqlite::Statement& insertion(std::size_t rows, std::size_t values);
 
   sqlite::Connection& database_;
   std::map<std::int64_t, std::map<SegmentId, Stored>> segments_;
   std::map<std::string, std::int64_t> stored_layouts_;          // By the text of their slots.
   std::map<const Layout*, std::vector<std::int64_t>> layouts_;  // One for each row of a record.
-  std::map<std::size_t, sqlite::Statement> insertions_;
+  std::map<std::pair<std::size_t, std::size_t>, sqlite::Statement> insertions_;
   sqlite::Statement add_segment_;
 };
 

@@ -11,9 +11,13 @@ constexpr int kSnapshotVersion = 2;
 constexpr std::uint32_t kLongestTail = 4096;
 
 template <typename T>
-void write_versioned(Json& tree, const T& value) {
-  tree = Json::array({kSnapshotVersion, nullptr});
-  saved::write(tree[1], value);
+std::string versioned(const T& value) {
+  saved::Writer writer;
+  writer.begin_list();
+  saved::write(writer, kSnapshotVersion);
+  saved::write(writer, value);
+  writer.end();
+  return std::move(writer.bytes);
 }
 
 template <typename T, typename Parse>
@@ -42,8 +46,8 @@ bool is_sound(const LogSummary& summary) {
 
 }  // namespace
 
-std::string encode_snapshot(const LogState& state) {
-  return saved::to_cbor([&](Json& tree) { write_versioned(tree, state); });
+Snapshot encode_snapshot(const LogState& state) {
+  return {state.number, state.cursor.path, versioned(state)};
 }
 
 LogState decode_snapshot(std::string_view bytes) {
@@ -57,9 +61,7 @@ LogState decode_snapshot(std::string_view bytes) {
 }
 
 std::string encode_incidents(const IncidentLog& incidents) {
-  Json tree;
-  write_versioned(tree, incidents);
-  return json_text(tree);
+  return json_text(Json::from_cbor(versioned(incidents)));
 }
 
 IncidentLog decode_incidents(std::string_view text) {

@@ -36,7 +36,7 @@ SnapshotWriter::SnapshotWriter(sqlite::Connection& database)
       drop_(database.prepare(
           "DELETE FROM snapshot_parts WHERE run_id = ? AND log = ? AND hash = ?")) {}
 
-std::string SnapshotWriter::write(std::int64_t run, std::uint32_t log, std::string snapshot) {
+std::string SnapshotWriter::write(std::int64_t run, std::uint32_t log, std::string_view snapshot) {
   std::vector<std::int64_t> order;
   std::map<std::int64_t, std::string_view> parts;
   for (std::string_view rest = snapshot; snapshot.size() > kLargestWhole && !rest.empty();) {
@@ -50,7 +50,7 @@ std::string SnapshotWriter::write(std::int64_t run, std::uint32_t log, std::stri
   }
   for (const std::int64_t hash : unused) drop_.run(run, log, hash);
   for (const auto& [hash, part] : parts) add_.run(run, log, hash, sqlite::Blob{part});
-  return order.empty() ? std::move(snapshot) : kListOfParts + saved::encode(order);
+  return order.empty() ? std::string(snapshot) : kListOfParts + saved::encode(order);
 }
 
 std::string whole_snapshot(sqlite::Connection& database, std::int64_t run, std::int64_t log,

@@ -15,7 +15,7 @@ class SnapshotWriter {
   explicit SnapshotWriter(sqlite::Connection& database);
 
   // Returns what to keep in `logs.snapshot`: a small snapshot itself, or else a list of its parts.
-  [[nodiscard]] std::string write(std::int64_t run, std::uint32_t log, std::string snapshot);
+  [[nodiscard]] std::string write(std::int64_t run, std::uint32_t log, std::string_view snapshot);
 
  private:
   sqlite::Statement known_;

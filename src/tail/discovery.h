@@ -11,7 +11,7 @@
 
 namespace nanwatch {
 
-inline constexpr std::size_t kMaxLogFiles = 65536;
+inline constexpr std::size_t kMaxLogFiles = 131072;
 inline constexpr int kMaxFolderDepth = 8;
 inline constexpr std::string_view kStandardInput = "-";
 

@@ -1,5 +1,7 @@
 #include "util/parallel.h"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <atomic>
 #include <mutex>
@@ -17,11 +19,18 @@ thread_local bool shares_work = false;
 
 }  // namespace
 
+std::size_t usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores)
+                                                         : std::thread::hardware_concurrency();
+}
+
+std::size_t spare_threads() {
+  return shares_work ? 0 : std::clamp<std::size_t>(usable_cores(), 1, kMostThreadsAtOnce) - 1;
+}
+
 void in_parallel(std::size_t count, const std::function<void(const NextIndex& next)>& work) {
-  const std::size_t threads =
-      shares_work
-          ? 1
-          : std::min<std::size_t>({std::thread::hardware_concurrency(), kMostThreadsAtOnce, count});
+  const std::size_t threads = std::min(spare_threads() + 1, count);
   std::atomic<std::size_t> taken = 0;
   const NextIndex next = [&] {
     const std::size_t index = taken++;

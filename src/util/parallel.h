@@ -6,6 +6,12 @@
 
 namespace nanwatch {
 
+// The cores that this process may run on, which under a scheduler are not all of the node's.
+[[nodiscard]] std::size_t usable_cores();
+
+// How many threads the caller may start to help it: none while it shares work with others.
+[[nodiscard]] std::size_t spare_threads();
+
 // Hands out each index once, over all threads. Empty when none is left, or a thread has thrown.
 using NextIndex = std::function<std::optional<std::size_t>()>;
 

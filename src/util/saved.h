@@ -19,19 +19,28 @@
 // needs a migration: reading throws Error for a name that it does not know.
 namespace nanwatch::saved {
 
-// These keep nlohmann's templates, which are slow to compile, out of every file that saves a
+// Writes CBOR (RFC 8949) without making a tree of it first, which would take ten times the memory.
+class Writer {
+ public:
+  void put(bool value);
+  void put(std::int64_t value);
+  void put(std::uint64_t value);
+  void put(double value);
+  void put(std::string_view value);
+  void begin_object() { bytes += '\xBF'; }
+  void begin_list() { bytes += '\x9F'; }
+  void end() { bytes += '\xFF'; }
+
+  std::string bytes;
+
+ private:
+  void put_head(std::uint8_t type, std::uint64_t number);
+  void put_bytes(std::uint8_t first, std::uint64_t rest, int count);
+};
+
+// These keep nlohmann's templates, which are slow to compile, out of every file that reads a
 // struct.
 namespace tree {
-void put(Json& tree, bool value);
-void put(Json& tree, std::int64_t value);
-void put(Json& tree, std::uint64_t value);
-void put(Json& tree, double value);
-void put(Json& tree, std::string_view value);
-void make_object(Json& tree, std::size_t room);
-void make_list(Json& tree);
-[[nodiscard]] Json& add_field(Json& object, const char* name);
-[[nodiscard]] Json& add_item(Json& list);
-
 void get(const Json& tree, bool& value);
 void get(const Json& tree, std::int64_t& value);
 void get(const Json& tree, std::uint64_t& value);
@@ -64,33 +73,59 @@ using Widened = std::conditional_t<
                        std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>>;
 
 template <typename T>
-void write(Json& to, const T& value);
+void write(Writer& to, const T& value);
 template <typename T>
 void read(const Json& from, T& value);
 
+// CBOR, which unlike JSON text holds NaN and bytes that are not UTF-8. Reading throws Error.
+void from_cbor(std::string_view bytes, const std::function<void(const Json&)>& take);
+
+template <typename T>
+[[nodiscard]] std::string encode(const T& value) {
+  Writer writer;
+  write(writer, value);
+  return std::move(writer.bytes);
+}
+
+template <typename T>
+[[nodiscard]] T decode(std::string_view bytes) {
+  T value{};
+  from_cbor(bytes, [&](const Json& from) { read(from, value); });
+  return value;
+}
+
 // State whose type only its owner knows, such as a rule's or a decoder's. It is copied and saved
-// like plain data. What was read stays a tree until the owner asks for it, and is saved again
+// like plain data. What was read stays encoded until the owner asks for it, and is saved again
 // unchanged if nobody does.
 class Any {
  public:
   Any() = default;
-  Any(const Any& other) : held_(other.held_ ? other.held_->copy() : nullptr), tree_(other.tree_) {}
+  Any(const Any& other)
+      : held_(other.held_ ? other.held_->copy() : nullptr), encoded_(other.encoded_) {}
   Any(Any&&) noexcept = default;
   Any& operator=(Any other) noexcept {
     held_ = std::move(other.held_);
-    tree_ = std::move(other.tree_);
+    encoded_ = std::move(other.encoded_);
     return *this;
   }
   ~Any() = default;
+
+  // Holds `value` encoded, which is quicker than a copy that is only to be saved.
+  template <typename T>
+  [[nodiscard]] static Any of(const T& value) {
+    Any any;
+    any.encoded_ = std::make_shared<const std::string>(encode(value));
+    return any;
+  }
 
   // Always ask for the same type. It has its defaults if nothing was read. Throws as read() does.
   template <typename T>
   [[nodiscard]] T& as() {
     if (!held_) {
       auto made = std::make_unique<Held<T>>();
-      if (tree_) read(*tree_, made->value);
+      if (encoded_) made->value = decode<T>(*encoded_);
       held_ = std::move(made);
-      tree_.reset();
+      encoded_.reset();
     }
     return static_cast<Held<T>&>(*held_).value;
   }
@@ -100,27 +135,27 @@ class Any {
     return std::move(Any(*this).as<T>());
   }
 
-  [[nodiscard]] bool empty() const { return !held_ && !tree_; }
-  void write_to(Json& to) const;
+  [[nodiscard]] bool empty() const { return !held_ && !encoded_; }
+  void write_to(Writer& to) const;
   void read_from(const Json& from);
 
  private:
   struct Base {
     virtual ~Base() = default;
     [[nodiscard]] virtual std::unique_ptr<Base> copy() const = 0;
-    virtual void write_to(Json& to) const = 0;
+    virtual void write_to(Writer& to) const = 0;
   };
   template <typename T>
   struct Held final : Base {
     [[nodiscard]] std::unique_ptr<Base> copy() const override {
       return std::make_unique<Held>(*this);
     }
-    void write_to(Json& to) const override { write(to, value); }
+    void write_to(Writer& to) const override { write(to, value); }
     T value{};
   };
 
   std::unique_ptr<Base> held_;
-  std::shared_ptr<const Json> tree_;
+  std::shared_ptr<const std::string> encoded_;
 };
 
 // Lists and optionals are empty by default.
@@ -143,16 +178,17 @@ template <typename T>
 }
 
 template <typename T>
-void write(Json& to, const T& value) {
+void write(Writer& to, const T& value) {
   if constexpr (Struct<T>) {
     static const T* const kUsual = new T();
-    tree::make_object(to, boost::mp11::mp_size<Fields<T>>::value);
+    to.begin_object();
     [&]<template <typename...> class L, typename... Field>(L<Field...>) {
       ((is_default(value.*Field::pointer, kUsual->*Field::pointer)
             ? void()
-            : write(tree::add_field(to, Field::name), value.*Field::pointer)),
+            : (to.put(std::string_view(Field::name)), write(to, value.*Field::pointer))),
        ...);
     }(Fields<T>());
+    to.end();
   } else if constexpr (std::same_as<T, Any>) {
     value.write_to(to);
   } else if constexpr (Optional<T>) {
@@ -160,21 +196,22 @@ void write(Json& to, const T& value) {
   } else if constexpr (Time<T>) {
     write(to, value.time_since_epoch().count());
   } else if constexpr (List<T>) {
-    tree::make_list(to);
+    to.begin_list();
     for (const auto& item : value) {
       if constexpr (Map<T>) {
-        write(tree::add_item(to), item.first);
-        write(tree::add_item(to), item.second);
+        write(to, item.first);
+        write(to, item.second);
       } else {
-        write(tree::add_item(to), item);
+        write(to, item);
       }
     }
+    to.end();
   } else if constexpr (NamedEnum<T>) {
-    tree::put(to, name_of(value));
+    to.put(name_of(value));
   } else if constexpr (std::is_arithmetic_v<T>) {
-    tree::put(to, static_cast<Widened<T>>(value));
+    to.put(static_cast<Widened<T>>(value));
   } else {
-    tree::put(to, std::string_view(value));
+    to.put(std::string_view(value));
   }
 }
 
@@ -225,22 +262,6 @@ void read(const Json& from, T& value) {
   } else {
     tree::get(from, value);
   }
-}
-
-// CBOR, which unlike JSON text holds NaN and bytes that are not UTF-8. Reading throws Error.
-[[nodiscard]] std::string to_cbor(const std::function<void(Json&)>& fill);
-void from_cbor(std::string_view bytes, const std::function<void(const Json&)>& take);
-
-template <typename T>
-[[nodiscard]] std::string encode(const T& value) {
-  return to_cbor([&](Json& to) { write(to, value); });
-}
-
-template <typename T>
-[[nodiscard]] T decode(std::string_view bytes) {
-  T value;
-  from_cbor(bytes, [&](const Json& from) { read(from, value); });
-  return value;
 }
 
 }  // namespace nanwatch::saved

@@ -20,6 +20,7 @@ struct TomlTable::State {
   std::shared_ptr<const toml::table> document;
   const toml::table* table;
   std::string file_name;
+  bool built_in = false;
   std::set<std::string, std::less<>> asked;
 
   const toml::node* find(std::string_view key) {
@@ -28,7 +29,7 @@ struct TomlTable::State {
   }
 
   std::shared_ptr<State> child(const toml::table* inner) const {
-    return std::make_shared<State>(State{document, inner, file_name});
+    return std::make_shared<State>(State{document, inner, file_name, built_in});
   }
 };
 
@@ -44,6 +45,14 @@ TomlTable TomlTable::parse(std::string_view text, std::string file_name) {
         file_name, problem.source().begin.line, problem.description());
   }
 }
+
+TomlTable TomlTable::built_in(std::string_view text, std::string file_name) {
+  TomlTable table = parse(text, std::move(file_name));
+  table.state_->built_in = true;
+  return table;
+}
+
+bool TomlTable::is_built_in() const { return state_->built_in; }
 
 TomlTable TomlTable::load(const std::filesystem::path& path) {
   return parse(read_small_file(path, kMaxFileBytes), path.string());

@@ -18,6 +18,9 @@ class TomlTable {
  public:
   [[nodiscard]] static TomlTable parse(std::string_view text, std::string file_name);
   [[nodiscard]] static TomlTable load(const std::filesystem::path& path);
+  // For a file that is part of the program. The tests check it, so each start need not.
+  [[nodiscard]] static TomlTable built_in(std::string_view text, std::string file_name);
+  [[nodiscard]] bool is_built_in() const;
 
   // Each is empty when the key is absent, and throws when it has another type.
   [[nodiscard]] std::optional<std::string> text(std::string_view key) const;

@@ -168,7 +168,8 @@ class FailureTest(ProgramTest):
         self.assertEqual((failure["kind"], failure["in_later_launch"]), ("exception", True))
 
     def test_what_run_noted_of_a_launch_stays_with_that_launch(self):
-        self.write("job/output/launch001/part0001.log", steps(1, 9))
+        self.write("job/output/launch001/part0001.log",
+                   steps(1, 9) + "nanwatch: the job ended with status 143\n")
         self.write("job/output/launch001/nanwatch.txt",
                    "nanwatch: job-1: requeueing job 1 (requeue 1 of at most 3)\n")
         self.write("job/output/launch002/part0001.log",

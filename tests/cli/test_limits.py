@@ -84,8 +84,8 @@ class LimitsTest(ProgramTest):
     def test_too_many_files_are_refused(self):
         for index in range(256):
             self.write(f"exp/{index}.log", "")
-        said = self.nanwatch("why", *["exp"] * 257, status=2).stderr
-        self.assertIn("more than 65536 possible logs", said)
+        said = self.nanwatch("why", *["exp"] * 513, status=2).stderr
+        self.assertIn("more than 131072 possible logs", said)
 
     def test_only_the_latest_attempts_are_described(self):
         launches = (f"iter 1: loss 3.{n}\niter 2: loss 2.{n}\n".encode() for n in range(1000, 1210))

@@ -2,18 +2,13 @@
 
 import json
 import os
-import subprocess
-import sys
 import unittest
 
 import deaths
 from acting import ActingTest
-from made_runs import Served, icefall
+from made_runs import Served, fetch, icefall
 
 NOBODY = 65534
-FETCH = """import sys, urllib.request as u
-ask = u.Request(sys.argv[1], headers={"Authorization": "Bearer word"})
-sys.stdout.buffer.write(u.build_opener(u.ProxyHandler({})).open(ask).read())"""
 
 
 def fields(value):
@@ -47,8 +42,11 @@ class OtherUsers(ActingTest):
 
     def ask(self, daemon, route, user=NOBODY):
         url = daemon.url.replace("0.0.0.0", "127.0.0.1") + route
-        return subprocess.run([sys.executable, "-c", FETCH, url], user=user, cwd="/", check=True,
-                              stdout=subprocess.PIPE, text=True).stdout
+        os.seteuid(user)  # A socket is its maker's.
+        try:
+            return fetch(url, {"Authorization": "Bearer word"})[2]
+        finally:
+            os.seteuid(0)
 
     def test_they_get_every_field_but_no_quote(self):
         daemon = self.serve()

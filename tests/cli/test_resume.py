@@ -171,6 +171,7 @@ class DaemonTest(RunTest):
     def scanned(self):
         """The first verdict whose scan is done. The daemon has ended by then."""
         def done():
+            self.assertIsNone(self.daemon.poll(), (self.dir / "err").read_text())
             verdicts = map(json.loads, (self.dir / "out").read_text().split("\n")[:-1])
             return next((v for v in verdicts if v["scan"]["state"] == "done"), None)
 

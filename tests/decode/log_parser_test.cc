@@ -4,6 +4,7 @@
 #include <random>
 
 #include "decode/parsing.h"
+#include "decode/text/shortcuts/match_memo.h"
 
 namespace nanwatch {
 namespace {
@@ -70,8 +71,56 @@ TEST_CASE("a pattern tells digits apart when it names some of them") {
   };
   for (const char* text : {R"(20\d\d)", "[1-9]", "[0-5]", R"(\x31)", "a0-9", R"(\{2})", R"(\[0-9)"})
     CHECK_MESSAGE(tells(text), text);
-  for (const char* text : {R"(\d{4}-\w{1,3})", "[0-9.]+", "[^a-f0-9]", R"((?P<top5>\S+))"})
+  for (const char* text :
+       {R"(\d{4}-\w{1,3})", "[0-9.]+", "[^a-f0-9]", R"([\x80-\xff]\x08)", R"((?P<top5>\S+))"})
     CHECK_MESSAGE(!tells(text), text);
+}
+
+TEST_CASE("a line is whole however its last values are spelled, whatever came before it") {
+  for (const char* size : {"9", "0.0", "nan", "-3"}) {
+    const std::string log = fmt::format(
+        "Epoch 3, batch 1, loss[loss=5, over 7 frames. ], batch size: {}, lr: 1\n", size);
+    Parsing parsing;
+    parsing.parser().feed(log);
+    CHECK_MESSAGE(parsing.transcript.entries.size() == 1, size);
+  }
+}
+
+TEST_CASE("a bracket in a class, an escape or quoted text opens no group") {
+  for (const char* before :
+       {R"(\()", "[(]", "[](]", "[^]a]", "[[:punct:](]", R"([\](])", R"(\Q(\E)", "(?:.)", "(?i).",
+        "(.)", R"((?P<rank>\x28))", "(.{1}){,2}|."}) {
+    const Pattern pattern(before + std::string("(?P<value>x)"), TomlTable::parse("", ""), "");
+    Match match;
+    CAPTURE(before);
+    REQUIRE(pattern.find("(x", 0, match));
+    CHECK(match[Group::kValue] == "x");
+  }
+}
+
+TEST_CASE("what a pattern remembers of a line is right for every other line of its shape") {
+  const auto found = [](const Pattern& pattern, const std::string& line) {
+    Match match;
+    if (!pattern.find(line, 0, match)) return std::string("nothing");
+    return fmt::format("{} {} [{}]", match.begin, match.end, match[Group::kValue]);
+  };
+  for (const char* text : {R"(code (?P<value>\d+))", R"(code (?P<value>13\d))", R"([^0-4]\d$)",
+                           R"((?P<value>x)?\x31{2})", R"(\Qe 1\E)", R"([[:alpha:]7]{5}|\067)"}) {
+    const Pattern pattern(text, TomlTable::parse("", ""), "");
+    const PatternSet set({&pattern}, PatternSet::Where::kAnywhere);
+    for (int code = 0; code < 200; ++code) {
+      const std::string line = fmt::format("exit code {:03}", code);
+      const std::string plainly = found(pattern, line);
+      const MatchMemo memo(line);
+      std::vector<int> indices;
+      set.match(line, indices);
+      CAPTURE(text);
+      CAPTURE(line);
+      CHECK(found(pattern, line) == plainly);
+      CHECK(pattern.found_in(line) == (plainly != "nothing"));
+      CHECK(indices.empty() == (plainly == "nothing"));
+    }
+  }
 }
 
 TEST_CASE("a bare timestamp on earlier lines does not hide a logger's prefix") {

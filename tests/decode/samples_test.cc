@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "decode/parsing.h"
+#include "util/saved.h"
 
 namespace nanwatch {
 namespace {
@@ -62,6 +63,11 @@ TEST_CASE("every built-in pattern is exercised by a sample") {
   }
 }
 
+TEST_CASE("the built-in parsers pass the checks that a user's get") {
+  const Catalog checked({.folders = {NANWATCH_SOURCE_DIR "/parsers"}});
+  CHECK(checked.entries().size() == built_in_catalog().entries().size());
+}
+
 // Neighbouring sample lines, repeated so that caches fill, and now and then cut, torn or glued.
 std::string mixed_log(const std::vector<std::string>& lines, std::mt19937& chance) {
   const std::array<std::string_view, 5> tags = {"", "", "0: ", "[1,2]<stdout>:", "[3] "};
@@ -88,6 +94,7 @@ std::string mixed_log(const std::vector<std::string>& lines, std::mt19937& chanc
 TEST_CASE("no cache or shortcut changes what mixed, cut and torn lines give") {
   const std::vector<std::string> lines = lines_of_all_samples();
   ParserCaches used(built_in_catalog(), test_layouts());
+  used.lines_before_memo = 0;
   const LinePrefix file;
   for (unsigned seed = 0; seed < 400; ++seed) {
     std::mt19937 chance(seed);
@@ -102,6 +109,44 @@ TEST_CASE("no cache or shortcut changes what mixed, cut and torn lines give") {
     CAPTURE(seed);
     CAPTURE(log);
     CHECK((got == cached.entries.end() ? "" : *got) == (wanted == plain.end() ? "" : *wanted));
+  }
+}
+
+TEST_CASE("lines that other threads have read ahead give what one thread gives") {
+  const std::vector<std::string> lines = lines_of_all_samples();
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    std::mt19937 chance(seed);
+    const std::string piece = mixed_log(lines, chance);
+    const ReadAhead::Sharing sharing{1 + chance() % 3, 1 + chance() % 600};
+    Parsing alone;
+    Parsing shared;
+    for (int round = 0; round < 12; ++round) {
+      const std::string bytes = piece.substr(chance() % piece.size()) + piece + piece;
+      alone.parser().feed(bytes);
+      shared.parser().feed(bytes, sharing);
+    }
+    CAPTURE(seed);
+    CHECK(shared.transcript.entries == alone.transcript.entries);
+    CHECK(saved::encode(shared.state) == saved::encode(alone.state));
+  }
+}
+
+TEST_CASE("every familiar line but the first is read ahead, wherever the blocks end") {
+  std::string log;
+  for (int step = 100; step < 160; ++step)
+    log += fmt::format("[1,3]<stdout>:iter {}: loss 2\n", step);
+  Parsing taught;
+  taught.read_all(log);
+  for (std::size_t block_bytes = 1; block_bytes < 100; ++block_bytes) {
+    ReadAhead ahead(log, taught.file, taught.caches.line_starts, taught.caches.reader,
+                    {2, block_bytes});
+    std::int64_t step = 100;
+    for (std::size_t at = log.find('\n') + 1; at < log.size(); at = log.find('\n', at) + 1) {
+      const FamiliarLine* read = ahead.find(std::string_view(log).substr(at, log.find('\n')));
+      REQUIRE(read != nullptr);
+      CHECK(read->result.record.position.step == ++step);
+      CHECK(read->prefix.task == 3);
+    }
   }
 }
 

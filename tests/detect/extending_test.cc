@@ -23,11 +23,7 @@ class ByteDecoder final : public Decoder {
     }
   }
   [[nodiscard]] DecodeReport report() const override { return {.lines_ended = steps_}; }
-  [[nodiscard]] saved::Any save() const override {
-    saved::Any state;
-    state.as<std::int64_t>() = steps_;
-    return state;
-  }
+  [[nodiscard]] saved::Any save() const override { return saved::Any::of(steps_); }
 
  private:
   const Source& source_;
@@ -88,7 +84,7 @@ TEST_CASE("state is saved by name, and that of an unknown rule is kept") {
   Segment& segment = state.summary.segments.emplace_back();
   segment.rule_states.of<LogPoint>("retired_rule").line = 7;
   segment.events.push_back({.name = "x", .kind = EventKind::kFatal});
-  const std::string bytes = encode_snapshot(decode_snapshot(encode_snapshot(state)));
+  const std::string bytes = encode_snapshot(decode_snapshot(encode_snapshot(state).bytes)).bytes;
   CHECK(decode_snapshot(bytes)
             .summary.segments.at(0)
             .rule_states.copy_of<LogPoint>("retired_rule")

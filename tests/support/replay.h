@@ -50,8 +50,8 @@ class Replay {
   // Keeps only what a database would.
   void restart() {
     std::vector<LogState> saved;
-    for (const LogFile& log : logs_->logs()) {
-      saved.push_back(decode_snapshot(encode_snapshot(log.snapshot())));
+    for (LogFile& log : logs_->logs()) {
+      saved.push_back(decode_snapshot(log.snapshot().bytes));
     }
     logs_ = std::make_unique<LogSet>(parsers_and_rules_, files_, LogSet::Keep::kSummaries, saved);
     for (LogFile& log : logs_->logs()) by_path_[log.path()] = &log;

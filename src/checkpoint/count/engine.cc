@@ -1,7 +1,5 @@
 #include "checkpoint/count/engine.h"
 
-#include <sched.h>
-
 #include <atomic>
 #include <exception>
 #include <filesystem>
@@ -10,15 +8,10 @@
 #include "checkpoint/count/cuda_counter.h"
 #include "checkpoint/count/gpu_choice.h"
 #include "util/error.h"
+#include "util/parallel.h"
 
 namespace nanwatch {
 namespace {
-
-std::size_t usable_cores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return kMaxCudaCounters;
-  return std::clamp<std::size_t>(CPU_COUNT(&cores), 1, kMaxCudaCounters);
-}
 
 // Opens the torch.save archive in which a distributed checkpoint keeps one chunk.
 TensorPiece unpack(ByteSource& file, const ScanPlan::Source& source) {
@@ -87,7 +80,8 @@ class JobReader {
 
 ScanEngine::ScanEngine(const EngineSettings& settings)
     : settings_(settings), throttle_(settings.bytes_per_second) {
-  if (settings_.threads == 0) settings_.threads = usable_cores();
+  if (settings_.threads == 0)
+    settings_.threads = std::clamp<std::size_t>(usable_cores(), 1, kMaxCudaCounters);
   if (settings_.device == Device::kCpu) return;
   try {
     choose_gpu();

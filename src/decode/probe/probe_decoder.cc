@@ -126,11 +126,7 @@ class ProbeDecoder final : public Decoder {
             .in_line = !state_.lines.partial.empty()};
   }
 
-  [[nodiscard]] saved::Any save() const override {
-    saved::Any any;
-    any.as<ProbeLogState>() = state_;
-    return any;
-  }
+  [[nodiscard]] saved::Any save() const override { return saved::Any::of(state_); }
 
  private:
   [[nodiscard]] Entry entry_of(const Line& line) const {

@@ -18,8 +18,10 @@ void BlockReader::open(const RecordAssembler::Found& heading) {
   ProcessOutput& stream = stream_of(state_, heading.prefix);
   close(stream);
   ++state_.open_blocks;
-  stream.block = {.heading = {std::string(trimmed(heading.text)), heading.line, heading.prefix},
-                  .format = heading.entry.format->name};
+  state_.holds_no_record = false;
+  stream.block =
+      OpenBlock{.heading = {std::string(trimmed(heading.text)), heading.line, heading.prefix},
+                .format = heading.entry.format->name};
 }
 
 bool BlockReader::add(std::string_view text, const LinePrefix& prefix) {
@@ -38,6 +40,7 @@ bool BlockReader::add(std::string_view text, const LinePrefix& prefix) {
   block.values += last == ':' || last == '=' ? " " : ", ";
   block.values += trimmed(text);
   block.pending = true;
+  state_.holds_no_record = false;
   block.strangers = 0;
   return true;
 }
@@ -51,7 +54,8 @@ void BlockReader::flush(ProcessOutput& stream) {
   RecordReader::Result result;
   if (!entry || !reader_.read(*entry, head, std::string_view(text).substr(head.end), result))
     return;
-  assembler_.add_whole_record({*entry, block.heading.prefix, block.heading.line, text}, result);
+  assembler_.add_whole_record({*entry, block.heading.prefix.or_default(), block.heading.line, text},
+                              result);
   block.values.clear();
   block.delivered = true;
 }

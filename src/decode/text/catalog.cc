@@ -34,7 +34,7 @@ Catalog::Catalog(Options options) {
   }
   for (const std::string& folder : options.folders) load_folder(folder);
   for (const EmbeddedFile& file : built_in_parsers()) {
-    const TomlTable table = TomlTable::parse(file.text, fmt::format("parsers/{}", file.name));
+    const TomlTable table = TomlTable::built_in(file.text, fmt::format("parsers/{}", file.name));
     if (find(table.required_text("name")) == nullptr) formats_.emplace_back(table);
   }
 

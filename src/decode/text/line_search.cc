@@ -4,23 +4,28 @@
 
 namespace nanwatch {
 
-std::vector<LineSearch::Hit> LineSearch::find(std::string_view text, const Format* usual,
-                                              bool only_usual) {
+LineSearch::Hits LineSearch::find(std::string_view text, const Format* usual, bool only_usual) {
   catalog_.entry_set().match(text, found_);
+  Hits hits;
+  if (found_.empty()) return hits;
   const Format* format = format_of_records(usual);
   if (format == nullptr && only_usual) format = usual;
 
   // Each candidate keeps its next match, so a line of many records is searched only once.
-  std::vector<Hit> candidates;
+  Hits candidates;
   for (const int index : found_) {
     const Catalog::Entry& entry = catalog_.entries()[index];
     const bool applies = entry.prefix != nullptr || format == nullptr || entry.format == format ||
                          entry.format->is_common() ||
                          (entry.message != nullptr && entry.message->kind == EventKind::kFatal);
-    Hit hit{.entry = &entry, .until = text.size()};
-    if (applies && entry.pattern().find(text, 0, hit.match)) candidates.push_back(hit);
+    if (!applies) continue;
+    Hit& hit = candidates.emplace_back();
+    hit.entry = &entry;
+    hit.until = text.size();
+    if (!entry.pattern().find(text, 0, hit.match)) candidates.pop_back();
   }
-  if (std::ranges::all_of(candidates, [](const Hit& hit) { return hit.entry->prefix; })) return {};
+  if (std::ranges::all_of(candidates, [](const Hit& hit) { return hit.entry->prefix; }))
+    return hits;
 
   // A fallback's wording is broad, and must not hide the message that names the rank or the tensor.
   const auto reports_nonfinite = [](const Hit& hit, bool guessed) {
@@ -29,10 +34,10 @@ std::vector<LineSearch::Hit> LineSearch::find(std::string_view text, const Forma
   };
   if (std::ranges::any_of(candidates,
                           [&](const Hit& hit) { return reports_nonfinite(hit, false); })) {
-    std::erase_if(candidates, [&](const Hit& hit) { return reports_nonfinite(hit, true); });
+    const auto is_broad = [&](const Hit& hit) { return reports_nonfinite(hit, true); };
+    candidates.erase(std::ranges::remove_if(candidates, is_broad).begin(), candidates.end());
   }
 
-  std::vector<Hit> hits;
   while (!candidates.empty()) {
     const Hit& first =
         *std::ranges::min_element(candidates, {}, [](const Hit& hit) { return hit.match.begin; });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <string_view>
 #include <vector>
 
@@ -16,13 +17,15 @@ class LineSearch {
     std::size_t until = 0;  // Where the next hit starts, or the line ends.
   };
 
+  using Hits = boost::container::small_vector<Hit, 2>;
+
   explicit LineSearch(const Catalog& catalog) : catalog_(catalog) {}
 
   // The records, messages and mid-line prefixes in `text`, left to right, without overlap; empty
   // when it holds no record or message. Records are all of one format, by preference `usual`,
   // which may be null. When `only_usual`, other trainers' messages are passed over, unless they are
   // fatal.
-  [[nodiscard]] std::vector<Hit> find(std::string_view text, const Format* usual, bool only_usual);
+  [[nodiscard]] Hits find(std::string_view text, const Format* usual, bool only_usual);
 
  private:
   [[nodiscard]] const Format* format_of_records(const Format* usual) const;

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "decode/text/shortcuts/match_memo.h"
 #include "decode/text/streams.h"
 #include "util/json.h"
 #include "util/text.h"
@@ -40,9 +41,12 @@ LogParser::LogParser(ParserCaches& caches, const LinePrefix& file, ParserState& 
       blocks_(caches.catalog, caches.reader, state, assembler_),
       fallback_(caches.catalog, caches.reader, state, assembler_, blocks_) {}
 
-void LogParser::feed(std::string_view bytes) {
+void LogParser::feed(std::string_view bytes, ReadAhead::Sharing sharing) {
   state_.input.bytes += std::ssize(bytes);
+  if (sharing.helpers > 0 && !caches_.line_starts.empty())
+    ahead_.emplace(bytes, file_, caches_.line_starts, caches_.reader, sharing);
   state_.lines.feed(bytes, state_.input, [this](const Line& line) { take_line(line); });
+  ahead_.reset();
 }
 
 void LogParser::settle() {
@@ -84,8 +88,17 @@ void LogParser::take_line(const Line& line) {
   if (state_.torn_last || torn_before_) {
     torn_before_ = std::exchange(state_.torn_last, std::nullopt);
   }
-  if (state_.redrawn_line.line != line.number) return take(line.text, file_, 0);
-  take(line.text, LinePrefix(state_.redrawn_line.prefix), 0);
+  const bool redrawn = state_.redrawn_line.line == line.number;
+  if (!redrawn && take_read_ahead(line)) return;
+  const MatchMemo memo(--caches_.lines_before_memo < 0 ? line.text : std::string_view());
+  if (!redrawn) return take(line.text, file_, 0);
+  take(line.text, LinePrefix(state_.redrawn_line.prefix.or_default()), 0);
+}
+
+bool LogParser::take_read_ahead(const Line& line) {
+  FamiliarLine* read = ahead_ && state_.torn_texts == 0 ? ahead_->find(line.text) : nullptr;
+  return read != nullptr && read->entry->format == assembler_.usual_format() && line.whole &&
+         take_alone({*read->entry, read->prefix, line.number, read->from_head}, read->result);
 }
 
 void LogParser::take(std::string_view text, const LinePrefix& prefix, int depth) {
@@ -195,13 +208,16 @@ bool LogParser::take_familiar(const Catalog::Entry& entry, const Match& head, st
                               const LinePrefix& prefix) {
   if (entry.format != assembler_.usual_format() || !line_.whole) return false;
   RecordReader::Result result;
-  if (!caches_.reader.read_familiar(entry, head, text.substr(head.end), result) ||
-      result.record.cut || result.holds_tag) {
+  return caches_.reader.read_familiar(entry, head, text.substr(head.end), result) &&
+         take_alone({entry, prefix, line_.number, text}, result);
+}
+
+// For a record that fills its line, unless that has to be joined to another.
+bool LogParser::take_alone(const RecordAssembler::Found& found, RecordReader::Result& result) {
+  if (result.record.cut || result.holds_tag || state_.open_blocks > 0 ||
+      is_torn(state_, found.prefix))
     return false;
-  }
-  if (state_.open_blocks > 0 || is_torn(state_, prefix)) return false;
-  assembler_.add_record({entry, prefix, line_.number, text}, result,
-                        RecordAssembler::Beside::kNothing);
+  assembler_.add_record(found, result, RecordAssembler::Beside::kNothing);
   recognised_ = true;
   return true;
 }
@@ -249,7 +265,7 @@ void LogParser::release_torn(HeldText& torn, int depth) {
   const std::int64_t line = std::exchange(line_.number, held.line);
   std::string buffer;
   for (const auto frame : std::views::split(without_escapes(held.text, buffer), '\r')) {
-    take({frame.begin(), frame.end()}, held.prefix, std::max(depth, 1));
+    take({frame.begin(), frame.end()}, held.prefix.or_default(), std::max(depth, 1));
   }
   line_.number = line;
 }
@@ -319,7 +335,7 @@ bool LogParser::take_remainder(std::string_view text, const LinePrefix& prefix, 
   const std::int64_t line = std::exchange(line_.number, loose.line);
   rejoining_ = true;
   recognised_ = false;
-  take(loose.text + std::string(text), loose.prefix, std::max(depth, kMostNesting));
+  take(loose.text + std::string(text), loose.prefix.or_default(), std::max(depth, kMostNesting));
   rejoining_ = false;
   line_.number = line;
   if (recognised_) --state_.input.unrecognised_lines;
@@ -327,10 +343,12 @@ bool LogParser::take_remainder(std::string_view text, const LinePrefix& prefix, 
 }
 
 bool is_holding(const ParserState& state) {
-  return state.torn_texts > 0 || holds_whole_frame(state.lines) ||
-         std::ranges::any_of(state.streams | std::views::values, [](const ProcessOutput& stream) {
-           return stream.held || (stream.block && stream.block->pending);
-         });
+  const auto holds = [](const ProcessOutput& stream) {
+    return stream.held || (stream.block && stream.block->pending);
+  };
+  if (!state.holds_no_record)
+    state.holds_no_record = std::ranges::none_of(state.streams | std::views::values, holds);
+  return !state.holds_no_record || state.torn_texts > 0 || holds_whole_frame(state.lines);
 }
 
 }  // namespace nanwatch

@@ -7,8 +7,9 @@
 #include "decode/text/failure/failure_reader.h"
 #include "decode/text/fallback/fallback_reader.h"
 #include "decode/text/line_search.h"
-#include "decode/text/line_start_cache.h"
 #include "decode/text/record_assembler.h"
+#include "decode/text/shortcuts/line_start_cache.h"
+#include "decode/text/shortcuts/read_ahead.h"
 
 namespace nanwatch {
 
@@ -29,6 +30,8 @@ struct ParserCaches {
   // The prefixes and the rule of the last training line: the next is probably the same.
   Chain chain{};
   const Catalog::Entry* entry = nullptr;
+  // A MatchMemo costs more to start than it saves on a short log.
+  std::int64_t lines_before_memo = 2000;
 };
 
 // Finds the records and messages in the bytes of one log. It is a view over `state`, to be made
@@ -38,7 +41,7 @@ class LogParser {
   // `file` is what the log's name says: LinePrefix::of_file.
   LogParser(ParserCaches& caches, const LinePrefix& file, ParserState& state, LineSink& sink);
 
-  void feed(std::string_view bytes);
+  void feed(std::string_view bytes, ReadAhead::Sharing sharing = {});
   // The log has gone quiet: stop waiting for what might have followed. Half a line is still held.
   void settle();
   // The log has ended.
@@ -67,6 +70,7 @@ class LogParser {
   };
 
   void take_line(const Line& line);
+  bool take_read_ahead(const Line& line);
   void take(std::string_view text, const LinePrefix& prefix, int depth);
   // True when that has already dealt with the whole line.
   bool peel(PrefixedLine& peeled, int depth, bool guessing);
@@ -76,6 +80,7 @@ class LogParser {
   bool take_as_before(std::string_view text, const LinePrefix& outer);
   bool take_familiar(const Catalog::Entry& entry, const Match& head, std::string_view text,
                      const LinePrefix& prefix);
+  bool take_alone(const RecordAssembler::Found& found, RecordReader::Result& result);
   std::string_view take_tagged(const LauncherTag& tag, std::size_t end, const LinePrefix& inner,
                                int depth);
   void unwrap(const Match& match, std::string_view rest, const LinePrefix& prefix, int depth);
@@ -95,6 +100,7 @@ class LogParser {
   RecordAssembler assembler_;
   BlockReader blocks_;
   FallbackReader fallback_;
+  std::optional<ReadAhead> ahead_;
   Line line_;
   std::optional<LinePrefix> torn_before_;
   bool rejoining_ = false;

@@ -14,7 +14,8 @@ char at(std::string_view text, std::size_t index) {
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_word(char c) { return is_digit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); }
 
-std::size_t read_decimal(std::string_view text, std::size_t from, double& value) {
+// Inlined with its options known, the library takes half the time.
+[[gnu::flatten]] std::size_t read_decimal(std::string_view text, std::size_t from, double& value) {
   const auto result = fast_float::from_chars(text.data() + from, text.data() + text.size(), value);
   return result.ec == std::errc::invalid_argument ? 0 : result.ptr - text.data();
 }
@@ -96,12 +97,6 @@ std::size_t read_value(std::string_view text, bool thousands, double& value) {
     default:
       return read_size_unit(text, end, value);
   }
-}
-
-std::optional<double> value_of(std::string_view text) {
-  double value = 0;
-  if (text.empty() || read_value(text, true, value) != text.size()) return std::nullopt;
-  return value;
 }
 
 }  // namespace nanwatch

@@ -14,10 +14,15 @@ namespace nanwatch {
 [[nodiscard]] std::size_t read_value(std::string_view text, bool thousands, double& value);
 
 // The whole of a capture as a value.
-[[nodiscard]] std::optional<double> value_of(std::string_view text);
+[[nodiscard]] inline std::optional<double> value_of(std::string_view text) {
+  double value = 0;
+  if (text.empty() || read_value(text, true, value) != text.size()) return std::nullopt;
+  return value;
+}
 
 // A capture such as "1200" or "1,200,000". Empty for anything else, or beyond 15 digits.
-[[nodiscard]] constexpr std::optional<std::int64_t> counter_of(std::string_view text) {
+[[nodiscard, gnu::always_inline]] constexpr std::optional<std::int64_t> counter_of(
+    std::string_view text) {
   if (text.empty()) return std::nullopt;
   std::int64_t count = 0;
   for (const char c : text) {

@@ -13,6 +13,7 @@
 #include "decode/text/line_prefix.h"
 #include "decode/text/line_splitter.h"
 #include "model/input_counts.h"
+#include "util/boxed.h"
 
 // All that the parser carries from one read of a file to the next. It is plain data, and is saved
 // with the offset, so a restart in the middle of a line changes nothing.
@@ -22,7 +23,7 @@ namespace nanwatch {
 struct HeldText {
   std::string text;
   std::int64_t line = 0;
-  LinePrefix prefix;
+  Boxed<LinePrefix> prefix;
 };
 BOOST_DESCRIBE_STRUCT(HeldText, (), (text, line, prefix))
 
@@ -65,8 +66,8 @@ struct ProcessOutput {
 
   std::array<HeldText, 2> torn;  // On stdout and on stderr.
   HeldText loose;                // The last line, if nothing was recognised in it.
-  std::optional<HeldRecord> held;
-  std::optional<OpenBlock> block;
+  Boxed<HeldRecord> held;
+  Boxed<OpenBlock> block;
   std::vector<std::string> columns;  // Of the latest table header.
   std::int64_t steps_in_epoch = 0;   // What the first bar since the epoch's heading counted to.
   std::optional<Rank> record_rank;   // The one rank that its records have named, or -1 for several.
@@ -93,10 +94,26 @@ struct StreamKey {
   Rank local = -1;
   std::string host;
   std::string worker;
-  // NOLINTNEXTLINE(modernize-use-nullptr): the generated comparison is against literal 0.
-  friend auto operator<=>(const StreamKey&, const StreamKey&) = default;
 };
 BOOST_DESCRIBE_STRUCT(StreamKey, (), (task, local, host, worker))
+
+// Every line looks its stream up, so that makes no string.
+struct StreamOrder {
+  using is_transparent = void;
+  struct View {
+    Rank task;
+    Rank local;
+    std::string_view host;
+    std::string_view worker;
+  };
+
+  bool operator()(const auto& a, const auto& b) const {
+    if (a.task != b.task) return a.task < b.task;
+    if (a.local != b.local) return a.local < b.local;
+    const int by_host = std::string_view(a.host).compare(b.host);
+    return (by_host != 0 ? by_host : std::string_view(a.worker).compare(b.worker)) < 0;
+  }
+};
 
 // Lines that look like training records, but were not read as any.
 struct UnreadLines {
@@ -123,7 +140,7 @@ struct ParserState {
   LineSplitter lines;
   InputCounts input;
   std::map<std::string, std::int64_t> records_by_format;
-  std::map<StreamKey, ProcessOutput> streams;
+  std::map<StreamKey, ProcessOutput, StreamOrder> streams;
   std::int64_t torn_texts = 0;          // How many of the streams' `torn` are in use.
   std::int64_t open_blocks = 0;         // And how many of their `block`.
   HeldText redrawn_line;                // The prefix of text that follows a carriage return.
@@ -135,6 +152,8 @@ struct ParserState {
   bool last_record_guessed = false;
   FallbackState fallback;
   FailureState failure;
+  // Not saved. No stream has held a record or a block since they were last all looked at.
+  mutable bool holds_no_record = false;
 };
 BOOST_DESCRIBE_STRUCT(ParserState, (),
                       (lines, input, records_by_format, streams, torn_texts, open_blocks,

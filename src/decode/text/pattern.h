@@ -11,10 +11,6 @@
 #include "util/enum_names.h"
 #include "util/toml_table.h"
 
-namespace re2 {
-class RE2;
-}
-
 namespace nanwatch {
 
 // The capture names that mean something to nanwatch; docs/parsers.md says what.
@@ -89,9 +85,14 @@ class Pattern {
   [[nodiscard]] std::vector<std::pair<std::string, int>> names() const;
 
  private:
-  bool run(std::string_view text, std::size_t from, bool anchored, Match& match) const;
+  enum class Search : std::uint8_t { kAnywhere, kAtStart, kWhole };
+  struct Compiled;
 
-  std::shared_ptr<const re2::RE2> re_;
+  // `match` may be null.
+  bool run(std::string_view text, std::size_t from, Search search, Match* match) const;
+
+  std::shared_ptr<Compiled> compiled_;
+  std::uint64_t asker_;  // In MatchMemo.
   int captures_ = 0;
   std::array<std::uint8_t, kCountOf<Group>> index_{};
 };

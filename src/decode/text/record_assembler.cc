@@ -82,6 +82,7 @@ void RecordAssembler::add_record(const Found& found, RecordReader::Result& resul
   release(stream);
   if (frame && beside == Beside::kProgressFrame) next.position.step = frame->step;
   stream.held = std::move(next);
+  state_.holds_no_record = false;
   if (!holds) release(stream);
 }
 
@@ -168,7 +169,7 @@ bool RecordAssembler::continue_record(ProcessOutput& stream, std::string_view te
   held.from_head.text += text;
   RecordReader::Result result;
   held.cut = !reread(held, result) || result.record.cut;
-  const bool belongs = !held.cut || continued_by || held.from_head.prefix.tears;
+  const bool belongs = !held.cut || continued_by || held.from_head.prefix.or_default().tears;
   if (belongs) held.own_length = held.from_head.text.size();
   if (!held.cut || ++held.joins == kMostJoins) release(stream);
   return belongs;
@@ -211,8 +212,9 @@ void RecordAssembler::release(ProcessOutput& stream, std::optional<ProgressFrame
   }
   if (entry->record->redrawn) stream.drawn = held.position;
   if (!entry->record->step_from_bar || result.record.position.step) frame.reset();
-  deliver(stream, {*entry, held.from_head.prefix, held.from_head.line, held.from_head.text}, result,
-          frame);
+  deliver(stream,
+          {*entry, held.from_head.prefix.or_default(), held.from_head.line, held.from_head.text},
+          result, frame);
 }
 
 std::optional<Catalog::Entry> RecordAssembler::rule_of(const HeldRecord& held) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "decode/text/numbers.h"
@@ -37,6 +38,28 @@ bool is_noise(const RecordRule& rule, const Layout& layout, const Position& posi
 
 std::optional<double> plausible_counter(std::optional<double> value) {
   return value && *value >= 0 && *value < kLargestCounter ? value : std::nullopt;
+}
+
+// As starts_with(), whose call to memcmp costs more than the few bytes between two values.
+bool opens_with(std::string_view text, std::string_view start) {
+  if (text.size() < start.size()) return false;
+  const auto same = [&](std::size_t at, auto word) {
+    return std::memcmp(text.data() + at, start.data() + at, sizeof word) == 0;
+  };
+  const std::size_t size = start.size();
+  if (size > 16 || size < 4) return text.starts_with(start);
+  return size >= 8 ? same(0, std::uint64_t{}) && same(size - 8, std::uint64_t{})
+                   : same(0, std::uint32_t{}) && same(size - 4, std::uint32_t{});
+}
+
+std::string with_values_as_zero(std::string_view body, const std::vector<Pair>& pairs) {
+  std::string text;
+  std::size_t at = 0;
+  for (const Pair& pair : pairs) {
+    text.append(body, at, pair.begin - at) += '0';
+    at = pair.end;
+  }
+  return text.append(body, at);
 }
 
 // The K of "step:2K".
@@ -80,9 +103,14 @@ void choose_leading_metrics(const Format& format, const RecordRule& rule, Layout
 
 }  // namespace
 
+std::vector<RecordReader::Shape>& RecordReader::shapes_of(const RecordRule& rule) {
+  const auto found = std::ranges::find(shapes_, &rule, &RuleShapes::first);
+  return (found != shapes_.end() ? *found : shapes_.emplace_back(&rule, 0)).second;
+}
+
 bool RecordReader::read_familiar(const Catalog::Entry& entry, const Match& head,
                                  std::string_view body, Result& result) {
-  std::vector<Shape>& shapes = shapes_[entry.record];
+  std::vector<Shape>& shapes = shapes_of(*entry.record);
   for (auto shape = shapes.begin(); shape != shapes.end(); ++shape) {
     if (!follow(*shape, entry, head, body, result)) continue;
     if (shape != shapes.begin()) std::rotate(shapes.begin(), shape, shape + 1);
@@ -97,7 +125,7 @@ bool RecordReader::read(const Catalog::Entry& entry, const Match& head, std::str
   if (!admits(*entry.record, body)) return false;
   Shape shape = learn(entry, head, body);
   if (shape.layout == nullptr || !follow(shape, entry, head, body, result)) return false;
-  std::vector<Shape>& shapes = shapes_[entry.record];
+  std::vector<Shape>& shapes = shapes_of(*entry.record);
   if (shapes.size() == kShapesPerRule) shapes.pop_back();
   shapes.insert(shapes.begin(), std::move(shape));
   return true;
@@ -119,7 +147,7 @@ bool RecordReader::follow(const Shape& shape, const Catalog::Entry& entry, const
   result.rank = counter_of(head[Group::kRank]);
   const bool thousands = entry.record->syntax.thousands;
   for (const ValueSlot& slot : shape.slots) {
-    if (!body.starts_with(slot.before)) return false;
+    if (!opens_with(body, slot.before)) return false;
     body.remove_prefix(slot.before.size());
     if (slot.use == Use::kNull) {
       result.values.push_back(std::numeric_limits<double>::quiet_NaN());
@@ -160,7 +188,10 @@ bool RecordReader::follow(const Shape& shape, const Catalog::Entry& entry, const
 RecordReader::Shape RecordReader::learn(const Catalog::Entry& entry, const Match& head,
                                         std::string_view body) {
   const RecordRule& rule = *entry.record;
-  Shape shape{.complete = !rule.complete || rule.complete->found_in(body)};
+  const std::vector<Pair> pairs = scan_pairs(body, rule.syntax);
+  // A shape stands for every spelling of its values, so the one that came first must not matter.
+  Shape shape{.complete = !rule.complete || rule.complete->found_in(body) ||
+                          rule.complete->found_in(with_values_as_zero(body, pairs))};
   shape.holds_tag = std::ranges::any_of(catalog_.prefixes(), [&](const PrefixRule* prefix) {
     return prefix->splits && prefix->pattern.found_in(body);
   });
@@ -177,7 +208,6 @@ RecordReader::Shape RecordReader::learn(const Catalog::Entry& entry, const Match
     if (value_of(head.captures[index]) && add_metric(name)) shape.captures.push_back(index);
   }
 
-  const std::vector<Pair> pairs = scan_pairs(body, rule.syntax);
   const auto taken = [&](Use use) {
     return std::ranges::find(shape.slots, use, &ValueSlot::use) != shape.slots.end();
   };

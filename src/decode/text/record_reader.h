@@ -68,6 +68,9 @@ class RecordReader {
     bool over_limit = false;
   };
 
+  using RuleShapes = std::pair<const RecordRule*, std::vector<Shape>>;  // Latest first.
+
+  [[nodiscard]] std::vector<Shape>& shapes_of(const RecordRule& rule);
   [[nodiscard]] bool follow(const Shape& shape, const Catalog::Entry& entry, const Match& head,
                             std::string_view body, Result& result);
   [[nodiscard]] Shape learn(const Catalog::Entry& entry, const Match& head, std::string_view body);
@@ -78,7 +81,7 @@ class RecordReader {
 
   const Catalog& catalog_;
   LayoutTable& layouts_;
-  std::unordered_map<const RecordRule*, std::vector<Shape>> shapes_;  // Latest first.
+  std::vector<RuleShapes> shapes_;
   std::unordered_map<const Format*, std::unordered_map<std::string, std::optional<Role>>> roles_;
 };
 

@@ -27,8 +27,8 @@ void tie(ProcessOutput& stream, Rank rank) {
 }  // namespace
 
 ProcessOutput& stream_of(ParserState& state, const LinePrefix& prefix) {
-  StreamKey key{prefix.task.value_or(-1), prefix.local.value_or(-1),
-                prefix.task ? std::string() : prefix.host, prefix.worker};
+  const StreamOrder::View key{prefix.task.value_or(-1), prefix.local.value_or(-1),
+                              prefix.task ? std::string_view() : prefix.host, prefix.worker};
   if (const auto known = state.streams.find(key); known != state.streams.end()) {
     return known->second;
   }
@@ -36,7 +36,8 @@ ProcessOutput& stream_of(ParserState& state, const LinePrefix& prefix) {
     ++state.input.over_limit_lines;
     return state.streams[{}];
   }
-  ProcessOutput& stream = state.streams[std::move(key)];
+  ProcessOutput& stream =
+      state.streams[{key.task, key.local, std::string(key.host), std::string(key.worker)}];
   stream.label = label_of(prefix);
   return stream;
 }

@@ -6,7 +6,7 @@
 // Who printed a line. A local rank or a node's number is never passed off as a global rank.
 namespace nanwatch {
 
-inline constexpr std::size_t kMaxStreams = 65536;  // In one file; further ones share a stream.
+inline constexpr std::size_t kMaxStreams = 131072;  // In one file; further ones share a stream.
 
 // The reference lasts as long as `state`.
 [[nodiscard]] ProcessOutput& stream_of(ParserState& state, const LinePrefix& prefix);

@@ -8,12 +8,14 @@
 #include "decode/text/fallback/unread_lines.h"
 #include "decode/text/log_parser.h"
 #include "decode/text/numbers.h"
+#include "util/parallel.h"
 #include "util/text.h"
 
 namespace nanwatch {
 namespace {
 
 constexpr std::size_t kMaxCaptureInSummary = 400;
+constexpr std::size_t kBytesWorthSharing = std::size_t{1} << 20;
 
 // Source code is left out because it quotes the very messages that parsers look for.
 const std::set<std::string_view> kNeverText = {
@@ -158,7 +160,9 @@ class TextDecoder final : public Decoder {
       : pool_(std::move(pool)), file_(std::move(file)), state_(std::move(state)) {}
 
   void feed(std::string_view bytes, RecordSink& sink) override {
-    parse(sink, [&](LogParser& parser) { parser.feed(bytes); });
+    parse(sink, [&](LogParser& parser) {
+      parser.feed(bytes, {.helpers = bytes.size() >= kBytesWorthSharing ? spare_threads() : 0});
+    });
   }
   void settle(RecordSink& sink) override { parse(sink, &LogParser::settle); }
   void finish(RecordSink& sink) override { parse(sink, &LogParser::finish); }
@@ -174,11 +178,7 @@ class TextDecoder final : public Decoder {
             .unread_records = unread_records(state_)};
   }
 
-  [[nodiscard]] saved::Any save() const override {
-    saved::Any state;
-    state.as<ParserState>() = state_;
-    return state;
-  }
+  [[nodiscard]] saved::Any save() const override { return saved::Any::of(state_); }
 
  private:
   void parse(RecordSink& sink, const std::function<void(LogParser&)>& step) {

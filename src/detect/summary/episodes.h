@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "detect/rules/rule_book.h"
+#include "util/boxed.h"
 
 namespace nanwatch {
 
@@ -43,8 +44,8 @@ struct Episodes {
   [[nodiscard]] const Episode* bad() const { return on_track(""); }
   [[nodiscard]] const Episode* on_track(std::string_view track) const;
 
-  std::vector<Episode> open;         // At most one for each track.
-  std::optional<Episode> recovered;  // The first that fired a rule and ended.
+  std::vector<Episode> open;  // At most one for each track.
+  Boxed<Episode> recovered;   // The first that fired a rule and ended.
   // Those that ended but began with the segment, and so may be the end of a longer one.
   std::vector<Episode> leading;
 

@@ -9,6 +9,7 @@
 #include "detect/rules/log_point.h"
 #include "detect/summary/failure_detail.h"
 #include "record/event.h"
+#include "util/boxed.h"
 
 namespace nanwatch {
 
@@ -23,7 +24,7 @@ struct Occurrence {
   std::string path;
   std::optional<Rank> named_rank;
   std::string named_host;
-  std::optional<FailureDetail> failure;
+  Boxed<FailureDetail> failure;
 };
 BOOST_DESCRIBE_STRUCT(Occurrence, (),
                       (point, after, good_records, text, summary, tensor, path, named_rank,

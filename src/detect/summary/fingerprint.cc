@@ -38,7 +38,7 @@ void Fingerprint::add(const Position& position, std::uint64_t values_hash,
   if (count++ == 0) first_hash = values_hash;
   last_hash = values_hash;
   running_hash = mixed_in(running_hash, std::bit_cast<std::uint64_t>(loss.value_or(0)));
-  if (std::has_single_bit(static_cast<std::uint64_t>(count))) {
+  if (is_power_of_two(count)) {
     milestones.push_back(static_cast<std::uint32_t>(running_hash));
   }
 

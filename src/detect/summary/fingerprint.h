@@ -42,6 +42,11 @@ BOOST_DESCRIBE_STRUCT(Fingerprint::Stride, (), (first, step, count))
 BOOST_DESCRIBE_STRUCT(Fingerprint, (),
                       (count, first_hash, last_hash, running_hash, milestones, strides))
 
+// std::has_single_bit calls a library where the processor is not known to count bits.
+[[nodiscard]] constexpr bool is_power_of_two(std::int64_t count) {
+  return (count & (count - 1)) == 0;
+}
+
 [[nodiscard]] std::uint64_t hash_of_values(const Record& record);
 
 }  // namespace nanwatch

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "detect/rules/attempt_rule.h"
@@ -14,6 +15,7 @@
 #include "detect/summary/loss_sparkline.h"
 #include "detect/summary/repeats.h"
 #include "record/probe_notes.h"
+#include "util/boxed.h"
 
 // The summaries that verdicts are folded from. They are plain data, saved by name with the offsets,
 // and their size follows workers and incidents, never the number of records.
@@ -93,7 +95,7 @@ struct Segment {
   std::vector<SaveLine> saves;
   TrainerSettings settings;
   Pace pace;
-  std::optional<ProbeNotes> probe;
+  Boxed<ProbeNotes> probe;
 };
 BOOST_DESCRIBE_STRUCT(Segment, (),
                       (source, worker, bounds, counts, fingerprint, repeats, levels, sparkline,
@@ -103,8 +105,11 @@ struct SegmentKey {
   Rank rank = -1;
   std::string label;  // Only without a rank.
   std::string source;
-  // NOLINTNEXTLINE(modernize-use-nullptr): the generated comparison is against literal 0.
-  friend auto operator<=>(const SegmentKey&, const SegmentKey&) = default;
+
+  friend bool operator<(const SegmentKey& a, const SegmentKey& b) {
+    if (a.rank != b.rank) return a.rank < b.rank;
+    return std::tie(a.label, a.source) < std::tie(b.label, b.source);
+  }
 };
 BOOST_DESCRIBE_STRUCT(SegmentKey, (), (rank, label, source))
 

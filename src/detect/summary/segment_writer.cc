@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -74,8 +73,7 @@ bool SegmentWriter::add_training_record(const Record& record, std::uint64_t hash
   }
   if (is_first) bounds.first = point_of(record);
   // Totals seldom change, and looking for them in every record would be slow.
-  if (std::has_single_bit(static_cast<std::uint64_t>(segment_.fingerprint.count + 1)))
-    bounds.planned_end = planned_end(record);
+  if (is_power_of_two(segment_.fingerprint.count + 1)) bounds.planned_end = planned_end(record);
   const Position& last = bounds.last.position;
   if (record.position.epoch > last.epoch && record.position.step &&
       record.position.step < last.step)

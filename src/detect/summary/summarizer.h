@@ -9,7 +9,7 @@
 
 namespace nanwatch {
 
-inline constexpr std::size_t kMaxSegments = 65536;  // In one log.
+inline constexpr std::size_t kMaxSegments = 262144;  // In one log.
 
 // Whether it has a record or a non-finite event.
 [[nodiscard]] bool shows_training(const Segment& segment);

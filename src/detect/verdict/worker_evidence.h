@@ -25,7 +25,7 @@ struct WorkerEvidence {
 
   const WorkerHistory* history;
   std::vector<PlacedEpisode> open;
-  std::optional<PlacedEpisode> recovered;    // The first that fired a rule and ended.
+  Boxed<PlacedEpisode> recovered;            // The first that fired a rule and ended.
   const PlacedSegment* last_good = nullptr;  // The one that has the last good record.
 };
 

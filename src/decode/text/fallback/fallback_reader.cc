@@ -144,7 +144,8 @@ bool FallbackReader::passes_trial(Rules rules, const std::string& loss_name, Hel
   std::array<Reading, kLinesInTrial> readings;
   std::array<Record, kLinesInTrial> records;
   for (std::size_t index = 0; index < kLinesInTrial; ++index) {
-    if (!read(rules, waiting[index].text, waiting[index].prefix, readings[index])) return false;
+    if (!read(rules, waiting[index].text, waiting[index].prefix.or_default(), readings[index]))
+      return false;
     records[index] = readings[index].result.record;
   }
   if (rules == Rules::kWithPosition) {
@@ -157,7 +158,7 @@ bool FallbackReader::passes_trial(Rules rules, const std::string& loss_name, Hel
     const HeldText& earlier = waiting[index];
     --state_.input.unrecognised_lines;
     forget_unread(state_, earlier.line);
-    deliver(readings[index], earlier.text, earlier.prefix, earlier.line);
+    deliver(readings[index], earlier.text, earlier.prefix.or_default(), earlier.line);
   }
   known.on_trial.erase(loss_name);
   return true;

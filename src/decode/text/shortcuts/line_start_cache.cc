@@ -1,8 +1,9 @@
-#include "decode/text/line_start_cache.h"
+#include "decode/text/shortcuts/line_start_cache.h"
 
 #include <algorithm>
 
 #include "decode/text/line_splitter.h"
+#include "decode/text/shortcuts/pattern_syntax.h"
 
 namespace nanwatch {
 namespace {
@@ -14,10 +15,7 @@ constexpr std::uint64_t kLearnOneIn = 16;
 bool differs_only_in_digits(std::string_view line, std::string_view start) {
   if (line.size() < start.size()) return false;
   const auto differs = [&](std::size_t at) {
-    const auto blind = [](unsigned char byte) {
-      return static_cast<unsigned char>(static_cast<unsigned char>(byte - '0') < 10 ? '0' : byte);
-    };
-    return static_cast<unsigned char>(blind(line[at]) ^ blind(start[at]));
+    return static_cast<unsigned char>(with_digit_as_zero(line[at]) ^ with_digit_as_zero(start[at]));
   };
   // Blocks of a fixed size and without branches, so that the compiler uses vectors.
   constexpr std::size_t kBlock = 16;
@@ -54,6 +52,20 @@ bool learn(LineStart& start, std::span<const PrefixRule* const> chain) {
 }
 
 }  // namespace
+
+LineStartCache::LineStartCache(const LineStartCache& other) {
+  for (const LineStart& original : other.recent_) {
+    LineStart& copy = recent_.emplace_back(original);
+    const auto point_into_copy = [&](Match& match) {
+      for (std::string_view& capture : match.captures) {
+        if (capture.data() != nullptr)
+          capture = {copy.text.data() + (capture.data() - original.text.data()), capture.size()};
+      }
+    };
+    for (LineStart::Prefix& prefix : copy.prefixes) point_into_copy(prefix.match);
+    point_into_copy(copy.head);
+  }
+}
 
 const LineStart* LineStartCache::recall(std::string_view line) {
   const auto found = std::ranges::find_if(

@@ -29,6 +29,13 @@ struct LineStart {
 // them. One serves one thread.
 class LineStartCache {
  public:
+  LineStartCache() = default;
+  LineStartCache(const LineStartCache& other);
+  LineStartCache& operator=(const LineStartCache&) = delete;
+  ~LineStartCache() = default;
+
+  [[nodiscard]] bool empty() const { return recent_.empty(); }
+
   // The start that `line` has, now holding its digits, or null. Patterns can look past their
   // match, so trust it only if the rest of the line has a familiar shape too.
   [[nodiscard]] const LineStart* recall(std::string_view line);
