@@ -111,6 +111,27 @@ TEST_CASE("a cut may fall anywhere in a restart") {
   check_cuts(first + again.started() + again.records(20, 30));
 }
 
+TEST_CASE("a rotated part is no copy of an earlier attempt that had the same NaNs") {
+  const auto steps = [](int attempt, int from, int to) {
+    std::string text;
+    for (int step = from; step <= to; ++step)
+      text += logs::Megatron{step, step < 20 ? logs::usual_loss(step, attempt) : NAN}.text();
+    return text;
+  };
+  // The first attempt's second part begins at step 23, and ends at 30.
+  for (const auto& [first, last] : {std::pair(23, 26), {23, 30}, {15, 30}}) {
+    CAPTURE(first);
+    CAPTURE(last);
+    const Verdict verdict = verdict_on({{"a.log.4", steps(1, 1, 22)},
+                                        {"a.log.3", steps(1, 23, 30)},
+                                        {"a.log.2", steps(2, 1, first - 1)},
+                                        {"a.log.1", steps(2, first, last)},
+                                        {"a.log", steps(2, last + 1, 40)}});
+    CHECK(verdict.latest().number == 2);
+    CHECK(verdict.total_records == 70);
+  }
+}
+
 TEST_CASE("each trainer's sample gives the same verdict when it is cut") {
   for (const auto* name :
        {"icefall/diverged/log-train-2026-03-09-21-40-12-3", "openseq2seq/diverged/train.log",

@@ -55,8 +55,10 @@ bool are_copies(const PlacedSegment& a, const PlacedSegment& b) {
            own.same_start(other);
   }
   if (!comparable(first.first.time, second.first.time)) {
-    return (own.same_start(other) || (!same_first && own.last_hash == other.last_hash)) &&
-           !are_reruns(a, b);
+    // Someone may have kept only a log's end, but rotation copies a file from its start.
+    const bool is_tail =
+        !same_first && own.last_hash == other.last_hash && a.log->family != b.log->family;
+    return (own.same_start(other) || is_tail) && !are_reruns(a, b);
   }
   if (!overlap_in_time(first, second)) return false;
   if (same_first) {

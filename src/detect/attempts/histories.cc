@@ -13,7 +13,15 @@ namespace {
 
 constexpr std::size_t kHistoriesSearched = 256;
 
+// NaNs at the same steps are equal in every attempt, so they do not show a part to be a copy.
+bool is_next_dead_part(const WorkerHistory& history, const PlacedSegment& next) {
+  return next.segment->counts.good == 0 &&
+         history.segments.back().log->family == next.log->family &&
+         is_before(history.back().bounds.last.position, next.bounds().first.position);
+}
+
 bool take_as_copy(std::vector<WorkerHistory>& histories, const PlacedSegment& placed) {
+  if (histories.empty() || is_next_dead_part(histories.back(), placed)) return false;
   const SegmentBounds& bounds = placed.bounds();
   for (WorkerHistory& history :
        histories | std::views::reverse | std::views::take(kHistoriesSearched)) {
