@@ -2,9 +2,9 @@
 //
 //   build/replay_logs LOG...
 //
-// A rule warns once in an attempt, however many lines it then counts. A crash that the whole log
-// bears out is no false alarm. Exits with 1 on any other critical finding, or at one warning per
-// 1,000 records.
+// A rule warns once in an attempt, however many lines it then counts. A crash is a false alarm only
+// if that attempt logs another record. Exits with 1 on a false critical finding, or at one warning
+// per 1,000 records.
 
 #include <fmt/core.h>
 
@@ -25,11 +25,14 @@ void replay_log(const std::string& path, Alarms& total) {
   const std::string text = read_small_file(path, 1 << 30);
   Replay replay;
   std::map<std::tuple<int, std::string, Severity>, Finding> worst;
+  std::map<int, std::int64_t> records_at_crash;  // By attempt.
   const auto note = [&](const Verdict& verdict) {
-    for (const Finding& finding : verdict.latest().findings) {
+    const Attempt& latest = verdict.latest();
+    if (latest.failure) records_at_crash.try_emplace(latest.number, latest.records);
+    for (const Finding& finding : latest.findings) {
       if (finding.severity == Severity::kInfo) continue;
       const auto [known, added] =
-          worst.try_emplace({verdict.latest().number, finding.rule, finding.severity}, finding);
+          worst.try_emplace({latest.number, finding.rule, finding.severity}, finding);
       if (finding.count > known->second.count) known->second = finding;
     }
     return verdict.total_records;
@@ -42,7 +45,8 @@ void replay_log(const std::string& path, Alarms& total) {
   const Verdict whole = replay.finish();
   const std::int64_t records = note(whole);
   for (const Attempt& attempt : whole.attempts) {
-    if (attempt.failure) worst.erase({attempt.number, "ending", Severity::kCritical});
+    if (records_at_crash[attempt.number] == attempt.records)
+      worst.erase({attempt.number, "ending", Severity::kCritical});
   }
   total.records += records;
   fmt::print("{:>7} records  {}\n", records, path);

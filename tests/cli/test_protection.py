@@ -136,9 +136,11 @@ class DivergenceTest(ScriptedTest):
                      " train(step, step, NAN, file=open('exp/b.log', 'a')); sleep(0.1)")
         waiting = "until(lambda: said('left alone')); sleep(1)"
         stop, glob = ["--on-diverge", "stop"], {"paths": ["exp/*.log"]}
+        # A look at the processes can fall in the moment for which the file is open.
         jobs = [(self.launch("glob", waiting, *stop, **glob), dying.format("b"), "another job"),
                 (self.launch("folder", waiting, *stop), dying.format("b"), "another job"),
-                (self.launch("unseen", waiting, *stop, **glob), reopening, "only a wildcard")]
+                (self.launch("unseen", waiting, *stop, **glob), reopening,
+                 "(only a wildcard|another job)")]
         own = self.launch("own", dying.format("a"), *stop, **glob)
         for job, sibling, _ in jobs:
             self.until(lambda: "protected" in job.said())

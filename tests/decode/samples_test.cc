@@ -121,7 +121,8 @@ TEST_CASE("lines that other threads have read ahead give what one thread gives")
     Parsing alone;
     Parsing shared;
     for (int round = 0; round < 12; ++round) {
-      const std::string bytes = piece.substr(chance() % piece.size()) + piece + piece;
+      const std::string bytes =
+          fmt::format("{}{}{}", piece.substr(chance() % piece.size()), piece, piece);
       alone.parser().feed(bytes);
       shared.parser().feed(bytes, sharing);
     }
