@@ -45,11 +45,12 @@ BackgroundWriter::Write pass_on_to(int target, std::shared_ptr<std::atomic<bool>
 
 }  // namespace
 
-Relay::Relay(Fd source, int target, Spool* spool, std::shared_ptr<RelayState> state)
+Relay::Relay(Fd source, int target, Spool* spool, std::shared_ptr<RelayState> state, Relay* ahead)
     : source_(std::move(source)),
       target_(target),
       spool_(spool),
       state_(std::move(state)),
+      ahead_(ahead),
       writer_(SIZE_MAX, pass_on_to(target, reader_gone_, spool != nullptr, state_)),
       worker_([this](const std::stop_token& stop) {
         read_job();
@@ -59,10 +60,9 @@ Relay::Relay(Fd source, int target, Spool* spool, std::shared_ptr<RelayState> st
 Relay::~Relay() { job_ended(); }
 
 void Relay::read_job() {
-  WholeLines lines;
-  std::array<char, 65536> buffer{};  // All that a pipe holds.
   std::optional<std::chrono::steady_clock::time_point> deadline;
-  while (source_ && !(deadline && std::chrono::steady_clock::now() > *deadline)) {
+  bool at_end = false;
+  while (!at_end && !(deadline && std::chrono::steady_clock::now() > *deadline)) {
     // The job can leave up to a megabyte more in its pipe, which must reach the spool.
     const bool room = writer_.wait_below(deadline ? 3 * kReadAhead : kReadAhead, kRelayPause);
     std::array<pollfd, 2> waits{
@@ -70,20 +70,32 @@ void Relay::read_job() {
     const int wait = deadline ? static_cast<int>(kRelayPause.count()) : -1;
     ::poll(waits.data(), waits.size(), room ? wait : 0);
     if (waits[1].revents != 0) deadline = std::chrono::steady_clock::now() + kLinger;
-    if (waits[0].revents == 0) continue;
-    const ssize_t got = ::read(source_.get(), buffer.data(), buffer.size());
-    const bool at_end = got == 0 || (got < 0 && errno == EIO);  // The second is a terminal's.
-    const std::string_view chunk(buffer.data(), std::max<ssize_t>(got, 0));
-    if (spool_ != nullptr && got > 0) {
-      spool_->add(lines.take(chunk));
-      state_->printed = true;
-    }
-    writer_.add(std::string(chunk));
-    // Closing the pipe hands the job the SIGPIPE that it would have had without us.
-    if (at_end || *reader_gone_) source_.close();
+    at_end = waits[0].revents != 0 && (take_waiting() || *reader_gone_);
   }
-  if (spool_ != nullptr) spool_->add(lines.finish());
+  const std::scoped_lock lock(reading_);
+  // Closing the pipe hands the job the SIGPIPE that it would have had without us.
+  if (at_end) source_.close();
+  if (spool_ != nullptr) spool_->add(lines_.finish());
   spooled_ = true;
+}
+
+bool Relay::take_waiting() {
+  const std::scoped_lock lock(reading_);
+  if (spooled_) return true;
+  pollfd waiting{source_.get(), POLLIN, 0};
+  if (::poll(&waiting, 1, 0) <= 0) return false;
+  std::array<char, 65536> buffer;  // All that a pipe holds.
+  const ssize_t got = ::read(source_.get(), buffer.data(), buffer.size());
+  if (got <= 0) return got == 0 || errno == EIO;  // The second is a terminal's end.
+  const std::string_view chunk(buffer.data(), got);
+  // A traceback that overtook the last records would pass for an error that the job outlived.
+  if (ahead_ != nullptr && ahead_->writer_.wait_below(kReadAhead, {})) ahead_->take_waiting();
+  if (spool_ != nullptr) {
+    spool_->add(lines_.take(chunk));
+    state_->printed = true;
+  }
+  writer_.add(std::string(chunk));
+  return false;
 }
 
 void Relay::finish(const std::stop_token& stop) {

@@ -23,7 +23,9 @@ struct RelayState {
 class Relay {
  public:
   // Without a spool, the source is our watcher, whose lines must not be glued to the job's.
-  Relay(Fd source, int target, Spool* spool, std::shared_ptr<RelayState> state);
+  // What waits in the stream of `ahead`, which must outlive this relay, is spooled before our own.
+  Relay(Fd source, int target, Spool* spool, std::shared_ptr<RelayState> state,
+        Relay* ahead = nullptr);
   Relay(const Relay&) = delete;
   Relay& operator=(const Relay&) = delete;
   // Gives up, with a warning, whatever our reader has not taken.
@@ -38,12 +40,17 @@ class Relay {
 
  private:
   void read_job();
+  // Takes what the source holds now, and returns whether it has ended. Any thread may call it.
+  bool take_waiting();
   void finish(const std::stop_token& stop);
 
   Fd source_;
   const int target_;
   Spool* spool_;
   std::shared_ptr<RelayState> state_;
+  Relay* ahead_;
+  std::mutex reading_;  // For reads of the source, and for `lines_`.
+  WholeLines lines_;
   Pipe end_;
   std::shared_ptr<std::atomic<bool>> reader_gone_ = std::make_shared<std::atomic<bool>>(false);
   BackgroundWriter writer_;

@@ -57,6 +57,11 @@ class Wrapper {
     ::pthread_sigmask(SIG_BLOCK, &awaited_, &original_mask_);
     spool_.emplace(settings_.spool);
   }
+  Wrapper(const Wrapper&) = delete;
+  Wrapper& operator=(const Wrapper&) = delete;
+  ~Wrapper() {
+    while (!relays_.empty()) relays_.pop_back();  // A relay uses the one before it.
+  }
 
   int run() {
     if (!launch()) {
@@ -112,13 +117,14 @@ class Wrapper {
 
   // Returns the job's end.
   Fd relay_to(int target) {
+    Relay* ahead = relays_.empty() ? nullptr : &relays_.back();
     if (std::optional<StandInTerminal> terminal = StandInTerminal::like(target)) {
       terminals_.emplace_back(target, Fd(::fcntl(terminal->reader.get(), F_DUPFD_CLOEXEC, 0)));
-      relays_.emplace_back(std::move(terminal->reader), target, &*spool_, relay_state_);
+      relays_.emplace_back(std::move(terminal->reader), target, &*spool_, relay_state_, ahead);
       return std::move(terminal->writer);
     }
     Pipe pipe;
-    relays_.emplace_back(std::move(pipe.reader), target, &*spool_, relay_state_);
+    relays_.emplace_back(std::move(pipe.reader), target, &*spool_, relay_state_, ahead);
     return std::move(pipe.writer);
   }
 

@@ -80,6 +80,12 @@ class RunTest(ActingTest):
         self.assertEqual((answer["status"], answer["attempts"]), ("healthy", 2))
         self.assertEqual(answer["earlier_attempts"][0]["records"], 280)
 
+    def test_a_line_on_stderr_is_spooled_after_what_stdout_had_before_it(self):
+        self.wrap("for i in $(seq 2000); do echo out $i; echo err $i >&2; done", "--run", "exp")
+        spooled = (self.dir / ".nanwatch/exp/output/launch001/part0001.log").read_text()
+        place = {line: number for number, line in enumerate(spooled.splitlines())}
+        self.assertEqual([i for i in range(1, 2001) if place[f"err {i}"] < place[f"out {i}"]], [])
+
     def test_a_line_on_stderr_does_not_tear_one_on_stdout(self):
         self.wrap("printf loss=1.5; sleep 0.2; echo 999 >&2; sleep 0.2; echo e-03", "--run", "exp")
         spooled = self.dir / ".nanwatch/exp/output/launch001/part0001.log"

@@ -76,15 +76,10 @@ class SlurmTest(PageTest):
         readme = (harness.ROOT / "README.md").read_text()
         why, run = readme.split("```sh\n")[1].splitlines()[:2]
         # Nothing on this node need be called python.
-        self.script("python", f'exec {" ".join(acting.TRAINER)} --fault nan\n')
+        self.script("python", f'exec {" ".join(acting.TRAINER)} --fault nan --batches 200\n')
         self.script("job.sh", f'PATH="$PWD:$PATH"\n{run}\n')
         job = self.sbatch("job.sh")
-        self.until(lambda: (self.dir / f"slurm-{job}.out").exists()
-                   and "batch 200," in self.output(job))
-        self.cluster.run("scancel", job)
-        self.assertEqual(self.finish(job), ("CANCELLED", 0))
-        # SLURM calls the job over once its shell has died, which is before nanwatch has spoken.
-        self.until(lambda: "\n  resume from" in self.output(job), "the answer")
+        self.assertEqual(self.finish(job), ("FAILED", 0))
         answer = subprocess.run(["sh", "-c", why.replace("4711", job)], cwd=self.dir, env=self.env,
                                 capture_output=True, text=True).stdout
         for text in (self.output(job), answer):

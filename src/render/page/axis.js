@@ -88,8 +88,12 @@ function epochsInView(rows, min, max) {
  * @param {number} width Of the view, in x.
  */
 function epochTicks(rows, [first, last], room, width) {
-  const whole = rows.every((row) => Number.isInteger(row.epoch));
-  const spacing = roundUp(Math.max(((last - first) * room) / width, whole ? 1 : 0));
+  // Ticks are no finer than the epochs that the log prints.
+  const finest = rows.reduce((least, row, index) => {
+    const gap = (row.epoch ?? NaN) - (rows[index - 1]?.epoch ?? NaN);
+    return gap > 0 ? Math.min(least, gap) : least;
+  }, Math.abs(last - first));
+  const spacing = roundUp(Math.max(((last - first) * room) / width, 0.999 * finest));
   /** @type {{v: number, label: string}[]} */
   const ticks = [];
   for (let count = Math.ceil(first / spacing - 1e-9); count <= last / spacing + 1e-9; count++) {
