@@ -40,6 +40,12 @@ if(NANWATCH_SANITIZE)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${NANWATCH_SANITIZE};-fno-sanitize-recover=all>")
   add_link_options(-fsanitize=${NANWATCH_SANITIZE})
+  if(NOT NANWATCH_FUZZ)
+    # The tests start the program thousands of times, so it pays to optimise it, and to spare each
+    # start the relocation of the sanitizers' tables.
+    add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1>)
+    add_link_options(-no-pie)
+  endif()
 endif()
 
 if(NANWATCH_CUDA)
