@@ -186,10 +186,8 @@ TEST_CASE_FIXTURE(Watch, "a database that is given up is deleted, and detection 
 class CrowdedFiles : public FileSystem {
  public:
   std::vector<Child> list(const std::string& /*folder*/) override {
-    std::vector<Child> children;
-    for (std::size_t number = 0; number <= kMaxLogFiles; ++number)
-      children.push_back({fmt::format("{}.log", number), FileKind::kFile, number + 1});
-    return children;
+    // All alike, so that only one has to be followed.
+    return std::vector<Child>(kMaxLogFiles + 1, {"a.log", FileKind::kFile, 1});
   }
   std::unique_ptr<OpenFile> open(const std::string& /*path*/) override { return nullptr; }
 };

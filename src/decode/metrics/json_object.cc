@@ -1,8 +1,16 @@
 #include "decode/metrics/json_object.h"
 
 #include <fast_float/fast_float.h>
+
+// RapidJSON 1.1 adds to a null pointer to see whether its stack has room, which clang reports.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
+#endif
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 
 #include <memory>
 #include <string>
