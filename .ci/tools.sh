@@ -142,7 +142,7 @@ compile() { cmake --build "$1" --parallel "$(jobs_at_once)" --target "${@:2}"; }
 
 # run_tests FOLDER [CTEST_OPTION...]
 run_tests() {
-  # One more than a build uses, since the daemon's tests spend much of their time waiting.
-  ctest --test-dir "$1" --parallel $(($(jobs_at_once) + 1)) --output-on-failure --no-tests=error \
+  # Two more than a build uses, since the daemon's tests spend much of their time waiting.
+  ctest --test-dir "$1" --parallel $(($(jobs_at_once) + 2)) --output-on-failure --no-tests=error \
     --timeout 900 "${@:2}"
 }

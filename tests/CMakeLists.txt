@@ -32,7 +32,8 @@ foreach(script IN LISTS scripts)
 endforeach()
 
 # The longest start first, so that none runs alone at the end.
-set_tests_properties(cli.test_watch cli.test_run PROPERTIES COST 100)
+set_tests_properties(cli.test_watch cli.test_run cli.test_protection cli.test_stop
+                     PROPERTIES COST 100)
 
 # The tests that start the daemon's threads. ThreadSanitizer builds and runs only these.
 add_custom_target(threaded_tests)
