@@ -18,8 +18,8 @@ class Boxed {
   Boxed(T value) : value_(std::make_unique<T>(std::move(value))) {}
   Boxed(const Boxed& other) : value_(other ? std::make_unique<T>(*other) : nullptr) {}
   Boxed(Boxed&&) noexcept = default;
-  Boxed& operator=(const Boxed& other) {  // NOLINT(bugprone-unhandled-self-assignment)
-    value_ = Boxed(other).value_;  // It copies first, so assigning to itself is safe.
+  Boxed& operator=(const Boxed& other) {  // NOLINT(*-self-assignment): it copies first.
+    value_ = Boxed(other).value_;
     return *this;
   }
   Boxed& operator=(Boxed&&) noexcept = default;
