@@ -24,6 +24,12 @@ std::string joined(const std::string& folder, const std::string& name) {
   return folder == "." ? name : folder == "/" ? folder + name : folder + '/' + name;
 }
 
+std::vector<FoundLog> rotated_parts(const Chunk& chunk, const FoundLog& like) {
+  std::vector<FoundLog> parts(chunk.rotated.size(), like);
+  for (std::size_t at = 0; at < parts.size(); ++at) parts[at].path = chunk.rotated[at];
+  return parts;
+}
+
 // Reads on, but not across the end of the old bytes, so that their last line is known.
 Chunk read_to_job_start(Follower& follower, const Cursor& cursor, std::span<char> buffer,
                         std::int64_t old_bytes) {
@@ -239,6 +245,7 @@ void Poller::take(Watched& watched, const Chunk& chunk) {
     if (chunk.outcome == Outcome::kMissing) {
       log.problem = chunk.reason();
       watched.seen_at = wall_now();
+      watch(logs_.adopt(rotated_parts(chunk, {.network = log.network})));
     }
     if (log.pipe) logs_.pass_over(log, LogSet::Path::kKeep);
   }
@@ -262,14 +269,10 @@ void Poller::follow_successor(Watched& watched, const Chunk& chunk) {
   watch({&logs_.succeed(log, chunk)});
   // It was emptied under our eyes, so even the same bytes as before are the job's.
   if (watched.last_old_line != INT64_MAX) watched_.back().old_bytes = 0;
-  std::vector<FoundLog> copies;
-  copies.reserve(chunk.rotated.size());
   // As named paths, they are followed again when the next rotation puts a new copy there.
   // Until the first search, a saved log may be a named one.
   const bool named = log.named || !searched_once_;
-  for (const std::string& path : chunk.rotated)
-    copies.push_back({.path = path, .named = named, .network = log.network});
-  watch(logs_.adopt(copies));
+  watch(logs_.adopt(rotated_parts(chunk, {.named = named, .network = log.network})));
 }
 
 void Poller::note_problem(Watched& watched, const std::string& problem, bool worth_a_word) {
@@ -312,10 +315,7 @@ bool Poller::take_bytes(Watched& watched, const Chunk& chunk) {
   }
   if (!renamed) return true;
   by_path_[log.path()] = &watched;
-  std::vector<FoundLog> found;
-  found.reserve(chunk.rotated.size() + 1);
-  for (const std::string& path : chunk.rotated)
-    found.push_back({.path = path, .network = log.network});
+  std::vector<FoundLog> found = rotated_parts(chunk, {.network = log.network});
   if (log.named) found.push_back({.path = old_path, .named = true, .network = log.network});
   log.named = false;
   watch(logs_.adopt(found));

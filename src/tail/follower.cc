@@ -82,13 +82,16 @@ void Follower::read_file(Chunk& chunk, std::span<char> buffer) {
   chunk.device = info.device;
   chunk.inode = info.inode;
   chunk.modified = info.modified;
-  if (chunk.cursor.inode != 0 && info.inode != chunk.cursor.inode &&
-      !std::exchange(searched_, !file) && follow_rename(chunk, buffer)) {
+  const bool just_left = chunk.cursor.inode != 0 && info.inode != chunk.cursor.inode &&
+                         !std::exchange(searched_, !file);
+  if (just_left && follow_rename(chunk, buffer)) {
     searched_ = false;
     return;
   }
   if (!file) {
     chunk.outcome = Outcome::kMissing;
+    // If it was compressed, only the copy's name goes on showing its age.
+    if (just_left && chunk.cursor.decoded > 0) chunk.rotated = find_copies(chunk.cursor, buffer);
   } else if (!read_plain(*file, info, chunk, buffer)) {
     chunk.outcome = still_in_doubt() ? Outcome::kDoubtful : Outcome::kRewritten;
     if (chunk.outcome == Outcome::kRewritten) chunk.rotated = find_copies(chunk.cursor, buffer);
@@ -240,7 +243,7 @@ std::vector<std::string> Follower::find_copies(const Cursor& cursor, std::span<c
     for (const auto& child : files_.list(folder_of(cursor.path))) {
       const std::string path = folder + child.name;
       if (child.kind == FileKind::kFile && path != cursor.path &&
-          unrotated_name(path) == cursor.path)
+          unrotated_name(path) == unrotated_name(cursor.path))
         rotated.push_back(path);
     }
     std::ranges::sort(rotated, [](const auto& a, const auto& b) { return written_before(b, a); });

@@ -35,8 +35,8 @@ struct Chunk {
   std::uint64_t device = 0;  // With the inode, it tells two names of one file on this host.
   std::uint64_t inode = 0;   // Of what is at the cursor's path now.
   std::optional<std::chrono::sys_time<Duration>> modified;  // Of that file. Empty for a pipe.
-  // After a rename, the files that were at the old path since this one left it. With kRewritten, a
-  // rotated copy of the old bytes, if there is one beside the path, and the files rotated after it.
+  // After a rename, the files that were at the old path since this one left it. If its bytes are
+  // gone, a rotated copy of them, if there is one beside the path, and the files rotated after it.
   std::vector<std::string> rotated;
   std::int64_t unread = 0;
   bool more = false;  // The buffer was the limit.

@@ -50,11 +50,12 @@ bool was_rotated_by_copy(const WorkerHistory& history, const PlacedSegment& next
   for (const auto* list : {&history.segments, &history.copies}) {
     for (const PlacedSegment& placed : *list) {
       if (placed.log->family != next.log->family) continue;
-      const bool same_path = placed.log->path == next.log->path;
-      truncated = truncated || same_path;
+      // Rotation may have renamed the file since.
+      const bool emptied = placed.log->rewritten || placed.log->path == next.log->path;
+      truncated = truncated || emptied;
       // The copy may lack what was written between the copying and the truncation.
       copied = copied ||
-               (!same_path && (placed.bounds().last.position == last || !history.copies.empty()) &&
+               (!emptied && (placed.bounds().last.position == last || !history.copies.empty()) &&
                 !is_before(placed.bounds().last.position, history.back().bounds.first.position));
     }
   }
