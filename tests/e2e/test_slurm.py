@@ -76,7 +76,8 @@ class SlurmTest(PageTest):
         readme = (harness.ROOT / "README.md").read_text()
         why, run = readme.split("```sh\n")[1].splitlines()[:2]
         # Nothing on this node need be called python.
-        self.script("python", f'exec {" ".join(acting.TRAINER)} --fault nan --batches 200\n')
+        self.script("python", f'{" ".join(acting.TRAINER)} --fault nan 2>/dev/null | '
+                    'sed -u "/batch 200,/q"\n')
         self.script("job.sh", f'PATH="$PWD:$PATH"\n{run}\n')
         job = self.sbatch("job.sh")
         self.assertEqual(self.finish(job), ("FAILED", 0))
