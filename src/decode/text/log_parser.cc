@@ -90,7 +90,8 @@ void LogParser::take_line(const Line& line) {
   }
   const bool redrawn = state_.redrawn_line.line == line.number;
   if (!redrawn && take_read_ahead(line)) return;
-  const MatchMemo memo(--caches_.lines_before_memo < 0 ? line.text : std::string_view());
+  thread_local std::int64_t lines_taken = 0;  // Of any run, since the memo is the thread's.
+  const MatchMemo memo(++lines_taken > caches_.lines_before_memo ? line.text : std::string_view());
   if (!redrawn) return take(line.text, file_, 0);
   take(line.text, LinePrefix(state_.redrawn_line.prefix.or_default()), 0);
 }
