@@ -2,10 +2,11 @@
 
 Usage: probe.py NANWATCH PYTHON [BATCH]
 
-PYTHON has PyTorch. BATCH sets the length of a step. On a busy machine, wall times vary by more than
-the probe costs, so the target is judged by the CPU time that is spent inside the probe.
+PYTHON has PyTorch. BATCH sets the length of a step. A machine's speed drifts by more than the probe
+costs, so the jobs take their steps in turn on one core, and each is compared with its neighbour.
 """
 
+import contextlib
 import json
 import os
 import pathlib
@@ -17,37 +18,47 @@ import tempfile
 from watcher import report, require
 
 JOB = pathlib.Path(__file__).resolve().with_name("probe_job.py")
-ROUNDS, STEPS = 3, 60
+ROUNDS, STEPS, WARM_UP = 9, 105, 5
 MOST_SHARE = 0.02
+Step = list[float]  # Wall seconds, CPU seconds and the loss.
 
 
-def measure(nanwatch: str, python: str, batch: str, level: str) -> dict[str, float]:
-    wrapper = [nanwatch, "run", "--listen", "127.0.0.1:0", "--probe", level, "--"] if level else []
-    with tempfile.TemporaryDirectory() as folder:
-        done = subprocess.run([*wrapper, python, str(JOB), str(STEPS), batch], cwd=folder,
-                              capture_output=True, text=True, check=True,
-                              env={**os.environ, "OMP_NUM_THREADS": "1"})
-    require(f"probe, 1 rank, {STEPS + 5} records" in done.stderr, bool(level))
-    return dict(json.loads(done.stdout))
+def step_of(job: "subprocess.Popen[str]") -> Step:
+    assert job.stdin and job.stdout
+    print(file=job.stdin, flush=True)
+    return list(json.loads(job.stdout.readline()))
+
+
+def in_turns(nanwatch: str, python: str, batch: str, level: str) -> list[tuple[Step, Step]]:
+    """Each step without the probe, and with it."""
+    command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), python, str(JOB), str(STEPS),
+               batch]
+    wrapper = [nanwatch, "run", "--listen", "127.0.0.1:0", "--probe", level, "--"]
+    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
+        plain, probed = (stack.enter_context(subprocess.Popen(
+            argv, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+            text=True, env={**os.environ, "OMP_NUM_THREADS": "1"}))
+            for argv in (command, wrapper + command))
+        pairs = [(step_of(plain), step_of(probed)) for _ in range(STEPS)]
+        require(f"probe, 1 rank, {STEPS} records" in probed.communicate()[1], True)
+    require([step[2] for step, _ in pairs], [step[2] for _, step in pairs])
+    return pairs[WARM_UP:]
 
 
 def main() -> int:
     nanwatch, python, *rest = sys.argv[1:]
-    runs: dict[str, list[dict[str, float]]] = {"": [], "steps": [], "modules": []}
-    for _ in range(ROUNDS):
-        for level, results in runs.items():
-            results.append(measure(os.path.abspath(nanwatch), python, (rest or ["5"])[0], level))
-    require(len({result["result"] for results in runs.values() for result in results}), 1)
     met = True
-    for level, results in runs.items():
-        wall, cpu, own = (statistics.median(result[name] for result in results) * 1000
-                          for name in ("wall", "cpu", "own"))
-        share = own / (cpu - own)
-        figure = f"{wall:.1f} ms wall, {cpu:.1f} ms CPU"
-        if level:
-            figure += f", of which {own:.2f} ms in the probe: {share:.1%}"
-        met &= report(level or "no probe", figure, "2%" if level == "steps" else "",
-                      level != "steps" or share < MOST_SHARE)
+    for level, count in (("steps", ROUNDS), ("modules", 1)):
+        rounds = [in_turns(os.path.abspath(nanwatch), python, (rest or ["6"])[0], level)
+                  for _ in range(count)]
+        walls, cpus = (sorted(statistics.median(probed[at] / plain[at] - 1 for plain, probed in own)
+                              for own in rounds) for at in (0, 1))
+        step = statistics.median(plain[0] for own in rounds for plain, _ in own)
+        wall = statistics.median(walls)
+        met &= report(f"`{level}`, on a step of {step * 1000:.0f} ms",
+                      f"{wall:.1%} longer (rounds from {walls[0]:.1%} to {walls[-1]:.1%}), "
+                      f"{statistics.median(cpus):.1%} more CPU time",
+                      "2%" if level == "steps" else "", level != "steps" or wall < MOST_SHARE)
     return int(not met)
 
 
