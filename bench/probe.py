@@ -14,19 +14,25 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from typing import NamedTuple
 
 from watcher import report, require
 
 JOB = pathlib.Path(__file__).resolve().with_name("probe_job.py")
 ROUNDS, STEPS, WARM_UP = 9, 105, 5
 MOST_SHARE = 0.02
-Step = list[float]  # Wall seconds, CPU seconds and the loss.
+
+
+class Step(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    loss: float
 
 
 def step_of(job: "subprocess.Popen[str]") -> Step:
     assert job.stdin and job.stdout
     print(file=job.stdin, flush=True)
-    return list(json.loads(job.stdout.readline()))
+    return Step(*json.loads(job.stdout.readline()))
 
 
 def in_turns(nanwatch: str, python: str, batch: str, level: str) -> list[tuple[Step, Step]]:
@@ -41,7 +47,7 @@ def in_turns(nanwatch: str, python: str, batch: str, level: str) -> list[tuple[S
             for argv in (command, wrapper + command))
         pairs = [(step_of(plain), step_of(probed)) for _ in range(STEPS)]
         require(f"probe, 1 rank, {STEPS} records" in probed.communicate()[1], True)
-    require([step[2] for step, _ in pairs], [step[2] for _, step in pairs])
+    require([step.loss for step, _ in pairs], [step.loss for _, step in pairs])
     return pairs[WARM_UP:]
 
 
@@ -51,12 +57,14 @@ def main() -> int:
     for level, count in (("steps", ROUNDS), ("modules", 1)):
         rounds = [in_turns(os.path.abspath(nanwatch), python, (rest or ["6"])[0], level)
                   for _ in range(count)]
-        walls, cpus = (sorted(statistics.median(probed[at] / plain[at] - 1 for plain, probed in own)
-                              for own in rounds) for at in (0, 1))
-        step = statistics.median(plain[0] for own in rounds for plain, _ in own)
+        walls = [statistics.median(probed.seconds / plain.seconds - 1 for plain, probed in own)
+                 for own in rounds]
+        cpus = [statistics.median(probed.cpu_seconds / plain.cpu_seconds - 1
+                                  for plain, probed in own) for own in rounds]
+        step = statistics.median(plain.seconds for own in rounds for plain, _ in own)
         wall = statistics.median(walls)
         met &= report(f"`{level}`, on a step of {step * 1000:.0f} ms",
-                      f"{wall:.1%} longer (rounds from {walls[0]:.1%} to {walls[-1]:.1%}), "
+                      f"{wall:.1%} longer (rounds from {min(walls):.1%} to {max(walls):.1%}), "
                       f"{statistics.median(cpus):.1%} more CPU time",
                       "2%" if level == "steps" else "", level != "steps" or wall < MOST_SHARE)
     return int(not met)
