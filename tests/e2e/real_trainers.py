@@ -224,6 +224,9 @@ def main():
     torch.set_num_threads(1)
     torch.manual_seed(1)
     TRAINERS[args.trainer](args, Faults(args))
+    # A process group that is left to the interpreter's exit can hang there.
+    if distributed.is_initialized():
+        distributed.destroy_process_group()
 
 
 if __name__ == "__main__":
