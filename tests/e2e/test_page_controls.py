@@ -33,7 +33,8 @@ class ControlsTest(PageTest):
 class Spike(ControlsTest):
     def point_at_the_top_of_the_curve(self):
         """Finds the highest pixel that was drawn, and points a little beside it."""
-        browser.mouse("#plot", tuple(browser.run("""
+        # By way of the centre, since Firefox drops a move to where the last one ended.
+        browser.mouse("#plot", 0, tuple(browser.run("""
             const canvas = document.querySelector("#plot canvas");
             const {width, height} = canvas;
             const {data} = canvas.getContext("2d").getImageData(0, 0, width, height);
