@@ -122,17 +122,19 @@ class Bench:
     def other_kinds(self) -> list[bool]:
         steps = 1_600_000
 
-        def why(path: pathlib.Path, records: int) -> Cost:
+        def why(path: pathlib.Path, parser: str, records: int) -> Cost:
             cost, text = run(self.program, "why", "--json", path)
             answer = json.loads(text)
-            require((answer["records"], answer["onset"]["step"]), (records, steps))
+            require((answer["format"], answer["records"], answer["onset"]["step"]),
+                    (parser, records, steps))
             return cost
 
         console, loop, bars = (self.folder / name for name in ("console/console.log", "a", "b"))
         write_loop(loop, steps)
         write_bars(bars, steps)
-        costs = in_turns(self.rounds, lambda: self.why(RECORDS, console), lambda: why(loop, steps),
-                         lambda: why(bars, steps // 80))
+        costs = in_turns(self.rounds, lambda: self.why(RECORDS, console),
+                         lambda: why(loop, "generic", steps),
+                         lambda: why(bars, "hf-trainer", steps // 80))
         tagged, *rates = (path.stat().st_size / cost.seconds / 1e6
                           for path, cost in zip((console, loop, bars), costs))
         return [report(case, f"{rate:.0f} MB/s, {rate / tagged:.0%} of the tagged file's "

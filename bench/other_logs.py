@@ -14,9 +14,9 @@ def write_loop(path: pathlib.Path, steps: int) -> None:
         for step in range(1, steps + 1):
             loss = "nan" if step == steps else f"{chance.uniform(2, 2.5):.4f}"
             file.write(f"2031-04-02 {step // 3600 % 24:02}:{step // 60 % 60:02}:{step % 60:02},000 "
-                       f"INFO step {step} | loss {loss} | lr {chance.uniform(1e-4, 3e-4):.2e} | "
-                       f"grad_norm {chance.uniform(0.5, 1):.3f} | "
-                       f"{chance.randint(3000, 9000)} tok/s\n")
+                       f"INFO step={step} loss={loss} lr={chance.uniform(1e-4, 3e-4):.2e} "
+                       f"grad_norm={chance.uniform(0.5, 1):.3f} "
+                       f"tokens_per_s={chance.randint(3000, 9000)}\n")
 
 
 def write_bars(path: pathlib.Path, steps: int) -> None:

@@ -47,7 +47,7 @@ struct Layout {
   std::optional<std::size_t> decaying;  // The running mean behind `estimated_step`.
   std::array<std::optional<std::size_t>, kCountOf<Role>> first_of;
 
-  [[nodiscard]] std::optional<std::size_t> first(Role role) const {
+  [[nodiscard]] const std::optional<std::size_t>& first(Role role) const {
     return first_of[static_cast<std::size_t>(role)];
   }
 };

@@ -40,11 +40,11 @@ struct Record : Entry {
   bool may_be_cut = false;         // The input ended in it, so its last value may lack digits.
   bool step_from_bar = false;
 
-  [[nodiscard]] std::optional<double> value(std::optional<std::size_t> index) const {
+  [[nodiscard]] std::optional<double> value(const std::optional<std::size_t>& index) const {
     return index ? std::optional(values[*index]) : std::nullopt;
   }
   // Empty without an index.
-  [[nodiscard]] std::string_view metric(std::optional<std::size_t> index) const {
+  [[nodiscard]] std::string_view metric(const std::optional<std::size_t>& index) const {
     return index ? std::string_view(layout->metrics[*index].name) : std::string_view();
   }
 };

@@ -91,24 +91,41 @@ std::string mixed_log(const std::vector<std::string>& lines, std::mt19937& chanc
   return log;
 }
 
+// The first entry in which they differ.
+void check_same(const std::vector<std::string>& entries, const std::vector<std::string>& plain) {
+  const auto [got, wanted] = std::ranges::mismatch(entries, plain);
+  CHECK((got == entries.end() ? "" : *got) == (wanted == plain.end() ? "" : *wanted));
+}
+
+// A whole line is remembered when its shape comes again, so the log is repeated with other digits.
+std::string repeated(std::string log, int times, std::mt19937& chance) {
+  std::string all;
+  for (int round = 0; round < times; ++round) {
+    all += log;
+    for (char& byte : log) {
+      if (byte >= '0' && byte <= '9' && chance() % 8 == 0)
+        byte = static_cast<char>('0' + chance() % 10);
+    }
+  }
+  return all;
+}
+
 TEST_CASE("no cache or shortcut changes what mixed, cut and torn lines give") {
   const std::vector<std::string> lines = lines_of_all_samples();
   ParserCaches used(built_in_catalog(), test_layouts());
   used.lines_before_memo = 0;
   const LinePrefix file;
-  for (unsigned seed = 0; seed < 400; ++seed) {
+  for (unsigned seed = 0; seed < 200; ++seed) {
     std::mt19937 chance(seed);
-    const std::string log = mixed_log(lines, chance);
+    const std::string log = repeated(mixed_log(lines, chance), 3, chance);
     ParserState state;
     Transcript cached;
     LogParser parser(used, file, state, cached);
     parser.feed(log);
     parser.finish();
-    const std::vector<std::string> plain = entries_without_caches(log, 16);
-    const auto [got, wanted] = std::ranges::mismatch(cached.entries, plain);
     CAPTURE(seed);
     CAPTURE(log);
-    CHECK((got == cached.entries.end() ? "" : *got) == (wanted == plain.end() ? "" : *wanted));
+    check_same(cached.entries, entries_without_caches(log, 16));
   }
 }
 
@@ -116,37 +133,63 @@ TEST_CASE("lines that other threads have read ahead give what one thread gives")
   const std::vector<std::string> lines = lines_of_all_samples();
   for (unsigned seed = 0; seed < 60; ++seed) {
     std::mt19937 chance(seed);
-    const std::string piece = mixed_log(lines, chance);
+    std::string piece = mixed_log(lines, chance);
+    for (const std::string_view extra : {"\x1b[31m", "\xC2\xA0", "\r\n", "\n\n\r"})
+      piece.insert(chance() % piece.size(), extra);
+    piece.insert(chance() % piece.size(), 3, '\0');
     const ReadAhead::Sharing sharing{1 + chance() % 3, 1 + chance() % 600};
     Parsing alone;
     Parsing shared;
     for (int round = 0; round < 12; ++round) {
-      const std::string bytes =
-          fmt::format("{}{}{}", piece.substr(chance() % piece.size()), piece, piece);
+      const std::string bytes = piece.substr(chance() % piece.size()) + repeated(piece, 2, chance);
       alone.parser().feed(bytes);
       shared.parser().feed(bytes, sharing);
     }
     CAPTURE(seed);
-    CHECK(shared.transcript.entries == alone.transcript.entries);
+    check_same(shared.transcript.entries, alone.transcript.entries);
     CHECK(saved::encode(shared.state) == saved::encode(alone.state));
   }
 }
 
-TEST_CASE("every familiar line but the first is read ahead, wherever the blocks end") {
-  std::string log;
-  for (int step = 100; step < 160; ++step)
-    log += fmt::format("[1,3]<stdout>:iter {}: loss 2\n", step);
-  Parsing taught;
-  taught.read_all(log);
-  for (std::size_t block_bytes = 1; block_bytes < 100; ++block_bytes) {
-    ReadAhead ahead(log, taught.file, taught.caches.line_starts, taught.caches.reader,
-                    {2, block_bytes});
-    std::int64_t step = 100;
-    for (std::size_t at = log.find('\n') + 1; at < log.size(); at = log.find('\n', at) + 1) {
-      const FamiliarLine* read = ahead.find(std::string_view(log).substr(at, log.find('\n')));
-      REQUIRE(read != nullptr);
-      CHECK(read->result.record.position.step == ++step);
-      CHECK(read->prefix.task == 3);
+TEST_CASE("records, bars and warnings are all recalled ahead, wherever the blocks end") {
+  using Kind = KnownLine::Kind;
+  struct Case {
+    std::string_view form;
+    Kind kind;
+    std::size_t hits;
+    bool is_record;
+  };
+  const std::vector<Case> cases = {
+      {"[1,3]<stdout>:iter {}: loss 2\n", Kind::kRecord, 0, true},
+      {"[1,3]<stdout>:step={} loss=2.5 lr=0.1\r\n", Kind::kSearched, 0, true},
+      {" 10%|#  | {}/1000 [00:05<00:45,  2.00it/s]\r", Kind::kSearched, 1, false},
+      {"\x1b[33mdata.py:{}: UserWarning: slow\x1b[0m\n", Kind::kSearched, 0, false}};
+  for (const Case& each : cases) {
+    std::string log;
+    for (int step = 100; step < 160; ++step) log += fmt::format(fmt::runtime(each.form), step);
+    Parsing taught;
+    taught.caches.lines_before_memo = 0;
+    taught.read_all(log);
+    const auto& counts = taught.state.records_by_format;
+    const Format* format =
+        counts.empty() ? nullptr : built_in_catalog().find(counts.begin()->first);
+    for (std::size_t block_bytes = 1; block_bytes < 100; block_bytes += 7) {
+      LineSplitter lines;
+      InputCounts input;
+      int unknown = 0;
+      taught.caches.ahead.feed(
+          log, {taught.file, {format, format != nullptr && !format->guessed}}, {2, block_bytes},
+          lines, input, [&](const Line& line, KnownLine* known) {
+            if (known == nullptr || known->kind != each.kind || known->hits.size() != each.hits) {
+              ++unknown;
+            } else if (each.is_record) {
+              CHECK(known->reading.result.record.position.step == 99 + line.number);
+              CHECK(known->peeled.prefix.task == 3);
+            }
+          });
+      CAPTURE(each.form);
+      CHECK(input.lines == 60);
+      CHECK(unknown <= 3);  // Each thread passes over the first line of a shape.
     }
   }
 }

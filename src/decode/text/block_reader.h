@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "decode/text/record_assembler.h"
+#include "decode/text/streams.h"
 
 namespace nanwatch {
 
@@ -21,6 +22,9 @@ class BlockReader {
   // Delivers what has been gathered. The heading still holds for values that come later.
   void flush(ProcessOutput& stream);
   void close(ProcessOutput& stream);
+  void close(const LinePrefix& prefix) {
+    if (state_.open_blocks > 0) close(stream_of(state_, prefix));
+  }
 
  private:
   [[nodiscard]] std::optional<Catalog::Entry> rule_of(const OpenBlock& block, Match& head) const;

@@ -170,6 +170,11 @@ std::vector<MessageRule> read_messages(const TomlTable& file) {
                       fmt::format("no message is named '{}' above this one", rule.follows),
                       "give the message that it follows that name");
   }
+  for (MessageRule& rule : messages) {
+    for (const MessageRule& other : messages) {
+      if (other.follows == rule.name) rule.followers.push_back(other.name);
+    }
+  }
   return messages;
 }
 
@@ -205,6 +210,11 @@ std::map<std::string, std::string> read_texts(const std::optional<TomlTable>& ta
 }
 
 }  // namespace
+
+bool RecordRule::admits(std::string_view body) const {
+  const auto found = [&](const Pattern& each) { return each.found_in(body); };
+  return std::ranges::all_of(required, found) && !(unless && found(*unless));
+}
 
 Format::Format(const TomlTable& file)
     : Source{.name = file.required_text("name"),

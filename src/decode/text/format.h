@@ -18,6 +18,11 @@ namespace nanwatch {
 
 // Something that a launcher or a logger puts before the trainer's text.
 struct PrefixRule {
+  // Whether it is a container runtime's, which holds a line or a part of one.
+  [[nodiscard]] bool wraps() const {
+    return pattern.has(Group::kJson) || pattern.has(Group::kPartial);
+  }
+
   std::string name;
   Pattern pattern;
   std::optional<Pattern> unless;  // Text that starts like this is not the prefix.
@@ -36,6 +41,9 @@ struct FileRule {
 };
 
 struct RecordRule {
+  // Whether `required` and `unless` let a line pass that has `body` after its head.
+  [[nodiscard]] bool admits(std::string_view body) const;
+
   RecordKind kind = RecordKind::kTrain;
   Pattern pattern;
   PairSyntax syntax;
@@ -61,8 +69,9 @@ struct MessageRule {
   EventKind kind = EventKind::kRoutine;
   std::string name;
   Pattern pattern;
-  std::string summary;  // With {tensor} and the like standing for captures.
-  std::string follows;  // Counts only once after each message of this name.
+  std::string summary;                 // With {tensor} and the like standing for captures.
+  std::string follows;                 // Counts only once after each message of this name.
+  std::vector<std::string> followers;  // The names of those that follow this one.
   EventTraits traits;
   std::string start_name;  // For a start: tells it from those of every parser.
   FailureRule failure;

@@ -4,15 +4,15 @@
 
 namespace nanwatch {
 
-LineSearch::Hits LineSearch::find(std::string_view text, const Format* usual, bool only_usual) {
+LineSearch::Hits LineSearch::find(std::string_view text, UsualFormat usual) {
   catalog_.entry_set().match(text, found_);
   Hits hits;
   if (found_.empty()) return hits;
-  const Format* format = format_of_records(usual);
-  if (format == nullptr && only_usual) format = usual;
+  const Format* format = format_of_records(usual.format);
+  if (format == nullptr && usual.settled) format = usual.format;
 
   // Each candidate keeps its next match, so a line of many records is searched only once.
-  Hits candidates;
+  boost::container::small_vector<Hit, 4> candidates;
   for (const int index : found_) {
     const Catalog::Entry& entry = catalog_.entries()[index];
     const bool applies = entry.prefix != nullptr || format == nullptr || entry.format == format ||

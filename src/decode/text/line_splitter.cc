@@ -7,6 +7,7 @@ namespace nanwatch {
 namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
 // Finds one byte with memchr, and remembers the place until the reader has passed it.
@@ -29,7 +30,7 @@ class Finder {
 }  // namespace
 
 std::string_view without_escapes(std::string_view text, std::string& buffer) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::size_t escape = text.find('\x1b');
   if (escape == kNowhere && text.find(kNoBreakSpace) == kNowhere) return text;
   buffer.clear();
@@ -60,6 +61,8 @@ void LineSplitter::feed(std::string_view bytes, InputCounts& input, const Sink& 
   Finder newline(bytes, '\n');
   Finder carriage_return(bytes, '\r');
   Finder nul(bytes, '\0');
+  Finder escape(bytes, '\x1b');
+  Finder space(bytes, kNoBreakSpace[0]);
   std::size_t at = 0;
   while (at < bytes.size()) {
     const std::size_t end = std::min({newline.from(at), carriage_return.from(at), nul.from(at)});
@@ -72,11 +75,13 @@ void LineSplitter::feed(std::string_view bytes, InputCounts& input, const Sink& 
       continue;
     }
     after_return = bytes[end] == '\r';
-    if (partial.empty() && text.size() <= kMaxLineBytes) {
-      emit(text, true, input, sink);
-    } else {
+    if (!partial.empty() || text.size() > kMaxLineBytes) {
       keep(text, input);
-      emit(std::exchange(partial, {}), !std::exchange(over_limit, false), input, sink);
+      clean_and_emit(std::exchange(partial, {}), !std::exchange(over_limit, false), input, sink);
+    } else if (escape.from(at) < end || space.from(at) < end || text.starts_with(kByteOrderMark)) {
+      clean_and_emit(text, true, input, sink);
+    } else {
+      emit(text, true, input, sink);
     }
     if (!after_return) ++newlines;
     at = end + 1;
@@ -85,7 +90,7 @@ void LineSplitter::feed(std::string_view bytes, InputCounts& input, const Sink& 
 
 void LineSplitter::finish(InputCounts& input, const Sink& sink) {
   over_limit = false;
-  emit(std::exchange(partial, {}), false, input, sink);
+  clean_and_emit(std::exchange(partial, {}), false, input, sink);
 }
 
 void LineSplitter::keep(std::string_view bytes, InputCounts& input) {
@@ -94,10 +99,14 @@ void LineSplitter::keep(std::string_view bytes, InputCounts& input) {
   partial += bytes.substr(0, room);
 }
 
+void LineSplitter::clean_and_emit(std::string_view text, bool whole, InputCounts& input,
+                                  const Sink& sink) const {
+  std::string buffer;
+  emit(without_escapes(text, buffer), whole, input, sink);
+}
+
 void LineSplitter::emit(std::string_view text, bool whole, InputCounts& input,
                         const Sink& sink) const {
-  std::string buffer;
-  text = without_escapes(text, buffer);
   if (text.empty()) return;
   ++input.lines;
   sink({.text = text, .number = newlines + 1, .returns = after_return, .whole = whole});

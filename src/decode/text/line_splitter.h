@@ -36,15 +36,22 @@ struct LineSplitter {
  private:
   void keep(std::string_view bytes, InputCounts& input);
   void emit(std::string_view text, bool whole, InputCounts& input, const Sink& sink) const;
+  void clean_and_emit(std::string_view text, bool whole, InputCounts& input,
+                      const Sink& sink) const;
 };
 BOOST_DESCRIBE_STRUCT(LineSplitter, (), (partial, newlines, after_return, over_limit))
+
+// The first \n or \r at `from` or after it, or npos.
+[[nodiscard]] inline std::size_t find_line_end(std::string_view bytes, std::size_t from) {
+  return bytes.find_first_of("\r\n", from);
+}
 
 // `text` without ANSI control sequences and byte-order marks, and with plain spaces for no-break
 // ones, in `text` itself or in `buffer`.
 [[nodiscard]] std::string_view without_escapes(std::string_view text, std::string& buffer);
 
 [[nodiscard]] constexpr std::string_view without_indent(std::string_view text) {
-  while (text.starts_with(' ') || text.starts_with('\t')) text.remove_prefix(1);
+  while (!text.empty() && (text.front() == ' ' || text.front() == '\t')) text.remove_prefix(1);
   return text;
 }
 

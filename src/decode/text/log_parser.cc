@@ -43,10 +43,19 @@ LogParser::LogParser(ParserCaches& caches, const LinePrefix& file, ParserState& 
 
 void LogParser::feed(std::string_view bytes, ReadAhead::Sharing sharing) {
   state_.input.bytes += std::ssize(bytes);
-  if (sharing.helpers > 0 && !caches_.line_starts.empty())
-    ahead_.emplace(bytes, file_, caches_.line_starts, caches_.reader, sharing);
-  state_.lines.feed(bytes, state_.input, [this](const Line& line) { take_line(line); });
-  ahead_.reset();
+  const std::size_t first = sharing.helpers > 0 ? find_line_end(bytes, 0) : bytes.npos;
+  if (first == bytes.npos) return feed_alone(bytes);
+  const std::size_t last = bytes.find_last_of("\r\n");
+  feed_alone(bytes.substr(0, first + 1));
+  usual_ahead_ = assembler_.usual_format();
+  caches_.ahead.feed(bytes.substr(first + 1, last - first), {file_, usual_ahead_}, sharing,
+                     state_.lines, state_.input,
+                     [this](const Line& line, KnownLine* known) { take_line(line, known); });
+  feed_alone(bytes.substr(last + 1));
+}
+
+void LogParser::feed_alone(std::string_view bytes) {
+  state_.lines.feed(bytes, state_.input, [this](const Line& line) { take_line(line, nullptr); });
 }
 
 void LogParser::settle() {
@@ -55,19 +64,19 @@ void LogParser::settle() {
     // harmless, but reading a record of another kind twice is not.
     std::string buffer;
     const std::string_view text = without_escapes(state_.lines.partial, buffer);
-    const auto hits = caches_.search.find(text, assembler_.usual_format(), true);
+    const auto hits = caches_.search.find(text, {assembler_.usual_format().format, true});
     const bool only_frames = !hits.empty() && std::ranges::all_of(hits, [](const auto& hit) {
       return hit.entry->record != nullptr ? hit.entry->record->redrawn
                                           : hit.entry->message != nullptr &&
                                                 hit.entry->message->kind == EventKind::kProgress;
     });
-    if (only_frames) take_line({.text = text, .number = state_.lines.newlines + 1});
+    if (only_frames) take_line({.text = text, .number = state_.lines.newlines + 1}, nullptr);
   }
   release_all();
 }
 
 void LogParser::finish() {
-  state_.lines.finish(state_.input, [this](const Line& line) { take_line(line); });
+  state_.lines.finish(state_.input, [this](const Line& line) { take_line(line, nullptr); });
   release_all();
   for (auto& [key, stream] : state_.streams) blocks_.close(stream);
 }
@@ -83,55 +92,84 @@ void LogParser::release_all() {
   }
 }
 
-void LogParser::take_line(const Line& line) {
-  line_ = line;
+void LogParser::take_line(const Line& line, KnownLine* ahead) {
+  line_ = {line.text, line.number, line.returns, line.whole};
   if (state_.torn_last || torn_before_) {
     torn_before_ = std::exchange(state_.torn_last, std::nullopt);
   }
-  const bool redrawn = state_.redrawn_line.line == line.number;
-  if (!redrawn && take_read_ahead(line)) return;
+  ++caches_.lines_taken;
   thread_local std::int64_t lines_taken = 0;  // Of any run, since the memo is the thread's.
   const MatchMemo memo(++lines_taken > caches_.lines_before_memo ? line.text : std::string_view());
-  if (!redrawn) return take(line.text, file_, 0);
-  take(line.text, LinePrefix(state_.redrawn_line.prefix.or_default()), 0);
+  const bool redrawn = state_.redrawn_line.line == line.number;
+  if (redrawn) redrawn_prefix_ = state_.redrawn_line.prefix.or_default();
+  const LinePrefix& outer = redrawn ? redrawn_prefix_ : file_;
+  const bool holds = ahead != nullptr && assembler_.usual_format() == usual_ahead_ &&
+                     !(ahead->has_prefix && (redrawn || state_.torn_texts > 0));
+  if (!holds) return take(line.text, outer, 0, caches_.known);
+  if (!take_known(*ahead, outer, 0)) take_unknown(line.text, outer, 0);
 }
 
-bool LogParser::take_read_ahead(const Line& line) {
-  FamiliarLine* read = ahead_ && state_.torn_texts == 0 ? ahead_->find(line.text) : nullptr;
-  return read != nullptr && read->entry->format == assembler_.usual_format() && line.whole &&
-         take_alone({*read->entry, read->prefix, line.number, read->from_head}, read->result);
+bool LogParser::take_known(KnownLine& known, const LinePrefix& outer, int depth) {
+  using enum KnownLine::Kind;
+  const PrefixedLine& peeled = known.peeled;
+  const LinePrefix& prefix = known.has_prefix ? peeled.prefix : outer;
+  const LauncherTag* tag = known.has_prefix && peeled.tag ? &*peeled.tag : nullptr;
+  if (known.kind == kUnknown || (line_.returns && known.has_launcher_prefix) ||
+      (tag != nullptr && is_torn(state_, tag->after)))
+    return false;
+  if (known.kind == kRecord) {
+    return take_alone({*known.reading.entry, prefix, line_.number, without_indent(peeled.text)},
+                      known.reading.result);
+  }
+  take_searched(
+      {peeled.text, prefix, tag, known.hits, nullptr, known.is_read ? &known.reading : nullptr},
+      depth);
+  return true;
 }
 
-void LogParser::take(std::string_view text, const LinePrefix& prefix, int depth) {
-  if (take_as_before(text, prefix)) return;
+void LogParser::take(std::string_view text, const LinePrefix& prefix, int depth, KnownLine& known) {
+  if (text.empty() || depth >= kMostNesting) return take_unknown(text, prefix, depth);
+  caches_.known_lines.recall(text,
+                             {.outer = prefix,
+                              .usual = assembler_.usual_format(),
+                              .wants_tag = state_.torn_texts > 0,
+                              .only_starts = caches_.lines_taken <= caches_.lines_before_memo},
+                             known);
+  if (!take_known(known, prefix, depth)) take_unknown(text, prefix, depth);
+}
+
+void LogParser::take_unknown(std::string_view text, const LinePrefix& prefix, int depth) {
   std::optional<LinePrefix> before_tag;
   while (!text.empty()) {
     const LinePrefix& outer = before_tag ? *before_tag : prefix;
     PrefixedLine peeled(text, outer);
-    if (peel(peeled, depth, true)) return;
-    if (!guessed_right(peeled, text)) {
+    Peeling peeling;
+    if (peel(peeled, peeling, depth, true)) return;
+    if (!guessed_right(peeling, text)) {
       peeled = PrefixedLine(text, outer);
-      if (peel(peeled, depth, false)) return;
+      peeling = {};
+      if (peel(peeled, peeling, depth, false)) return;
     }
-    text = take_peeled(peeled, depth);
+    text = take_peeled(peeled, peeling.chain, depth);
     if (peeled.tag) before_tag = std::move(peeled.tag->before);
   }
 }
 
 // The prefixes are guessed to be those of the last training line. A familiar record after them
 // proves the guess right; on any other line it has to be checked.
-bool LogParser::peel(PrefixedLine& peeled, int depth, bool guessing) {
-  auto& [text, prefix, tag, chain, guessed_at] = peeled;
+bool LogParser::peel(PrefixedLine& peeled, Peeling& peeling, int depth, bool guessing) {
+  auto& [text, prefix, tag] = peeled;
+  auto& [chain, guessed_at] = peeling;
   const std::string_view line = text;
   Match match;
-  for (std::size_t layer = 0; layer < ParserCaches::kMostPrefixes; ++layer) {
+  for (std::size_t layer = 0; layer < kMostPrefixes; ++layer) {
     const std::string_view bare = without_indent(text);
     const PrefixRule* rule = guessing ? caches_.chain[layer] : nullptr;
     if (guessing && rule == nullptr && caches_.entry != nullptr &&
         !(tag && is_torn(state_, tag->after)) &&
         caches_.entry->record->pattern.match_at(bare, 0, match) &&
         take_familiar(*caches_.entry, match, bare, prefix)) {
-      caches_.line_starts.offer(line, chain, *caches_.entry);
+      caches_.known_lines.offer_start(line, chain, *caches_.entry);
       return true;
     }
     if (rule == nullptr || (tag && tag->rule == rule) || !caches_.peeler.fits(*rule, bare, match)) {
@@ -139,15 +177,11 @@ bool LogParser::peel(PrefixedLine& peeled, int depth, bool guessing) {
     } else if (!rule->own) {
       guessed_at[layer] = bare.size();
     }
-    if (rule == nullptr || (tag && tag->rule == rule && (rule->splits || rule->tears))) break;
+    if (peeled.ends_before(rule)) break;
     chain[layer] = rule;
-    text = bare.substr(match.end);
-    const bool is_tag = !tag && (rule->splits || rule->tears) && depth < kMostNesting;
-    if (is_tag) tag.emplace(rule, prefix, LinePrefix{}, text);
-    prefix.take(*rule, match);
-    if (is_tag) tag->after = prefix;
+    peeled.take(*rule, match, depth < kMostNesting);
     if (line_.returns && !rule->own) state_.redrawn_line = {"", line_.number, prefix};
-    if ((rule->pattern.has(Group::kJson) || rule->pattern.has(Group::kPartial)) && depth == 0) {
+    if (rule->wraps() && depth == 0) {
       unwrap(match, text, prefix, depth + 1);
       return true;
     }
@@ -155,59 +189,57 @@ bool LogParser::peel(PrefixedLine& peeled, int depth, bool guessing) {
   return false;
 }
 
-bool LogParser::guessed_right(const PrefixedLine& peeled, std::string_view line) {
-  for (std::size_t layer = 0; peeled.chain[layer] != nullptr; ++layer) {
-    const std::string_view text = line.substr(line.size() - peeled.guessed_at[layer]);
-    if (!text.empty() && !caches_.peeler.prefers(*peeled.chain[layer], text)) return false;
+bool LogParser::guessed_right(const Peeling& peeling, std::string_view line) {
+  for (std::size_t layer = 0; peeling.chain[layer] != nullptr; ++layer) {
+    const std::string_view text = line.substr(line.size() - peeling.guessed_at[layer]);
+    if (!text.empty() && !caches_.peeler.prefers(*peeling.chain[layer], text)) return false;
   }
   return true;
 }
 
-std::string_view LogParser::take_peeled(const PrefixedLine& peeled, int depth) {
-  const auto& [text, prefix, tag, chain, guessed_at] = peeled;
+std::string_view LogParser::take_peeled(const PrefixedLine& peeled, const PrefixChain& chain,
+                                        int depth) {
+  const auto& [text, prefix, tag] = peeled;
   if (tag && tag->rule->splits) {
-    const std::size_t end = tag->text.size() - text.size() + find_prefix(*tag->rule, text);
-    if (end < tag->text.size() || !torn_of(state_, tag->after).text.empty()) {
+    const std::size_t end = peeled.next_tag();
+    if (end < tag->text.size() || is_torn(state_, tag->after))
       return take_tagged(*tag, end, prefix, depth + 1);
-    }
   }
+  const auto hits = caches_.search.find(without_indent(text), assembler_.usual_format());
+  take_searched({text, prefix, tag ? &*tag : nullptr, hits, &chain}, depth);
+  return {};
+}
+
+void LogParser::take_searched(const Searched& line, int depth) {
+  const std::string_view text = line.text;
+  const LinePrefix& prefix = line.prefix;
+  const LauncherTag* tag = line.tag;
   const std::string_view bare = without_indent(text);
   failures_.begin_line(bare, prefix);
-  const bool found = search(bare, prefix, chain);
+  const bool found = !line.hits.empty() && take_hits(bare, line);
   const bool is_error = take_unclaimed_error(bare, prefix);
   failures_.end_line();
   if (found || is_error) {
     recognised_ = true;
   } else if (!rejoining_ && !take_remainder(text, prefix, depth) && !bare.empty()) {
-    const auto outcome = fallback_.take(bare, prefix, line_);
+    const auto outcome =
+        fallback_.take(bare, prefix, line_, line.hits.empty() ? line.reading : nullptr);
     if (outcome == FallbackReader::Outcome::kUnread) assembler_.pass_over(line_.number, bare);
-    if (outcome != FallbackReader::Outcome::kRead && tag && tag->rule->tears &&
+    if (outcome != FallbackReader::Outcome::kRead && tag != nullptr && tag->rule->tears &&
         tag->text.size() <= kMaxLooseBytes) {
       stream_of(state_, tag->after).loose = {std::string(tag->text), line_.number, tag->after};
-    } else if (outcome != FallbackReader::Outcome::kRead && !tag && prefix.tears &&
+    } else if (outcome != FallbackReader::Outcome::kRead && tag == nullptr && prefix.tears &&
                !line_.returns && text.size() <= kMaxLooseBytes) {
       // The last frame of a bar, which has the tag of its line's first.
       stream_of(state_, prefix).loose = {std::string(text), line_.number, prefix};
     }
   }
-  if (tag && tag->rule->tears && tag->rule->splits) state_.torn_last = tag->after;
-  return {};
-}
-
-bool LogParser::take_as_before(std::string_view text, const LinePrefix& outer) {
-  const LineStart* start = line_.returns ? nullptr : caches_.line_starts.recall(text);
-  if (start == nullptr) return false;
-  LinePrefix prefix = outer;
-  for (const auto& [rule, match] : start->prefixes) {
-    prefix.take(*rule, match);
-    if (rule->splits && is_torn(state_, prefix)) return false;
-  }
-  return take_familiar(*start->entry, start->head, text.substr(start->head_at), prefix);
+  if (tag != nullptr && tag->rule->tears && tag->rule->splits) state_.torn_last = tag->after;
 }
 
 bool LogParser::take_familiar(const Catalog::Entry& entry, const Match& head, std::string_view text,
                               const LinePrefix& prefix) {
-  if (entry.format != assembler_.usual_format() || !line_.whole) return false;
+  if (entry.format != assembler_.usual_format().format) return false;
   RecordReader::Result result;
   return caches_.reader.read_familiar(entry, head, text.substr(head.end), result) &&
          take_alone({entry, prefix, line_.number, text}, result);
@@ -215,7 +247,7 @@ bool LogParser::take_familiar(const Catalog::Entry& entry, const Match& head, st
 
 // For a record that fills its line, unless that has to be joined to another.
 bool LogParser::take_alone(const RecordAssembler::Found& found, RecordReader::Result& result) {
-  if (result.record.cut || result.holds_tag || state_.open_blocks > 0 ||
+  if (!line_.whole || result.record.cut || result.holds_tag || state_.open_blocks > 0 ||
       is_torn(state_, found.prefix))
     return false;
   assembler_.add_record(found, result, RecordAssembler::Beside::kNothing);
@@ -265,30 +297,34 @@ void LogParser::release_torn(HeldText& torn, int depth) {
   const HeldText held = std::exchange(torn, {});
   const std::int64_t line = std::exchange(line_.number, held.line);
   std::string buffer;
+  KnownLine known;
   for (const auto frame : std::views::split(without_escapes(held.text, buffer), '\r')) {
-    take({frame.begin(), frame.end()}, held.prefix.or_default(), std::max(depth, 1));
+    take({frame.begin(), frame.end()}, held.prefix.or_default(), std::max(depth, 1), known);
   }
   line_.number = line;
 }
 
-bool LogParser::search(std::string_view text, LinePrefix prefix, const ParserCaches::Chain& chain) {
+bool LogParser::take_hits(std::string_view text, const Searched& line) {
   bool recognised = false;
   auto beside = RecordAssembler::Beside::kNothing;
-  const auto hits =
-      caches_.search.find(text, assembler_.usual_format(), assembler_.format_is_settled());
+  const LineSearch::Hits& hits = line.hits;
+  Boxed<LinePrefix> in_mid_line;
+  RecordReading* first_record = line.reading;
   for (const LineSearch::Hit& hit : hits) {
     const Catalog::Entry& entry = *hit.entry;
     const std::string_view own = text.substr(hit.match.begin, hit.until - hit.match.begin);
-    RecordReader::Result result;
+    RecordReading* read = entry.record != nullptr ? std::exchange(first_record, nullptr) : nullptr;
     if (entry.prefix != nullptr) {
-      prefix.take(*entry.prefix, hit.match);
+      if (!in_mid_line) in_mid_line = line.prefix;
+      in_mid_line->take(*entry.prefix, hit.match);
       continue;
     }
+    const LinePrefix& prefix = in_mid_line ? *in_mid_line : line.prefix;
     if (entry.message != nullptr && !failures_.is_raised(*entry.message) &&
         caches_.catalog.only_quotes(*entry.message, text, hit.match))
       continue;
     if (entry.message == nullptr || entry.message->kind != EventKind::kRoutine)
-      blocks_.close(stream_of(state_, prefix));
+      blocks_.close(prefix);
     if (entry.message != nullptr) {
       // What precedes a lone message is part of it, such as the name of an exception.
       const std::string_view shown = hits.size() == 1 ? text : own;
@@ -299,13 +335,11 @@ bool LogParser::search(std::string_view text, LinePrefix prefix, const ParserCac
     } else if (entry.record->block) {
       blocks_.open({entry, prefix, line_.number, own});
       recognised = true;
-    } else if (caches_.reader.read(entry, hit.match, own.substr(hit.match.end - hit.match.begin),
-                                   result)) {
-      result.record.may_be_cut = !line_.whole && hit.until == text.size();
-      assembler_.add_record({entry, prefix, line_.number, own}, result, beside);
+    } else if (take_record(hit, {entry, prefix, line_.number, own}, hit.until == text.size(),
+                           beside, read)) {
       recognised = true;
-      if (entry.record->kind == RecordKind::kTrain) {
-        caches_.chain = chain;
+      if (entry.record->kind == RecordKind::kTrain && line.chain != nullptr) {
+        caches_.chain = *line.chain;
         caches_.entry = &entry;
       }
     }
@@ -314,9 +348,22 @@ bool LogParser::search(std::string_view text, LinePrefix prefix, const ParserCac
   if (recognised && hits.back().entry->message != nullptr &&
       hits.back().entry->message->kind == EventKind::kProgress &&
       mentions_loss(text.substr(hits.back().match.end))) {
-    fallback_.take(without_indent(text.substr(hits.back().match.end)), prefix, line_);
+    fallback_.take(without_indent(text.substr(hits.back().match.end)),
+                   in_mid_line ? *in_mid_line : line.prefix, line_);
   }
   return recognised;
+}
+
+bool LogParser::take_record(const LineSearch::Hit& hit, const RecordAssembler::Found& found,
+                            bool ends_line, RecordAssembler::Beside beside, RecordReading* read) {
+  RecordReader::Result& result = read != nullptr ? read->result : caches_.result;
+  if (read == nullptr &&
+      !caches_.reader.read(found.entry, hit.match,
+                           found.text.substr(hit.match.end - hit.match.begin), result))
+    return false;
+  result.record.may_be_cut = !line_.whole && ends_line;
+  assembler_.add_record(found, result, beside);
+  return true;
 }
 
 bool LogParser::take_unclaimed_error(std::string_view text, const LinePrefix& prefix) {
@@ -336,7 +383,8 @@ bool LogParser::take_remainder(std::string_view text, const LinePrefix& prefix, 
   const std::int64_t line = std::exchange(line_.number, loose.line);
   rejoining_ = true;
   recognised_ = false;
-  take(loose.text + std::string(text), loose.prefix.or_default(), std::max(depth, kMostNesting));
+  take_unknown(loose.text + std::string(text), loose.prefix.or_default(),
+               std::max(depth, kMostNesting));
   rejoining_ = false;
   line_.number = line;
   if (recognised_) --state_.input.unrecognised_lines;

@@ -8,7 +8,7 @@
 #include "decode/text/fallback/fallback_reader.h"
 #include "decode/text/line_search.h"
 #include "decode/text/record_assembler.h"
-#include "decode/text/shortcuts/line_start_cache.h"
+#include "decode/text/shortcuts/known_lines.h"
 #include "decode/text/shortcuts/read_ahead.h"
 
 namespace nanwatch {
@@ -16,22 +16,31 @@ namespace nanwatch {
 // Caches and buffers that make parsing fast and never change its result. One serves one thread,
 // for any number of one run's files.
 struct ParserCaches {
-  static constexpr std::size_t kMostPrefixes = 8;
-  using Chain = std::array<const PrefixRule*, kMostPrefixes + 1>;
-
   ParserCaches(const Catalog& parsers, LayoutTable& layouts)
-      : catalog(parsers), peeler(parsers), search(parsers), reader(parsers, layouts) {}
+      : catalog(parsers),
+        peeler(parsers),
+        search(parsers),
+        reader(parsers, layouts),
+        known_lines(parsers, reader),
+        ahead(parsers, layouts, reader, known_lines) {}
+  ParserCaches(const ParserCaches&) = delete;
+  ParserCaches& operator=(const ParserCaches&) = delete;
+  ~ParserCaches() = default;
 
   const Catalog& catalog;
   PrefixPeeler peeler;
   LineSearch search;
   RecordReader reader;
-  LineStartCache line_starts;
+  KnownLines known_lines;
+  ReadAhead ahead;
   // The prefixes and the rule of the last training line: the next is probably the same.
-  Chain chain{};
+  PrefixChain chain{};
   const Catalog::Entry* entry = nullptr;
-  // A MatchMemo costs more to start than it saves on a short log.
+  // Remembering whole lines costs more to start than it saves on a short log.
   std::int64_t lines_before_memo = 2000;
+  std::int64_t lines_taken = 0;
+  KnownLine known;
+  RecordReader::Result result;
 };
 
 // Finds the records and messages in the bytes of one log. It is a view over `state`, to be made
@@ -48,36 +57,35 @@ class LogParser {
   void finish();
 
  private:
-  // The outermost prefix of a line that may also have cut it.
-  struct LauncherTag {
-    const PrefixRule* rule = nullptr;
-    LinePrefix before;
-    LinePrefix after;
-    std::string_view text;  // All that follows it.
-  };
-
-  // A line, as its prefixes come off.
-  struct PrefixedLine {
-    // NOLINTNEXTLINE(modernize-pass-by-value): this runs for every line, and a move is not free.
-    PrefixedLine(std::string_view line, const LinePrefix& outer) : text(line), prefix(outer) {}
-
-    std::string_view text;
-    LinePrefix prefix;
-    std::optional<LauncherTag> tag;
-    ParserCaches::Chain chain{};
+  // The prefixes that came off a line.
+  struct Peeling {
+    PrefixChain chain{};
     // How much of the line was left at each prefix that was guessed and could hide another; else 0.
-    std::array<std::uint32_t, ParserCaches::kMostPrefixes> guessed_at{};
+    std::array<std::uint32_t, kMostPrefixes> guessed_at{};
+  };
+  // A line without its prefixes, and what the search has found in it.
+  struct Searched {
+    std::string_view text;
+    const LinePrefix& prefix;
+    const LauncherTag* tag;
+    const LineSearch::Hits& hits;
+    const PrefixChain* chain = nullptr;
+    RecordReading* reading = nullptr;  // As in KnownLine.
   };
 
-  void take_line(const Line& line);
-  bool take_read_ahead(const Line& line);
-  void take(std::string_view text, const LinePrefix& prefix, int depth);
+  void feed_alone(std::string_view bytes);
+  // `ahead` is null, or what the line was recalled as with the file's prefix and `usual_ahead_`.
+  void take_line(const Line& line, KnownLine* ahead);
+  // False, with nothing taken, when the lines before it bear on how it is to be read.
+  bool take_known(KnownLine& known, const LinePrefix& outer, int depth);
+  void take(std::string_view text, const LinePrefix& prefix, int depth, KnownLine& known);
+  void take_unknown(std::string_view text, const LinePrefix& prefix, int depth);
   // True when that has already dealt with the whole line.
-  bool peel(PrefixedLine& peeled, int depth, bool guessing);
-  bool guessed_right(const PrefixedLine& peeled, std::string_view line);
+  bool peel(PrefixedLine& peeled, Peeling& peeling, int depth, bool guessing);
+  bool guessed_right(const Peeling& peeling, std::string_view line);
   // Returns what is left of the line, from the next tag on.
-  std::string_view take_peeled(const PrefixedLine& peeled, int depth);
-  bool take_as_before(std::string_view text, const LinePrefix& outer);
+  std::string_view take_peeled(const PrefixedLine& peeled, const PrefixChain& chain, int depth);
+  void take_searched(const Searched& line, int depth);
   bool take_familiar(const Catalog::Entry& entry, const Match& head, std::string_view text,
                      const LinePrefix& prefix);
   bool take_alone(const RecordAssembler::Found& found, RecordReader::Result& result);
@@ -86,7 +94,10 @@ class LogParser {
   void unwrap(const Match& match, std::string_view rest, const LinePrefix& prefix, int depth);
   void release_torn(HeldText& torn, int depth);
   void hold(HeldText& held, std::string_view text, const LinePrefix& prefix);
-  bool search(std::string_view text, LinePrefix prefix, const ParserCaches::Chain& chain);
+  bool take_hits(std::string_view text, const Searched& line);
+  // `read` is the hit's record if that has been read already, or else null.
+  bool take_record(const LineSearch::Hit& hit, const RecordAssembler::Found& found, bool ends_line,
+                   RecordAssembler::Beside beside, RecordReading* read);
   bool take_unclaimed_error(std::string_view text, const LinePrefix& prefix);
   bool take_remainder(std::string_view text, const LinePrefix& prefix, int depth);
 
@@ -100,8 +111,9 @@ class LogParser {
   RecordAssembler assembler_;
   BlockReader blocks_;
   FallbackReader fallback_;
-  std::optional<ReadAhead> ahead_;
+  UsualFormat usual_ahead_;
   Line line_;
+  LinePrefix redrawn_prefix_;
   std::optional<LinePrefix> torn_before_;
   bool rejoining_ = false;
   bool recognised_ = false;

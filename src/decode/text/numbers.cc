@@ -14,8 +14,7 @@ char at(std::string_view text, std::size_t index) {
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_word(char c) { return is_digit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); }
 
-// Inlined with its options known, the library takes half the time.
-[[gnu::flatten]] std::size_t read_decimal(std::string_view text, std::size_t from, double& value) {
+std::size_t read_decimal(std::string_view text, std::size_t from, double& value) {
   const auto result = fast_float::from_chars(text.data() + from, text.data() + text.size(), value);
   return result.ec == std::errc::invalid_argument ? 0 : result.ptr - text.data();
 }
@@ -72,10 +71,9 @@ std::size_t read_parts(std::string_view text, std::size_t end, char mark, double
   return end;
 }
 
-}  // namespace
-
-std::size_t read_value(std::string_view text, bool thousands, double& value) {
-  std::size_t end = read_decimal(text, at(text, 0) == '+' ? 1 : 0, value);
+// `end` is that of the decimal, which is in `value`, or 0.
+[[gnu::noinline]] std::size_t read_beyond_decimal(std::string_view text, std::size_t end,
+                                                  bool thousands, double& value) {
   if (end == 0) return read_infinity_sign(text, value);
   if (!std::isfinite(value)) {
     end = past_decoration(text, end);
@@ -83,8 +81,6 @@ std::size_t read_value(std::string_view text, bool thousands, double& value) {
     return text.substr(end).starts_with(".0") ? end + 2 : end;
   }
   switch (const char next = at(text, end)) {
-    case ' ':
-      return end;
     case ',':
       return thousands ? read_parts(text, end, next, value) : end;
     case ':':
@@ -97,6 +93,18 @@ std::size_t read_value(std::string_view text, bool thousands, double& value) {
     default:
       return read_size_unit(text, end, value);
   }
+}
+
+}  // namespace
+
+// Inlined with its options known, the library takes half the time.
+[[gnu::flatten]] std::size_t read_value(std::string_view text, bool thousands, double& value) {
+  const std::size_t end = read_decimal(text, at(text, 0) == '+' ? 1 : 0, value);
+  const char next = at(text, end);
+  const bool is_plain =
+      end > 0 && is_digit(text[end - 1]) &&
+      (next == ' ' || next == '\0' || (next == ',' && !is_digit(at(text, end + 1))));
+  return is_plain ? end : read_beyond_decimal(text, end, thousands, value);
 }
 
 }  // namespace nanwatch

@@ -14,6 +14,7 @@
 #include "decode/text/line_splitter.h"
 #include "model/input_counts.h"
 #include "util/boxed.h"
+#include "util/found_lately.h"
 
 // All that the parser carries from one read of a file to the next. It is plain data, and is saved
 // with the offset, so a restart in the middle of a line changes nothing.
@@ -154,6 +155,7 @@ struct ParserState {
   FailureState failure;
   // Not saved. No stream has held a record or a block since they were last all looked at.
   mutable bool holds_no_record = false;
+  FoundLately<std::pair<const StreamKey, ProcessOutput>> streams_found;  // Nor is this.
 };
 BOOST_DESCRIBE_STRUCT(ParserState, (),
                       (lines, input, records_by_format, streams, torn_texts, open_blocks,

@@ -23,23 +23,29 @@ RE2::Options byte_options() {
 re2::StringPiece piece(std::string_view text) { return {text.data(), text.size()}; }
 
 using AnswerState = MatchMemo::Answer::State;
-using Captures = std::span<re2::StringPiece>;
-constexpr std::uint32_t kTookNoPart = UINT32_MAX;
 
-void keep_captures(std::string_view text, Captures found, MatchMemo::Answer& answer) {
-  for (const re2::StringPiece capture : found) {
-    answer.numbers.push_back(capture.data() == nullptr
-                                 ? kTookNoPart
-                                 : (capture.data() - text.data()) << 16 | capture.size());
-  }
+// For the memo, whose lines are short: the match's end, and then its spans.
+void keep_match(const Match& match, int spans, MatchMemo::Answer& answer) {
+  answer.numbers.push_back(match.end);
+  for (const auto [begin, size] : std::span(match.spans).first(spans))
+    answer.numbers.push_back(begin << 16 | size);
 }
 
-void recall_captures(std::string_view text, const MatchMemo::Answer& answer, Match& match) {
-  for (std::size_t i = 0; i < answer.numbers.size(); ++i) {
-    const std::uint32_t place = answer.numbers[i];
-    match.captures[i] =
-        place == kTookNoPart ? std::string_view() : text.substr(place >> 16, place & 0xFFFF);
+void recall_match(const MatchMemo::Answer& answer, Match& match) {
+  match.end = answer.numbers[0];
+  for (std::size_t i = 1; i < answer.numbers.size(); ++i)
+    match.spans[i - 1] = {answer.numbers[i] >> 16, answer.numbers[i] & 0xFFFF};
+}
+
+void take_captures(std::string_view text, std::span<const re2::StringPiece> found, int rest,
+                   Match& match) {
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    const auto begin = found[i].data() == nullptr ? 0 : found[i].data() - text.data();
+    match.spans[i] = {static_cast<std::uint32_t>(begin),
+                      static_cast<std::uint32_t>(found[i].size())};
   }
+  const bool has_rest = rest != 0 && found[rest].data() != nullptr;
+  match.end = has_rest ? match.spans[rest].begin : match.spans[0].begin + match.spans[0].size;
 }
 
 std::unique_ptr<RE2::Set> compile_set(const std::vector<std::string>& patterns,
@@ -112,28 +118,28 @@ bool Pattern::run(std::string_view text, std::size_t from, Search search, Match*
       {asker_ + 2 * static_cast<std::uint64_t>(search) + (wanted > 0 ? 1 : 0), text, from});
   if (answer != nullptr && answer->state == AnswerState::kKnown) {
     if (answer->numbers.empty() || match == nullptr) return !answer->numbers.empty();
-    recall_captures(text, *answer, *match);
+    recall_match(*answer, *match);
   } else {
     constexpr std::array kAnchors = {RE2::UNANCHORED, RE2::ANCHOR_START, RE2::ANCHOR_BOTH};
     const RE2::Anchor anchor = kAnchors[static_cast<std::size_t>(search)];
     std::array<re2::StringPiece, kMaxCaptures + 1> found;
     const bool matched =
         compiled_->re().Match(piece(text), from, text.size(), anchor, found.data(), wanted);
+    if (matched && match != nullptr)
+      take_captures(text, std::span(found).first(wanted), index_of(Group::kRest), *match);
     if (answer != nullptr && answer->state == AnswerState::kNew) {
       const std::optional<RE2>& wide = compiled_->widened();
       const bool depends =
           wide && (!wide->ok() || wide->Match(piece(text), from, text.size(), anchor, nullptr, 0));
       answer->state = depends ? AnswerState::kDependsOnDigits : AnswerState::kKnown;
-      if (matched) keep_captures(text, Captures(found).first(std::max(wanted, 1)), *answer);
+      if (matched && match != nullptr) keep_match(*match, wanted, *answer);
+      if (matched && match == nullptr) answer->numbers.push_back(0);
     }
     if (!matched || match == nullptr) return matched;
-    for (int i = 0; i < wanted; ++i) match->captures[i] = {found[i].data(), found[i].size()};
   }
   match->pattern = this;
-  match->begin = match->captures[0].data() - text.data();
-  const std::string_view rest = (*match)[Group::kRest];
-  match->end =
-      rest.data() != nullptr ? rest.data() - text.data() : match->begin + match->captures[0].size();
+  match->text = text.data();
+  match->begin = match->spans[0].begin;
   return true;
 }
 

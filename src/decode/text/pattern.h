@@ -51,15 +51,25 @@ inline constexpr std::size_t kMaxCaptures = 15;
 
 class Pattern;
 
-// Views into the text that was searched.
+// Where a pattern matched in a text. It holds as well for another text that is laid out alike.
 struct Match {
-  const Pattern* pattern = nullptr;
-  std::size_t begin = 0;
-  std::size_t end = 0;  // Where the group `rest` starts, if the pattern has one.
-  std::array<std::string_view, kMaxCaptures + 1> captures;
+  struct Span {
+    std::uint32_t begin;
+    std::uint32_t size;
+  };
 
   // Empty when the pattern has no such group or it took no part.
   [[nodiscard]] std::string_view operator[](Group group) const;
+  // By its number in the pattern; 0 is the whole match.
+  [[nodiscard]] std::string_view capture(int index) const {
+    return {text + spans[index].begin, spans[index].size};
+  }
+
+  const Pattern* pattern = nullptr;
+  const char* text = nullptr;  // What was searched.
+  std::size_t begin = 0;
+  std::size_t end = 0;  // Where the group `rest` starts, if the pattern has one.
+  std::array<Span, kMaxCaptures + 1> spans;
 };
 
 // An RE2 pattern over bytes, so that invalid UTF-8 in a line changes nothing. Safe on any thread.
@@ -97,9 +107,9 @@ class Pattern {
   std::array<std::uint8_t, kCountOf<Group>> index_{};
 };
 
-inline std::string_view Match::operator[](Group group) const {
+[[gnu::always_inline]] inline std::string_view Match::operator[](Group group) const {
   const int index = pattern->index_of(group);
-  return index == 0 ? std::string_view() : captures[index];
+  return index == 0 ? std::string_view() : capture(index);
 }
 
 // Tells in one pass which of many patterns occur. Compiled on first use; then safe on any thread.

@@ -55,9 +55,18 @@ RecordAssembler::RecordAssembler(const Catalog& catalog, RecordReader& reader, P
 void RecordAssembler::add_record(const Found& found, RecordReader::Result& result, Beside beside) {
   ProcessOutput& stream = stream_of(state_, found.prefix);
   const RecordRule& rule = *found.entry.record;
+  stream.loose.text.clear();
+  const bool is_whole = !rule.redrawn && !rule.step_from_bar && !result.record.cut;
+  if (is_whole && !stream.held && result.validation == nullptr)
+    return deliver(stream, found, result, std::nullopt);
+  hold_or_deliver(stream, found, result, beside);
+}
+
+void RecordAssembler::hold_or_deliver(ProcessOutput& stream, const Found& found,
+                                      RecordReader::Result& result, Beside beside) {
+  const RecordRule& rule = *found.entry.record;
   Position position = result.record.position;
   if (rule.redrawn && !position.epoch) position.epoch = heading_epoch(stream, *found.entry.format);
-  stream.loose.text.clear();
   if (result.validation != nullptr && !result.record.cut)
     add_new_validation(stream, found, result, position);
   if (rule.redrawn && stream.drawn == position) return;
@@ -114,9 +123,7 @@ bool RecordAssembler::add_message(const Found& found, const Match& match) {
   ProcessOutput& stream = stream_of(state_, found.prefix);
   stream.loose.text.clear();
   if (!rule.follows.empty() && stream.awaited.erase(rule.name) == 0) return false;
-  for (const MessageRule& other : found.entry.format->messages) {
-    if (other.follows == rule.name) stream.awaited.insert(other.name);
-  }
+  stream.awaited.insert(rule.followers.begin(), rule.followers.end());
   if (rule.kind == EventKind::kBusy) stream.busy_since_shown = true;
   if (rule.kind == EventKind::kProgress) {
     note_frame(stream, match);
@@ -137,7 +144,9 @@ bool RecordAssembler::add_message(const Found& found, const Match& match) {
   // Skips are weighed against records, so they must be the same worker's.
   if (rule.kind == EventKind::kSkip && !message.worker.rank && stream.record_rank >= 0)
     message.worker.rank = stream.record_rank;
-  if (const auto time = parse_log_time(match[Group::kTime])) message.time = time;
+  if (!match[Group::kTime].empty()) {
+    if (const auto time = parse_log_time(match[Group::kTime])) message.time = time;
+  }
   message.position = {value_of(match[Group::kEpoch]), counter_of(match[Group::kStep])};
   if (!(message.position.epoch.value_or(0) < 1e15)) message.position.epoch.reset();
   if (rule.kind == EventKind::kSetting && message.position.epoch) {
@@ -243,13 +252,15 @@ bool RecordAssembler::reread(const HeldRecord& held, RecordReader::Result& resul
 }
 
 void RecordAssembler::deliver(ProcessOutput& stream, const Found& found,
-                              RecordReader::Result& result, std::optional<ProgressFrame> frame) {
+                              RecordReader::Result& result,
+                              const std::optional<ProgressFrame>& frame) {
   Record& record = result.record;
   // Until a loss has been a number, a null one may be a field that this job does not fill.
   if (result.null_loss && !state_.records_by_format.contains(record.source->name)) {
     return pass_over(found.line, found.text);
   }
-  if (!record.position.epoch) record.position.epoch = heading_epoch(stream, *record.source);
+  if (!record.position.epoch && stream.epoch)
+    record.position.epoch = heading_epoch(stream, *record.source);
   if (frame) {
     record.position.step = frame->step;
     record.step_from_bar = true;
@@ -304,7 +315,7 @@ void RecordAssembler::note_frame(ProcessOutput& stream, const Match& match) {
 
 void RecordAssembler::fill(Entry& entry, ProcessOutput& stream, const Found& found) {
   entry.source = found.entry.format->is_common() ? nullptr : found.entry.format;
-  entry.worker = worker_of(state_, stream, found.prefix);
+  find_worker(state_, stream, found.prefix, entry.worker);
   entry.time = found.prefix.time;
   if (entry.time && !has_year(*entry.time)) {
     entry.time = past_new_year(*entry.time, state_.yearless_time);
@@ -315,7 +326,7 @@ void RecordAssembler::fill(Entry& entry, ProcessOutput& stream, const Found& fou
 }
 
 void RecordAssembler::count(const Format& format) {
-  if (&format == usual_ && settled_) {
+  if (&format == usual_ && (settled_ || format.guessed)) {
     ++*usual_count_;
     return;
   }

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "decode/text/line_search.h"
 #include "decode/text/message.h"
 #include "decode/text/parser_state.h"
 #include "decode/text/record_reader.h"
@@ -41,18 +42,19 @@ class RecordAssembler {
   // Whether a progress frame could give a record its step now.
   [[nodiscard]] bool has_bar(const LinePrefix& prefix);
 
-  // The format with the most records so far, or null; and whether there are enough to rely on it.
-  [[nodiscard]] const Format* usual_format() const { return usual_; }
+  [[nodiscard]] UsualFormat usual_format() const { return {usual_, settled_}; }
   [[nodiscard]] bool format_is_settled() const { return settled_; }
 
  private:
   [[nodiscard]] std::optional<Catalog::Entry> rule_of(const HeldRecord& held);
   [[nodiscard]] bool reread(const HeldRecord& held, RecordReader::Result& result);
+  void hold_or_deliver(ProcessOutput& stream, const Found& found, RecordReader::Result& result,
+                       Beside beside);
   void add_new_validation(ProcessOutput& stream, const Found& found,
                           const RecordReader::Result& result, const Position& position);
   void release(ProcessOutput& stream, std::optional<ProgressFrame> frame);
   void deliver(ProcessOutput& stream, const Found& found, RecordReader::Result& result,
-               std::optional<ProgressFrame> frame);
+               const std::optional<ProgressFrame>& frame);
   void note_frame(ProcessOutput& stream, const Match& match);
   void fill(Entry& entry, ProcessOutput& stream, const Found& found);
   void count(const Format& format);

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
-#include <cstring>
 #include <limits>
 
 #include "decode/text/numbers.h"
+#include "util/short_text.h"
 
 namespace nanwatch {
 namespace {
@@ -17,11 +17,6 @@ constexpr double kLargestCounter = 1e15;
 
 bool names(const std::optional<Pattern>& key, std::string_view name) {
   return key && key->matches_all_of(name);
-}
-
-bool admits(const RecordRule& rule, std::string_view body) {
-  const auto found = [&](const Pattern& pattern) { return pattern.found_in(body); };
-  return std::ranges::all_of(rule.required, found) && !(rule.unless && found(*rule.unless));
 }
 
 // A fallback's patterns let almost any line through, so a record has to show a loss and a position.
@@ -38,18 +33,6 @@ bool is_noise(const RecordRule& rule, const Layout& layout, const Position& posi
 
 std::optional<double> plausible_counter(std::optional<double> value) {
   return value && *value >= 0 && *value < kLargestCounter ? value : std::nullopt;
-}
-
-// As starts_with(), whose call to memcmp costs more than the few bytes between two values.
-bool opens_with(std::string_view text, std::string_view start) {
-  if (text.size() < start.size()) return false;
-  const auto same = [&](std::size_t at, auto word) {
-    return std::memcmp(text.data() + at, start.data() + at, sizeof word) == 0;
-  };
-  const std::size_t size = start.size();
-  if (size > 16 || size < 4) return text.starts_with(start);
-  return size >= 8 ? same(0, std::uint64_t{}) && same(size - 8, std::uint64_t{})
-                   : same(0, std::uint32_t{}) && same(size - 4, std::uint32_t{});
 }
 
 std::string with_values_as_zero(std::string_view body, const std::vector<Pair>& pairs) {
@@ -122,7 +105,7 @@ bool RecordReader::read_familiar(const Catalog::Entry& entry, const Match& head,
 bool RecordReader::read(const Catalog::Entry& entry, const Match& head, std::string_view body,
                         Result& result) {
   if (read_familiar(entry, head, body, result)) return true;
-  if (!admits(*entry.record, body)) return false;
+  if (!entry.record->admits(body)) return false;
   Shape shape = learn(entry, head, body);
   if (shape.layout == nullptr || !follow(shape, entry, head, body, result)) return false;
   std::vector<Shape>& shapes = shapes_of(*entry.record);
@@ -133,33 +116,36 @@ bool RecordReader::read(const Catalog::Entry& entry, const Match& head, std::str
 
 bool RecordReader::follow(const Shape& shape, const Catalog::Entry& entry, const Match& head,
                           std::string_view body, Result& result) {
-  result.values.clear();
+  result.values.resize(shape.layout->metrics.size(), boost::container::default_init);
+  double* next_value = result.values.data();
   result.validation_values.clear();
   for (const auto& [name, index] : entry.record->captured_metrics) {
-    const auto value = value_of(head.captures[index]);
+    const auto value = value_of(head.capture(index));
     const bool expected = std::ranges::find(shape.captures, index) != shape.captures.end();
     if (expected && !value) return false;
     if (!expected && value && !shape.over_limit && role_of(*entry.format, name)) return false;
-    if (expected) result.values.push_back(*value);
+    if (expected) *next_value++ = *value;
   }
   Position position{plausible_counter(value_of(head[Group::kEpoch])),
                     counter_of(head[Group::kStep])};
   result.rank = counter_of(head[Group::kRank]);
   const bool thousands = entry.record->syntax.thousands;
   for (const ValueSlot& slot : shape.slots) {
-    if (!opens_with(body, slot.before)) return false;
+    if (body.size() < slot.before.size() ||
+        !same_bytes(body.data(), slot.before.data(), slot.before.size()))
+      return false;
     body.remove_prefix(slot.before.size());
-    if (slot.use == Use::kNull) {
-      result.values.push_back(std::numeric_limits<double>::quiet_NaN());
+    if (slot.use >= Use::kNull) {
+      if (slot.use == Use::kNull) *next_value++ = std::numeric_limits<double>::quiet_NaN();
       continue;
     }
-    while (body.starts_with(' ')) body.remove_prefix(1);
+    while (!body.empty() && body.front() == ' ') body.remove_prefix(1);
     double value = 0;
     const std::size_t length = read_value(body, thousands, value);
     if (length == 0) return false;
     body.remove_prefix(length);
     if (slot.use == Use::kMetric) {
-      result.values.push_back(value);
+      *next_value++ = value;
     } else if (slot.use == Use::kValidation) {
       result.validation_values.push_back(value);
     } else if (slot.use != Use::kDrop && plausible_counter(value)) {
@@ -169,11 +155,12 @@ bool RecordReader::follow(const Shape& shape, const Catalog::Entry& entry, const
       if (slot.use == Use::kRank) result.rank = std::llround(value);
     }
   }
-  if (body != shape.tail) return false;
+  if (!same_text(body, shape.tail)) return false;
   if (entry.format->guessed && is_noise(*entry.record, *shape.layout, position)) return false;
   result.world = counter_of(head[Group::kWorld]);
   result.time = head[Group::kTime].empty() ? std::nullopt : parse_log_time(head[Group::kTime]);
   result.record.source = entry.format;
+  result.record.may_be_cut = result.record.step_from_bar = false;
   result.record.position = position;
   result.record.layout = shape.layout;
   result.record.values = {result.values.data(), result.values.size()};
@@ -205,7 +192,7 @@ RecordReader::Shape RecordReader::learn(const Catalog::Entry& entry, const Match
     return role.has_value();
   };
   for (const auto& [name, index] : rule.captured_metrics) {
-    if (value_of(head.captures[index]) && add_metric(name)) shape.captures.push_back(index);
+    if (value_of(head.capture(index)) && add_metric(name)) shape.captures.push_back(index);
   }
 
   const auto taken = [&](Use use) {
@@ -300,7 +287,7 @@ void RecordReader::reduce_to_essentials(Shape& shape, Layout layout) {
   shape.captures = std::move(captures);
   for (ValueSlot& slot : shape.slots) {
     if (slot.use == Use::kMetric && !keep_next()) slot.use = Use::kDrop;
-    if (slot.use == Use::kNull) keep_next();  // It is the only loss, so it stays.
+    if (slot.use == Use::kNull && !keep_next()) slot.use = Use::kDropNull;
   }
   shape.over_limit = true;
   shape.layout = layouts_.intern(std::move(reduced), LayoutTable::Room::kAlways);

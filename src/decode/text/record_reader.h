@@ -49,8 +49,19 @@ class RecordReader {
   [[nodiscard]] bool read(const Catalog::Entry& entry, const Match& head, std::string_view body,
                           Result& result);
 
+  void take_shapes_of(const RecordReader& other) { shapes_ = other.shapes_; }
+
  private:
-  enum class Use : std::uint8_t { kDrop, kMetric, kValidation, kStep, kEpoch, kRank, kNull };
+  enum class Use : std::uint8_t {
+    kDrop,
+    kMetric,
+    kValidation,
+    kStep,
+    kEpoch,
+    kRank,
+    kNull,
+    kDropNull
+  };
   struct ValueSlot {
     std::string before;
     Use use = Use::kDrop;
@@ -83,6 +94,19 @@ class RecordReader {
   LayoutTable& layouts_;
   std::vector<RuleShapes> shapes_;
   std::unordered_map<const Format*, std::unordered_map<std::string, std::optional<Role>>> roles_;
+};
+
+// A line, and the record that it was read as.
+struct RecordReading {
+  void take_head(const Match& head) {
+    head_begin = head.begin;
+    steps_in_epoch = head[Group::kStepsInEpoch];
+  }
+
+  const Catalog::Entry* entry = nullptr;
+  std::size_t head_begin = 0;
+  std::string_view steps_in_epoch;
+  RecordReader::Result result;
 };
 
 }  // namespace nanwatch

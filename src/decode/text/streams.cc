@@ -24,25 +24,30 @@ void tie(ProcessOutput& stream, Rank rank) {
   stream.tied_rank = rank;
 }
 
-}  // namespace
-
-ProcessOutput& stream_of(ParserState& state, const LinePrefix& prefix) {
+auto& find_stream(ParserState& state, const LinePrefix& prefix) {
   const StreamOrder::View key{prefix.task.value_or(-1), prefix.local.value_or(-1),
                               prefix.task ? std::string_view() : prefix.host, prefix.worker};
-  if (const auto known = state.streams.find(key); known != state.streams.end()) {
-    return known->second;
-  }
+  if (const auto known = state.streams.find(key); known != state.streams.end()) return *known;
   if (state.streams.size() >= kMaxStreams) {
     ++state.input.over_limit_lines;
-    return state.streams[{}];
+    return *state.streams.try_emplace({}).first;
   }
-  ProcessOutput& stream =
-      state.streams[{key.task, key.local, std::string(key.host), std::string(key.worker)}];
-  stream.label = label_of(prefix);
-  return stream;
+  return *state.streams
+              .emplace(
+                  StreamKey{key.task, key.local, std::string(key.host), std::string(key.worker)},
+                  ProcessOutput{.label = label_of(prefix)})
+              .first;
 }
 
-Worker worker_of(ParserState& state, ProcessOutput& stream, const LinePrefix& prefix) {
+}  // namespace
+
+ProcessOutput& look_up_stream(ParserState& state, const LinePrefix& prefix) {
+  auto& found = find_stream(state, prefix);
+  return state.streams_found.keep(stream_number(prefix), found, state.streams.size())->second;
+}
+
+void find_worker(ParserState& state, ProcessOutput& stream, const LinePrefix& prefix,
+                 Worker& worker) {
   if (prefix.task && (prefix.local || prefix.own_rank.value_or(*prefix.task) != *prefix.task)) {
     state.tasks_are_nodes = true;
   }
@@ -50,10 +55,12 @@ Worker worker_of(ParserState& state, ProcessOutput& stream, const LinePrefix& pr
   // rank's traceback says nothing about the lines around it.
   if (prefix.own_rank && (prefix.local || !prefix.worker.empty())) tie(stream, *prefix.own_rank);
 
-  Worker worker{.rank = prefix.own_rank,
-                .world = prefix.world ? prefix.world : stream.world,
-                .label = stream.label,
-                .host = prefix.own_host};
+  worker.rank = prefix.own_rank;
+  worker.rank_is_presumed = false;
+  worker.world = prefix.world ? prefix.world : stream.world;
+  worker.label = stream.label;
+  worker.host = prefix.own_host;
+  worker.local_or_global.reset();
   if (prefix.local_may_be_global) worker.local_or_global = prefix.local;
   if (worker.host.empty()) worker.host = prefix.host;
   if (worker.host.empty() && !stream.mixed) worker.host = stream.host;
@@ -62,7 +69,6 @@ Worker worker_of(ParserState& state, ProcessOutput& stream, const LinePrefix& pr
     worker.rank = prefix.task;
     worker.rank_is_presumed = true;
   }
-  return worker;
 }
 
 void learn_identity(ParserState& state, ProcessOutput& stream, const MessageRule& rule,

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <ranges>
 #include <set>
+#include <utility>
 
 #include "decode/text/fallback/unread_lines.h"
 #include "decode/text/log_parser.h"
@@ -83,6 +84,23 @@ std::optional<CollectiveCount> collectives_in(const Match& match) {
                          counter_of(match[Group::kCompleted]).value_or(-1)};
 }
 
+Event event_of(const MessageRule& rule) {
+  Event event;
+  event.kind = rule.kind;
+  event.name = rule.kind == EventKind::kStart ? rule.start_name : rule.name;
+  event.traits = rule.traits;
+  return event;
+}
+
+// Whether its events differ only in who wrote them, when and where.
+bool is_bare(const MessageRule& rule) {
+  using enum Group;
+  constexpr std::array kDetails = {kRank,   kHost,  kTensor,    kPath,    kDirectory,
+                                   kMetric, kValue, kLossScale, kInterval};
+  return rule.summary.empty() && !rule.failure.sign &&
+         std::ranges::none_of(kDetails, [&](Group group) { return rule.pattern.has(group); });
+}
+
 class MessagesAsEvents final : public LineSink {
  public:
   explicit MessagesAsEvents(RecordSink& sink) : sink_(sink) {}
@@ -91,14 +109,20 @@ class MessagesAsEvents final : public LineSink {
 
   void on_message(const Message& message) override {
     const MessageRule& rule = *message.rule;
+    if (&rule != bare_rule_ && !is_bare(rule)) return with_details(message);
+    if (std::exchange(bare_rule_, &rule) != &rule) bare_ = event_of(rule);
+    static_cast<Entry&>(bare_) = message;
+    sink_.on_event(bare_);
+  }
+
+ private:
+  void with_details(const Message& message) {
+    const MessageRule& rule = *message.rule;
     const Match& match = *message.match;
     const std::string summary = summary_of(message);
-    Event event;
+    Event event = event_of(rule);
     static_cast<Entry&>(event) = message;
-    event.kind = rule.kind;
-    event.name = rule.kind == EventKind::kStart ? rule.start_name : rule.name;
     event.summary = summary;
-    event.traits = rule.traits;
     if (const auto rank = counter_of(match[Group::kRank]); rank && *rank <= kMaxRank) {
       event.named_rank = static_cast<Rank>(*rank);
     }
@@ -125,8 +149,10 @@ class MessagesAsEvents final : public LineSink {
     sink_.on_event(event);
   }
 
- private:
   RecordSink& sink_;
+  // The last bare event, which is used again: a bar gives millions.
+  const MessageRule* bare_rule_ = nullptr;
+  Event bare_;
 };
 
 // A run can have many thousands of logs and few threads, so its logs take turns with the caches.

@@ -13,7 +13,7 @@ namespace nanwatch {
 struct Baseline {
   void add(double value) {
     const auto weight = [this](std::int64_t span) {
-      return 1.0 / static_cast<double>(std::min(count, span));
+      return count < span ? 1.0 / static_cast<double>(count) : 1.0 / static_cast<double>(span);
     };
     // After one batch with a loss near 0, the next ordinary one must not look like a spike.
     const double log =
@@ -45,6 +45,12 @@ struct Baseline {
 
   // How many times the recent level `value` is.
   [[nodiscard]] double jump(double value) const { return value / std::exp(recent_log); }
+
+  // A quick test that stands_out() needs passed. Since e^x >= 1 + x, it takes no exponential.
+  [[nodiscard]] bool may_stand_out(double value, double factor) const {
+    constexpr double kForRounding = 0.99;
+    return value >= factor * typical * (1 + recent_log - log_mean) * kForRounding;
+  }
 
   // Whether `value` is `factor` times the recent level, and `sigmas` deviations above it.
   [[nodiscard]] bool stands_out(double value, double factor, double sigmas) const {

@@ -14,6 +14,7 @@ class GradNorm final : public SymptomRule, public WarnsOfRecords {
                     {.text = "the gradient norm is not finite", .on_every_rank = true}) {}
 
   [[nodiscard]] std::optional<Symptom> observe(const Sample& sample) const override {
+    if (sample.all_finite) return std::nullopt;
     const auto norm = sample.nonfinite(Role::kGradNorm);
     return symptom_if(norm.has_value(), norm);
   }

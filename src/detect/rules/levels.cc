@@ -3,15 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "util/short_text.h"
+
 namespace nanwatch {
 namespace {
 
 constexpr std::size_t kMostLosses = 4;
+const LossLevels kUnseen;
 
 // A database of schema 1 does not always say which loss its levels are of.
 auto find_loss(auto& losses, std::string_view metric) {
   return std::ranges::find_if(losses, [&](const LossLevels& levels) {
-    return levels.metric == metric || levels.metric.empty();
+    return same_text(levels.metric, metric) || levels.metric.empty();
   });
 }
 
@@ -31,7 +34,6 @@ void LossLevels::add(double loss) {
 }
 
 const LossLevels& Levels::of(std::string_view metric) const {
-  static const LossLevels kUnseen;
   const auto found = find_loss(losses, metric);
   return found == losses.end() || metric.empty() ? kUnseen : *found;
 }

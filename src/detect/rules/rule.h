@@ -134,8 +134,10 @@ class SymptomRule : public Rule {
 };
 
 [[nodiscard]] inline std::optional<Symptom> symptom_if(bool shows,
-                                                       std::optional<std::size_t> metric) {
-  return shows ? std::optional(Symptom{metric}) : std::nullopt;
+                                                       const std::optional<std::size_t>& metric) {
+  if (shows) [[unlikely]]
+    return Symptom{metric};
+  return std::nullopt;
 }
 
 // Something to report about one record or event. It is counted like an event of its name.

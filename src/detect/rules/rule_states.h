@@ -1,15 +1,16 @@
 #pragma once
 
 #include <algorithm>
+#include <boost/container/flat_map.hpp>
 #include <boost/describe/class.hpp>
 #include <cmath>
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <string>
 #include <string_view>
 
 #include "util/saved.h"
+#include "util/short_text.h"
 
 namespace nanwatch {
 
@@ -18,9 +19,10 @@ struct RuleStates {
   // A rule that has kept nothing yet gets the defaults.
   template <typename State>
   [[nodiscard]] State& of(std::string_view rule) {
-    auto found = own.find(rule);
-    if (found == own.end()) found = own.emplace(rule, saved::Any()).first;
-    return found->second.as<State>();
+    for (auto& [name, state] : own) {
+      if (same_text(name, rule)) return state.template as<State>();
+    }
+    return own[std::string(rule)].as<State>();
   }
 
   template <typename State>
@@ -39,8 +41,8 @@ struct RuleStates {
     return static_cast<double>(++streaks[rule]) == std::max(1.0, std::ceil(records));
   }
 
-  std::map<std::string, saved::Any, std::less<>> own;
-  std::map<std::string, std::int64_t> streaks;
+  boost::container::flat_map<std::string, saved::Any, std::less<>> own;
+  boost::container::flat_map<std::string, std::int64_t> streaks;
 };
 BOOST_DESCRIBE_STRUCT(RuleStates, (), (own, streaks))
 

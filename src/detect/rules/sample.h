@@ -16,8 +16,8 @@ struct Sample {
     const Levels& levels;
     std::span<const Episode> open_episodes;
     std::int64_t records = 0;
-    Position first;  // These two are empty before the first record.
-    Position last;
+    const Position& first;  // These two are empty before the first record.
+    const Position& last;
   };
 
   Sample(const Record& of, const Before& given);
@@ -26,7 +26,9 @@ struct Sample {
     return record.value(layout.first(role));
   }
   // The first metric of that role which is NaN or infinite.
-  [[nodiscard]] std::optional<std::size_t> nonfinite(Role role) const;
+  [[nodiscard]] std::optional<std::size_t> nonfinite(Role role) const {
+    return all_finite ? std::nullopt : find_nonfinite(role);
+  }
   // Whether an episode that this rule opened is still going on.
   [[nodiscard]] bool continues(std::string_view rule) const;
   // " at epoch 2, batch 50", or nothing.
@@ -46,6 +48,7 @@ struct Sample {
   bool judged_by_mean = false;  // A running mean is the only loss that it has.
 
  private:
+  [[nodiscard]] std::optional<std::size_t> find_nonfinite(Role role) const;
   [[nodiscard]] bool loss_is_unset() const;
 };
 

@@ -14,10 +14,17 @@ class Spike : public Rule, public WarnsOfRecords {
   using Rule::Rule;
 
  protected:
+  void check(const Sample& sample, std::size_t metric, const Baseline& usual,
+             const std::optional<double>& before, std::vector<Warning>& warnings) const {
+    if (usual.may_stand_out(sample.record.values[metric], factor_)) [[unlikely]]
+      look_closer(sample, metric, usual, before, warnings);
+  }
+
+ private:
   // Before there are enough values, only a jump of twice the factor is a warning. A smaller one is
   // still a clue to what follows it.
-  void check(const Sample& sample, std::size_t metric, const Baseline& usual,
-             std::optional<double> before, std::vector<Warning>& warnings) const {
+  void look_closer(const Sample& sample, std::size_t metric, const Baseline& usual,
+                   std::optional<double> before, std::vector<Warning>& warnings) const {
     const double value = sample.record.values[metric];
     const auto seen = static_cast<double>(usual.count);
     const bool warm = seen >= records_;
@@ -32,7 +39,6 @@ class Spike : public Rule, public WarnsOfRecords {
                       fmt::format(", {:.3g} times the usual {:.4g}", times, value / times)));
   }
 
- private:
   void read_settings(const TomlTable& table) override {
     read_number(table, "records", records_);
     read_number(table, "early_records", early_records_);

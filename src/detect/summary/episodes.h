@@ -41,7 +41,7 @@ struct Episodes {
   bool add(const Observation& seen, const Rules& rules);
 
   // The open one on the track that most rules share. While there is one, no record is good.
-  [[nodiscard]] const Episode* bad() const { return on_track(""); }
+  [[nodiscard]] const Episode* bad() const { return open.empty() ? nullptr : on_track(""); }
   [[nodiscard]] const Episode* on_track(std::string_view track) const;
 
   std::vector<Episode> open;  // At most one for each track.

@@ -33,11 +33,10 @@ std::int64_t leading(const Fingerprint::Stride& stride, Predicate before) {
 
 }  // namespace
 
-void Fingerprint::add(const Position& position, std::uint64_t values_hash,
-                      std::optional<double> loss) {
+void Fingerprint::add(const Position& position, std::uint64_t values_hash, double loss) {
   if (count++ == 0) first_hash = values_hash;
   last_hash = values_hash;
-  running_hash = mixed_in(running_hash, std::bit_cast<std::uint64_t>(loss.value_or(0)));
+  running_hash = mixed_in(running_hash, std::bit_cast<std::uint64_t>(loss));
   if (is_power_of_two(count)) {
     milestones.push_back(static_cast<std::uint32_t>(running_hash));
   }

@@ -19,7 +19,7 @@ struct Fingerprint {
     std::int64_t count = 1;
   };
 
-  void add(const Position& position, std::uint64_t values_hash, std::optional<double> loss);
+  void add(const Position& position, std::uint64_t values_hash, double loss);
 
   // Whether the two start with the same records, as far as the shorter goes.
   [[nodiscard]] bool same_start(const Fingerprint& other) const;

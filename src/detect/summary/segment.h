@@ -16,6 +16,7 @@
 #include "detect/summary/repeats.h"
 #include "record/probe_notes.h"
 #include "util/boxed.h"
+#include "util/found_lately.h"
 
 // The summaries that verdicts are folded from. They are plain data, saved by name with the offsets,
 // and their size follows workers and incidents, never the number of records.
@@ -125,6 +126,7 @@ struct LogSummary {
   WorkLines work;
 
   std::int64_t revision = 0;  // Grows when a verdict could change by more than its counts.
+  FoundLately<std::pair<const SegmentKey, std::uint32_t>> open_found;
 };
 BOOST_DESCRIBE_STRUCT(LogSummary, (),
                       (segments, open, follows_truncation, generation, latest_source, latest,

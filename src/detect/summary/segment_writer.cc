@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "util/short_text.h"
 #include "util/text.h"
 
 namespace nanwatch {
@@ -14,14 +15,16 @@ namespace {
 constexpr std::size_t kSavesKept = 256;
 constexpr std::ptrdiff_t kVariantsKept = 64;  // Of one name of failure message.
 constexpr std::size_t kMaxPathBytes = 4096;
+constexpr std::optional<std::size_t> kNoMetric;
 
 // As `point = point_of(record, metric)`, without making a string for every record.
-void assign(LogPoint& point, const Record& record, std::optional<std::size_t> metric) {
+void assign(LogPoint& point, const Record& record, const std::optional<std::size_t>& metric) {
   point.line = record.line;
   point.position = record.position;
   point.time = record.time;
-  point.value = record.value(metric);
-  if (point.metric != record.metric(metric)) point.metric = record.metric(metric);
+  point.value.reset();
+  if (metric) point.value = record.values[*metric];
+  if (!same_text(point.metric, record.metric(metric))) point.metric = record.metric(metric);
 }
 
 Occurrence occurrence_of(const Event& event) {
@@ -42,11 +45,12 @@ bool SegmentWriter::add_training_record(const Record& record, std::uint64_t hash
   const Sample sample = sample_of(record);
   const bool is_first = !segment_.has_records();
   Symptoms symptoms;
+  const bool may_continue_another = bounds.starts.empty();
   for (const SymptomRule* rule : rules_.diverging) {
     if (const auto symptom = rule->observe(sample)) symptoms.push_back({rule, *symptom});
-    if (bounds.starts.empty()) rule->remember(sample, segment_.rule_states);
+    if (may_continue_another) rule->remember(sample, segment_.rule_states);
   }
-  warn_of_demoted(sample);
+  if (!rules_.demoted.empty()) warn_of_demoted(sample);
   for (const WarnsOfRecords* rule : rules_.warning)
     rule->warn(sample, segment_.rule_states, warnings_);
 
@@ -65,7 +69,7 @@ bool SegmentWriter::add_training_record(const Record& record, std::uint64_t hash
   const bool good = advances && !bad && !says_nothing;
   if (sample.loss || bad) segment_.sparkline.add(sample.loss.value_or(NAN));
   add_to_levels(sample, symptoms);
-  take_warnings(record, bounds.last.position);
+  if (!warnings_.empty()) take_warnings(record, bounds.last.position);
 
   for (auto save = segment_.saves.rbegin(); save != segment_.saves.rend() && !save->before.known();
        ++save) {
@@ -78,12 +82,12 @@ bool SegmentWriter::add_training_record(const Record& record, std::uint64_t hash
   if (record.position.epoch > last.epoch && record.position.step &&
       record.position.step < last.step)
     bounds.epoch_length = std::max(bounds.epoch_length, last.step);
-  if (advances) assign(bounds.last, record, std::nullopt);
+  if (advances) assign(bounds.last, record, kNoMetric);
   RecordCounts& counts = segment_.counts;
   // Taking the warnings may have shown that a loss of 0 was not good after all.
   if (good && segment_.episodes.bad() == nullptr) {
     if (!bounds.last_good) bounds.last_good.emplace();
-    assign(*bounds.last_good, record, sample.loss ? sample.layout.primary : std::nullopt);
+    assign(*bounds.last_good, record, sample.loss ? sample.layout.primary : kNoMetric);
     // The first good record after an event can turn the verdict.
     changed_ = changed_ || std::ranges::any_of(segment_.events, [&](const EventTally& each) {
                  return each.latest.good_records == counts.good;
@@ -93,7 +97,7 @@ bool SegmentWriter::add_training_record(const Record& record, std::uint64_t hash
   counts.quiet = says_nothing ? counts.quiet + 1 : 0;
   if (sample.bad_loss) ++counts.nonfinite;
   if (sample.layout.kind == RecordKind::kTrain) ++counts.training;
-  segment_.fingerprint.add(record.position, hash, segment_.levels.loss);
+  segment_.fingerprint.add(record.position, hash, segment_.levels.loss.value_or(0));
   return changed_ || is_first;
 }
 
@@ -109,7 +113,7 @@ bool SegmentWriter::add_event(const Event& event, const Position& after,
                               std::optional<WallTime> seen) {
   for (const WarnsOfRecords* rule : rules_.warning)
     rule->warn_of_event(event, segment_.levels, warnings_);
-  take_warnings(event, after);
+  if (!warnings_.empty()) take_warnings(event, after);
   if (event.loss_scale) segment_.levels.loss_scale = event.loss_scale;
   if (event.sign != nullptr) return add_sign(event, after, seen) || changed_;
   switch (event.kind) {
@@ -220,15 +224,19 @@ void SegmentWriter::add_to_levels(const Sample& sample, const Symptoms& symptoms
     const bool is_outlier = std::ranges::any_of(
         symptoms, [](const ShownSymptom& shown) { return shown.rule->nature.is_outlier; });
     if (std::isfinite(*loss) && *loss > 0 && !is_outlier) losses.usual.add(*loss);
-    levels.loss = loss;
+    levels.loss = *loss;
   }
-  if (const auto norm = sample.value(Role::kGradNorm)) {
-    if (std::isfinite(*norm) && *norm > 0) levels.grad_norms.add(*norm);
-    levels.grad_norm = norm;
-  }
-  if (const auto scale = sample.value(Role::kLossScale)) levels.loss_scale = scale;
-  if (const auto rate = sample.value(Role::kLearningRate)) levels.learning_rate = rate;
-  levels.decaying_mean = sample.record.value(sample.layout.decaying);
+  const auto take = [&](const std::optional<std::size_t>& index, std::optional<double>& level) {
+    if (index) level = sample.record.values[*index];
+    return index.has_value();
+  };
+  const Layout& layout = sample.layout;
+  if (take(layout.first(Role::kGradNorm), levels.grad_norm) && std::isfinite(*levels.grad_norm) &&
+      *levels.grad_norm > 0)
+    levels.grad_norms.add(*levels.grad_norm);
+  take(layout.first(Role::kLossScale), levels.loss_scale);
+  take(layout.first(Role::kLearningRate), levels.learning_rate);
+  if (!take(layout.decaying, levels.decaying_mean)) levels.decaying_mean.reset();
   levels.skips = 0;
   levels.bar_at_record = levels.bar;
 }

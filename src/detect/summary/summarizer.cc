@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "detect/summary/segment_writer.h"
+#include "util/short_text.h"
 
 namespace nanwatch {
 namespace {
@@ -47,7 +48,7 @@ bool shows_training(const Segment& segment) {
 }
 
 void Summarizer::on_record(const Record& record) {
-  const auto slot = find_open(record, record.source->name);
+  const OpenSegment slot = find_open(record, record.source->name);
   Segment* segment = &current(slot, record);
   const Rules& rules = rules_of(record.source);
   const RecordKind kind = record.layout->kind;
@@ -69,7 +70,8 @@ void Summarizer::on_record(const Record& record) {
     keep_pace(*segment, record);
     note_if_live(*segment, record);
     changed = SegmentWriter(*segment, rules).add_training_record(record, hash);
-    if (summary_.latest_source != record.source->name) summary_.latest_source = record.source->name;
+    if (!same_text(summary_.latest_source, record.source->name))
+      summary_.latest_source = record.source->name;
     summary_.latest = record.position;
   } else {
     changed = SegmentWriter(*segment, rules).add_side_record(record);
@@ -87,7 +89,7 @@ void Summarizer::on_event(const Event& event) {
       event.kind == EventKind::kNode)
     return;
   summary_.work.add(event);
-  const auto slot = find_open(event, summary_.latest_source);
+  const OpenSegment slot = find_open(event, summary_.latest_source);
   if (event.kind == EventKind::kStart) return on_start(slot, event);
 
   Segment& segment = current(slot, event);
@@ -100,7 +102,10 @@ void Summarizer::on_event(const Event& event) {
     segment.pace.last_progress = time_.now;
   }
   const Position after = segment.has_records() ? segment.bounds.last.position : summary_.latest;
-  const Rules& rules = rules_of(rule_book_.source(summary_.latest_source));
+  const Rules& rules =
+      rules_of(last_source_ != nullptr && same_text(last_source_->name, summary_.latest_source)
+                   ? last_source_
+                   : rule_book_.source(summary_.latest_source));
   const auto seen = event.line > time_.last_old_line ? time_.now : std::nullopt;
   if (SegmentWriter(segment, rules).add_event(event, after, seen)) ++summary_.revision;
 }
@@ -159,23 +164,24 @@ Summarizer::OpenSegment Summarizer::find_open(const Entry& entry, const std::str
   const Worker& worker = entry.worker;
   const Rank rank = worker.rank.value_or(-1);
   const std::string_view label = worker.rank ? "" : worker.label;
-  if (last_slot_) {
-    const SegmentKey& last = (*last_slot_)->first;
-    if (last.rank == rank && last.label == label && last.source == source) return *last_slot_;
+  const OpenSegment found = summary_.open_found.find(rank);
+  if (found != nullptr && found->first.rank == rank && same_text(found->first.label, label) &&
+      same_text(found->first.source, source))
+    return found;
+  const OpenSegment slot = find_or_begin(entry, {rank, std::string(label), source});
+  return summary_.open_found.keep(rank, *slot, summary_.open.size());
+}
+
+Summarizer::OpenSegment Summarizer::find_or_begin(const Entry& entry, SegmentKey key) {
+  if (const auto found = summary_.open.find(key); found != summary_.open.end()) return &*found;
+  if (const OpenSegment adopted = adopt(key, entry.worker)) return adopted;
+  if (summary_.segments.size() >= kMaxSegments) {
+    ++summary_.over_limit;
+    key = {.source = key.source};
   }
-  SegmentKey key{rank, std::string(label), source};
-  auto found = summary_.open.find(key);
-  if (found == summary_.open.end()) found = adopt(key, worker);
-  if (found == summary_.open.end()) {
-    if (summary_.segments.size() >= kMaxSegments) {
-      ++summary_.over_limit;
-      key = {.source = source};
-    }
-    bool added = false;
-    std::tie(found, added) = summary_.open.try_emplace(std::move(key));
-    if (added) begin(found, entry).bounds.launched = summary_.follows_truncation;
-  }
-  return *(last_slot_ = found);
+  const auto [found, added] = summary_.open.try_emplace(std::move(key));
+  if (added) begin(&*found, entry).bounds.launched = summary_.follows_truncation;
+  return &*found;
 }
 
 // A worker's first events come before its source, or its global rank, is known.
@@ -192,9 +198,9 @@ Summarizer::OpenSegment Summarizer::adopt(const SegmentKey& key, const Worker& w
     segment.source = key.source;
     auto node = summary_.open.extract(found);
     node.key() = key;
-    return summary_.open.insert(std::move(node)).position;
+    return &*summary_.open.insert(std::move(node)).position;
   }
-  return summary_.open.end();
+  return nullptr;
 }
 
 Segment& Summarizer::begin(OpenSegment slot, const Entry& entry) {

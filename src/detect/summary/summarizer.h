@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 
 #include "detect/summary/segment.h"
@@ -46,9 +45,10 @@ class Summarizer final : public RecordSink {
   void on_event(const Event& event) override;
 
  private:
-  using OpenSegment = std::map<SegmentKey, std::uint32_t>::iterator;
+  using OpenSegment = std::pair<const SegmentKey, std::uint32_t>*;
 
   OpenSegment find_open(const Entry& entry, const std::string& source);
+  OpenSegment find_or_begin(const Entry& entry, SegmentKey key);
   OpenSegment adopt(const SegmentKey& key, const Worker& worker);
   Segment& begin(OpenSegment slot, const Entry& entry);
   Segment& cut(OpenSegment slot, const Entry& entry);
@@ -62,7 +62,6 @@ class Summarizer final : public RecordSink {
   LogSummary& summary_;
   ReadTime time_;
   RowSink* rows_;
-  std::optional<OpenSegment> last_slot_;
   const Source* last_source_ = nullptr;
   const Rules* last_rules_ = nullptr;
 };

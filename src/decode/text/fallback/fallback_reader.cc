@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "decode/text/fallback/first_record.h"
 #include "decode/text/fallback/table.h"
 #include "decode/text/fallback/trial.h"
 #include "decode/text/fallback/unread_lines.h"
@@ -16,17 +17,22 @@ namespace {
 constexpr std::size_t kMostLossNames = 64;
 constexpr std::size_t kMaxTrialLineBytes = 8192;
 
+std::string loss_name_of(const RecordReading& reading) {
+  return std::string(reading.result.record.metric(reading.result.record.layout->primary));
+}
+
 }  // namespace
 
 FallbackReader::Outcome FallbackReader::take(std::string_view text, const LinePrefix& prefix,
-                                             const Line& line) {
+                                             const Line& line, RecordReading* first) {
   const bool settled = assembler_.format_is_settled();
   if (settled && !mentions_loss(text)) {
     return state_.open_blocks > 0 && blocks_.add(text, prefix) ? Outcome::kRead : Outcome::kUnread;
   }
   const auto row = row_with_names(stream_of(state_, prefix).columns, text);
   if ((row && take_record(Rules::kWithPosition, *row, prefix, line)) ||
-      take_frames(text, prefix, line))
+      (first != nullptr ? take_reading(Rules::kWithPosition, *first, text, prefix, line)
+                        : take_frames(text, prefix, line)))
     return Outcome::kRead;
   const LineShapes& shapes = catalog_.line_shapes();
   if (!settled && shapes.table_header && shapes.table_header->found_in(text)) {
@@ -46,22 +52,22 @@ FallbackReader::Outcome FallbackReader::take(std::string_view text, const LinePr
 // A log that has lost its carriage returns has many frames of a bar in one line.
 bool FallbackReader::take_frames(std::string_view text, const LinePrefix& prefix,
                                  const Line& line) {
-  const std::optional<Pattern>& frame = catalog_.line_shapes().bar_frame;
   bool taken = false;
-  for (Match cut; frame && frame->find(text, 0, cut) && cut.end > 0;) {
-    const std::string_view rest = without_indent(text.substr(cut.end));
-    // What follows the last frame may be its values.
-    if (cut[Group::kRest].empty() && !frame->found_in(rest)) break;
-    taken = take_record(Rules::kWithPosition, text.substr(0, cut.end), prefix, line) || taken;
-    text = rest;
+  while (const std::size_t end = first_glued_frame(catalog_, text)) {
+    taken = take_record(Rules::kWithPosition, text.substr(0, end), prefix, line) || taken;
+    text = without_indent(text.substr(end));
   }
   return take_record(Rules::kWithPosition, text, prefix, line) || taken;
 }
 
 bool FallbackReader::take_record(Rules rules, std::string_view text, const LinePrefix& prefix,
                                  const Line& line) {
-  Reading reading;
-  if (!read(rules, text, prefix, reading)) return false;
+  RecordReading reading;
+  return read(rules, text, prefix, reading) && take_reading(rules, reading, text, prefix, line);
+}
+
+bool FallbackReader::take_reading(Rules rules, RecordReading& reading, std::string_view text,
+                                  const LinePrefix& prefix, const Line& line) {
   // A validation value under a heading is one more line of that block.
   if (state_.open_blocks > 0 && !reading.result.record.position.known() &&
       blocks_.add(text, prefix))
@@ -69,12 +75,12 @@ bool FallbackReader::take_record(Rules rules, std::string_view text, const LineP
   if (is_other_bar(reading, prefix)) return true;
   const bool doubted = rules == Rules::kRepeated
                            ? !stream_of(state_, prefix).epoch &&
-                                 !state_.fallback.counters.contains(reading.loss_name())
+                                 !state_.fallback.counters.contains(loss_name_of(reading))
                            : assembler_.format_is_settled() && !state_.last_record_guessed;
   if (doubted &&
       (reading.result.record.layout->kind == RecordKind::kValidation ||
        text.size() > kMaxTrialLineBytes ||
-       !passes_trial(rules, reading.loss_name(), {std::string(text), line.number, prefix}))) {
+       !passes_trial(rules, loss_name_of(reading), {std::string(text), line.number, prefix}))) {
     return false;
   }
   reading.result.record.may_be_cut = !line.whole;
@@ -104,15 +110,16 @@ bool FallbackReader::take_heading(std::string_view text, const LinePrefix& prefi
 }
 
 bool FallbackReader::read(Rules rules, std::string_view text, const LinePrefix& prefix,
-                          Reading& reading) {
+                          RecordReading& reading) {
   for (const Catalog::Entry& entry : catalog_.fallback_records()) {
     const RecordRule& rule = *entry.record;
     if (rule.block || rule.repeated != (rules == Rules::kRepeated)) continue;
     if (rule.step_from_bar && (assembler_.format_is_settled() || !assembler_.has_bar(prefix)))
       continue;
-    if (rule.pattern.found_in(text) && rule.pattern.find(text, 0, reading.head) &&
-        reader_.read(entry, reading.head, text.substr(reading.head.end), reading.result)) {
+    if (Match head; rule.pattern.found_in(text) && rule.pattern.find(text, 0, head) &&
+                    reader_.read(entry, head, text.substr(head.end), reading.result)) {
       reading.entry = &entry;
+      reading.take_head(head);
       return true;
     }
   }
@@ -120,10 +127,11 @@ bool FallbackReader::read(Rules rules, std::string_view text, const LinePrefix& 
 }
 
 // An evaluation can draw the same bar as training does, but it counts to another number.
-bool FallbackReader::is_other_bar(const Reading& reading, const LinePrefix& prefix) {
-  const auto steps = counter_of(reading.head[Group::kStepsInEpoch]);
+bool FallbackReader::is_other_bar(const RecordReading& reading, const LinePrefix& prefix) {
+  const auto steps = counter_of(reading.steps_in_epoch);
+  if (!steps) return false;
   ProcessOutput& stream = stream_of(state_, prefix);
-  if (!steps || !stream.epoch) return false;
+  if (!stream.epoch) return false;
   if (stream.steps_in_epoch == 0) stream.steps_in_epoch = *steps;
   return stream.steps_in_epoch != *steps;
 }
@@ -141,7 +149,7 @@ bool FallbackReader::passes_trial(Rules rules, const std::string& loss_name, Hel
   waiting.push_back(std::move(line));
   if (waiting.size() < kLinesInTrial) return false;
 
-  std::array<Reading, kLinesInTrial> readings;
+  std::array<RecordReading, kLinesInTrial> readings;
   std::array<Record, kLinesInTrial> records;
   for (std::size_t index = 0; index < kLinesInTrial; ++index) {
     if (!read(rules, waiting[index].text, waiting[index].prefix.or_default(), readings[index]))
@@ -164,13 +172,13 @@ bool FallbackReader::passes_trial(Rules rules, const std::string& loss_name, Hel
   return true;
 }
 
-void FallbackReader::deliver(Reading& reading, std::string_view text, const LinePrefix& prefix,
-                             std::int64_t line) {
+void FallbackReader::deliver(RecordReading& reading, std::string_view text,
+                             const LinePrefix& prefix, std::int64_t line) {
   Record& record = reading.result.record;
-  const RecordAssembler::Found found{*reading.entry, prefix, line, text.substr(reading.head.begin)};
-  blocks_.close(stream_of(state_, prefix));
+  const RecordAssembler::Found found{*reading.entry, prefix, line, text.substr(reading.head_begin)};
+  blocks_.close(prefix);
   if (reading.entry->record->repeated) {
-    const auto counter = state_.fallback.counters.find(reading.loss_name());
+    const auto counter = state_.fallback.counters.find(loss_name_of(reading));
     if (counter != state_.fallback.counters.end())
       record.position.step = counter_in(record, counter->second);
     return assembler_.add_whole_record(found, reading.result);

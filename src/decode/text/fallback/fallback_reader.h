@@ -23,31 +23,24 @@ class FallbackReader {
                  RecordAssembler& assembler, BlockReader& blocks)
       : catalog_(catalog), reader_(reader), state_(state), assembler_(assembler), blocks_(blocks) {}
 
-  Outcome take(std::string_view text, const LinePrefix& prefix, const Line& line);
+  // `first` is the line as first_fallback_record(), if it has been read as that already.
+  Outcome take(std::string_view text, const LinePrefix& prefix, const Line& line,
+               RecordReading* first = nullptr);
 
  private:
   // Which of the fallback's records to try.
   enum class Rules { kWithPosition, kRepeated };
 
-  // A line, and what it was read as.
-  struct Reading {
-    const Catalog::Entry* entry = nullptr;
-    Match head;
-    RecordReader::Result result;
-
-    [[nodiscard]] std::string loss_name() const {
-      return std::string(result.record.metric(result.record.layout->primary));
-    }
-  };
-
   bool take_frames(std::string_view text, const LinePrefix& prefix, const Line& line);
   bool take_record(Rules rules, std::string_view text, const LinePrefix& prefix, const Line& line);
+  bool take_reading(Rules rules, RecordReading& reading, std::string_view text,
+                    const LinePrefix& prefix, const Line& line);
   bool take_heading(std::string_view text, const LinePrefix& prefix, const Line& line);
-  bool read(Rules rules, std::string_view text, const LinePrefix& prefix, Reading& reading);
-  bool is_other_bar(const Reading& reading, const LinePrefix& prefix);
+  bool read(Rules rules, std::string_view text, const LinePrefix& prefix, RecordReading& reading);
+  bool is_other_bar(const RecordReading& reading, const LinePrefix& prefix);
   // True once lines like `line` have proved themselves; the earlier ones are delivered by then.
   bool passes_trial(Rules rules, const std::string& loss_name, HeldText line);
-  void deliver(Reading& reading, std::string_view text, const LinePrefix& prefix,
+  void deliver(RecordReading& reading, std::string_view text, const LinePrefix& prefix,
                std::int64_t line);
 
   const Catalog& catalog_;

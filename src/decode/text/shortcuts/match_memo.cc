@@ -1,7 +1,6 @@
 #include "decode/text/shortcuts/match_memo.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <bit>
 #include <functional>
@@ -9,14 +8,13 @@
 #include <utility>
 #include <vector>
 
-#include "decode/text/shortcuts/pattern_syntax.h"
+#include "decode/text/shortcuts/line_shape.h"
 
 namespace nanwatch {
 namespace {
 
-constexpr std::size_t kLongestMemoLine = 512;
 constexpr std::size_t kShapesRemembered = 2048;
-constexpr std::size_t kMostQuestions = 48;  // About one shape.
+constexpr std::size_t kMostQuestions = 64;  // About one shape.
 
 thread_local MatchMemo* current_memo = nullptr;
 
@@ -29,42 +27,33 @@ struct MatchMemo::Shape {
     Answer answer;
   };
 
-  std::string text;  // With every digit as 0.
   std::vector<Asked> asked;
-  std::size_t passer_by = 0;  // The hash of a line that takes this one's place if it comes again.
 };
 
-MatchMemo::MatchMemo(std::string_view line) : line_(line) { current_memo = this; }
+MatchMemo::MatchMemo(std::string_view line)
+    : line_(line), outer_(std::exchange(current_memo, this)) {}
 
-MatchMemo::~MatchMemo() { current_memo = nullptr; }
+MatchMemo::~MatchMemo() { current_memo = outer_; }
+
+bool MatchMemo::holds_for_any_digits(std::string_view line, const std::function<void()>& search) {
+  Shape shape;
+  MatchMemo memo(line);
+  memo.looked_up_ = true;
+  memo.shape_ = &shape;
+  search();
+  return !memo.missed_ && std::ranges::all_of(shape.asked, [](const Shape::Asked& asked) {
+    return asked.answer.state == Answer::State::kKnown;
+  });
+}
 
 std::uint64_t MatchMemo::new_asker() {
   static std::atomic<std::uint64_t> askers = 0;
   return askers += kKindsOfQuestion;
 }
 
-MatchMemo::Shape* MatchMemo::shape_of(std::string_view line) {
-  if (line.size() > kLongestMemoLine) return nullptr;
-  // Blocks of a fixed size, so that the compiler uses vectors.
-  constexpr std::size_t kBlock = 16;
-  thread_local std::array<char, kLongestMemoLine> zeroed;
-  line.copy(zeroed.data(), line.size());
-  for (std::size_t at = 0; at < line.size(); at += kBlock) {
-    for (char* byte = &zeroed[at]; byte < &zeroed[at] + kBlock; ++byte)
-      *byte = static_cast<char>(with_digit_as_zero(*byte));
-  }
-  const std::string_view text(zeroed.data(), line.size());
-  const std::size_t hash = std::hash<std::string_view>()(text);
-  thread_local std::vector<Shape> shapes(kShapesRemembered);
-  Shape& shape = shapes[hash % kShapesRemembered];
-  if (shape.text == text) {
-    shape.passer_by = 0;
-    return &shape;
-  }
-  if (std::exchange(shape.passer_by, hash) != hash) return nullptr;
-  shape.text = text;
-  shape.asked.clear();
-  return &shape;
+MatchMemo::Shape* MatchMemo::remembered(std::string_view line) {
+  thread_local ByLineShape<Shape> shapes(kShapesRemembered);
+  return shapes.find(line, [](Shape& /*fresh*/) {});
 }
 
 MatchMemo::Answer* MatchMemo::answer_to(const Question& question) {
@@ -72,9 +61,11 @@ MatchMemo::Answer* MatchMemo::answer_to(const Question& question) {
   if (memo == nullptr) return nullptr;
   const std::size_t begin = std::bit_cast<std::uintptr_t>(question.text.data()) -
                             std::bit_cast<std::uintptr_t>(memo->line_.data());
-  if (begin > memo->line_.size() || question.text.size() > memo->line_.size() - begin)
+  if (begin > memo->line_.size() || question.text.size() > memo->line_.size() - begin) {
+    memo->missed_ = true;
     return nullptr;
-  if (!std::exchange(memo->looked_up_, true)) memo->shape_ = shape_of(memo->line_);
+  }
+  if (!std::exchange(memo->looked_up_, true)) memo->shape_ = remembered(memo->line_);
   if (memo->shape_ == nullptr) return nullptr;
 
   std::vector<Shape::Asked>& asked = memo->shape_->asked;
@@ -87,6 +78,7 @@ MatchMemo::Answer* MatchMemo::answer_to(const Question& question) {
     at = std::ranges::find_if(asked, is_same) - asked.begin();
   if (at == kMostQuestions) {
     asked.clear();
+    memo->missed_ = true;
     at = 0;
   }
   if (at == asked.size()) asked.push_back({question.asker, place});

@@ -2,6 +2,7 @@
 
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
+#include <functional>
 #include <string_view>
 
 namespace nanwatch {
@@ -21,7 +22,7 @@ class MatchMemo {
     enum class State : std::uint8_t { kNew, kKnown, kDependsOnDigits };
 
     State state = State::kNew;
-    boost::container::small_vector<std::uint32_t, 4> numbers;  // The asker's own.
+    boost::container::small_vector<std::uint32_t, 6> numbers;  // The asker's own.
   };
 
   static constexpr std::uint64_t kKindsOfQuestion = 8;
@@ -31,6 +32,11 @@ class MatchMemo {
   MatchMemo(const MatchMemo&) = delete;
   MatchMemo& operator=(const MatchMemo&) = delete;
   ~MatchMemo();
+
+  // Calls `search`, and tells whether all that patterns found in `line` meanwhile, they would also
+  // find with other digits in it.
+  [[nodiscard]] static bool holds_for_any_digits(std::string_view line,
+                                                 const std::function<void()>& search);
 
   // A number for a pattern, which unlike its address is never used again.
   [[nodiscard]] static std::uint64_t new_asker();
@@ -42,9 +48,11 @@ class MatchMemo {
  private:
   struct Shape;
 
-  [[nodiscard]] static Shape* shape_of(std::string_view line);
+  [[nodiscard]] static Shape* remembered(std::string_view line);
 
   std::string_view line_;
+  MatchMemo* outer_;
+  bool missed_ = false;  // A question was not kept.
   bool looked_up_ = false;
   Shape* shape_ = nullptr;
   std::size_t next_ = 0;  // The questions about a shape tend to come in the same order.

@@ -14,8 +14,4 @@ namespace nanwatch {
 // changing a digit of a text to another can never change that one's match.
 [[nodiscard]] std::string with_any_digits(std::string_view pattern);
 
-[[nodiscard]] constexpr unsigned char with_digit_as_zero(unsigned char byte) {
-  return static_cast<unsigned char>(byte - '0') < 10 ? '0' : byte;
-}
-
 }  // namespace nanwatch

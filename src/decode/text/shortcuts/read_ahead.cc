@@ -1,102 +1,132 @@
 #include "decode/text/shortcuts/read_ahead.h"
 
-#include <bit>
+#include <algorithm>
+#include <condition_variable>
+#include <thread>
+#include <utility>
 
 namespace nanwatch {
 namespace {
 
-constexpr std::size_t kBlocksAhead = 8;
+constexpr std::size_t kBlocksAhead = 12;
+constexpr std::size_t kLinesPrefetched = 3;
+// A line takes far more room once it is read than the shortest ones take in the log.
+constexpr std::size_t kMostLinesRecalled = 512;
+constexpr std::size_t kUsualBytes = 896;
+
+// Another core has had it last, and the processor cannot guess which parts will be wanted.
+void prefetch(const KnownLine& known) {
+  constexpr std::size_t kCacheLine = 64;
+  const auto* bytes = reinterpret_cast<const char*>(&known);
+#pragma GCC unroll 16
+  for (std::size_t at = 0; at < kUsualBytes; at += kCacheLine) __builtin_prefetch(bytes + at, 1);
+}
 
 }  // namespace
 
-ReadAhead::ReadAhead(std::string_view bytes, const LinePrefix& file,
-                     const LineStartCache& line_starts, const RecordReader& reader, Sharing sharing)
-    : bytes_(bytes),
-      file_(file),
-      block_bytes_(sharing.block_bytes),
-      own_caches_{line_starts, reader},
-      ring_(kBlocksAhead) {
-  for (std::size_t helper = 0; helper < sharing.helpers; ++helper)
-    helpers_.emplace_back(&ReadAhead::help, this, own_caches_);
-}
+struct ReadAhead::Piece {
+  std::string_view unread;
+  const KnownLines::Context& context;
+  std::size_t block_bytes;
 
-ReadAhead::~ReadAhead() {
-  const std::scoped_lock lock(mutex_);
-  ending_ = true;
-  has_room_.notify_all();
-}
+  std::mutex mutex;
+  std::condition_variable has_room;
+  std::condition_variable is_read;
+  std::size_t taken = 0;   // Blocks that have been handed out to be read,
+  std::size_t parsed = 0;  // and those that the parser has had, or has now.
+};
 
-void ReadAhead::help(Caches caches) {
-  std::unique_lock lock(mutex_);
-  while (!ending_ && taken_ * block_bytes_ < bytes_.size()) {
-    if (!read_next(caches, lock)) has_room_.wait(lock);
+void ReadAhead::feed(std::string_view bytes, const KnownLines::Context& context, Sharing sharing,
+                     LineSplitter& lines, InputCounts& input, const Sink& sink) {
+  ring_.resize(kBlocksAhead);
+  Piece piece{bytes, context, sharing.block_bytes};
+  std::vector<std::jthread> threads;
+  for (std::size_t index = 0; index < sharing.helpers; ++index) {
+    if (index == helpers_.size()) helpers_.push_back(std::make_unique<Helper>(catalog_, layouts_));
+    Helper& helper = *helpers_[index];
+    helper.reader.take_shapes_of(reader_);
+    helper.known.take_starts_of(known_);
+    threads.emplace_back([&](const std::stop_token& stop) {
+      const std::stop_callback give_up(stop, [&] {
+        const std::scoped_lock lock(piece.mutex);
+        piece.unread = {};
+        piece.has_room.notify_all();
+      });
+      help(piece, helper.known);
+    });
+  }
+  while (Block* block = next_block(piece)) {
+    for (std::size_t index = 0; index < block->lines.size(); ++index) {
+      const std::size_t ahead = std::min(index + kLinesPrefetched, block->lines.size() - 1);
+      if (const KnownLine* next = block->lines[ahead].known) prefetch(*next);
+      auto [line, known] = block->lines[index];
+      line.number += lines.newlines;
+      sink(line, known);
+    }
+    lines.newlines += block->splitter.newlines;
+    lines.after_return = block->splitter.after_return;
+    input += block->input;
   }
 }
 
-bool ReadAhead::read_next(Caches& caches, std::unique_lock<std::mutex>& lock) {
-  if (taken_ >= wanted_ + ring_.size() || taken_ * block_bytes_ >= bytes_.size()) return false;
-  const std::size_t number = taken_++;
-  Block& block = ring_[number % ring_.size()];
+void ReadAhead::help(Piece& piece, KnownLines& known) {
+  std::unique_lock lock(piece.mutex);
+  while (!piece.unread.empty()) {
+    if (!read_next(piece, known, lock)) piece.has_room.wait(lock);
+  }
+}
+
+bool ReadAhead::read_next(Piece& piece, KnownLines& known, std::unique_lock<std::mutex>& lock) {
+  if (piece.unread.empty() || piece.taken + 1 >= piece.parsed + ring_.size()) return false;
+  const std::size_t least = std::min(piece.block_bytes, piece.unread.size()) - 1;
+  const std::string_view bytes = piece.unread.substr(0, find_line_end(piece.unread, least) + 1);
+  piece.unread.remove_prefix(bytes.size());
+  Block& block = ring_[piece.taken++ % ring_.size()];
+  block.is_read = false;
   lock.unlock();
-  read_block(number, caches, block);
+  read_block(bytes, piece.context, known, block);
   lock.lock();
-  block.number = number;
-  is_read_.notify_one();
+  block.is_read = true;
+  piece.is_read.notify_one();
   return true;
 }
 
-void ReadAhead::read_block(std::size_t number, Caches& caches, Block& block) const {
-  block.count = 0;
-  // Each line follows a newline. That leaves the very first to the parser.
-  const std::string_view own = bytes_.substr(0, (number + 1) * block_bytes_ - 1);
-  std::size_t end = own.find('\n', std::max<std::size_t>(number * block_bytes_, 1) - 1);
-  while (end < own.size()) {
-    const std::size_t begin = end + 1;
-    end = bytes_.find('\n', begin);
-    const std::string_view line = bytes_.substr(begin, end - begin);
-    const LineStart* start = caches.line_starts.recall(line);
-    if (start == nullptr) continue;
-    if (block.count == block.lines.size()) block.lines.emplace_back();
-    FamiliarLine& read = block.lines[block.count];
-    read.line = line;
-    read.from_head = line.substr(start->head_at);
-    read.entry = start->entry;
-    read.result.record = {};
-    if (!caches.reader.read_familiar(*start->entry, start->head,
-                                     read.from_head.substr(start->head.end), read.result))
-      continue;
-    read.prefix = file_;
-    for (const auto& [rule, match] : start->prefixes) read.prefix.take(*rule, match);
-    ++block.count;
-  }
+void ReadAhead::read_block(std::string_view bytes, const KnownLines::Context& context,
+                           KnownLines& known, Block& block) {
+  block.lines.clear();
+  block.cleaned.clear();
+  block.splitter = {};
+  block.input = {};
+  // A copy, since the parser keeps writing beside the original.
+  const LinePrefix outer = context.outer;
+  const KnownLines::Context own{outer, context.usual};
+  std::size_t recalled = 0;
+  block.splitter.feed(bytes, block.input, [&](const Line& line) {
+    ReadLine& read = block.lines.emplace_back(line);
+    const bool is_cleaned = std::less()(line.text.data(), bytes.data()) ||
+                            !std::less()(line.text.data(), bytes.data() + bytes.size());
+    if (is_cleaned) read.line.text = block.cleaned.emplace_back(line.text);
+    if (recalled == kMostLinesRecalled) return;
+    if (recalled == block.known.size()) block.known.push_back(std::make_unique<KnownLine>());
+    if (recalled + kLinesPrefetched < block.known.size())
+      prefetch(*block.known[recalled + kLinesPrefetched]);
+    known.recall(read.line.text, own, *block.known[recalled]);
+    if (block.known[recalled]->kind != KnownLine::Kind::kUnknown)
+      read.known = block.known[recalled++].get();
+  });
 }
 
-// One block at a time, so that no slot of the ring is handed out while it is still being filled.
-void ReadAhead::move_to(std::size_t number) {
-  std::unique_lock lock(mutex_);
-  for (;; ++wanted_) {
-    // Waking a helper costs more than a block, so it is left until there is room for several.
-    if (taken_ <= wanted_ + ring_.size() / 2) has_room_.notify_all();
-    block_ = &ring_[wanted_ % ring_.size()];
-    while (block_->number != wanted_) {
-      if (!read_next(own_caches_, lock)) is_read_.wait(lock);
-    }
-    if (wanted_ == number) break;
+ReadAhead::Block* ReadAhead::next_block(Piece& piece) {
+  std::unique_lock lock(piece.mutex);
+  if (piece.parsed == piece.taken && piece.unread.empty()) return nullptr;
+  const std::size_t number = piece.parsed++;
+  // Waking a helper costs more than a block, so it is left until there is room for several.
+  if (piece.taken <= number + ring_.size() / 2) piece.has_room.notify_all();
+  Block& block = ring_[number % ring_.size()];
+  while (piece.taken <= number || !block.is_read) {
+    if (!read_next(piece, known_, lock)) piece.is_read.wait(lock);
   }
-  next_line_ = 0;
-}
-
-FamiliarLine* ReadAhead::find(std::string_view line) {
-  const std::size_t offset =
-      std::bit_cast<std::uintptr_t>(line.data()) - std::bit_cast<std::uintptr_t>(bytes_.data());
-  if (offset >= bytes_.size()) return nullptr;
-  if (block_ == nullptr || offset >= (wanted_ + 1) * block_bytes_) move_to(offset / block_bytes_);
-  for (; next_line_ < block_->count; ++next_line_) {
-    FamiliarLine& read = block_->lines[next_line_];
-    if (read.line.data() < line.data()) continue;
-    return read.line.data() == line.data() && read.line.size() == line.size() ? &read : nullptr;
-  }
-  return nullptr;
+  return &block;
 }
 
 }  // namespace nanwatch

@@ -1,80 +1,73 @@
 #pragma once
 
-#include <condition_variable>
-#include <deque>
+#include <functional>
+#include <list>
+#include <memory>
 #include <mutex>
 #include <string_view>
-#include <thread>
 #include <vector>
 
-#include "decode/text/line_prefix.h"
-#include "decode/text/record_reader.h"
-#include "decode/text/shortcuts/line_start_cache.h"
+#include "decode/text/line_splitter.h"
+#include "decode/text/shortcuts/known_lines.h"
 
 namespace nanwatch {
 
-// A training line whose start and shape the caches know. What it holds depends on no other line.
-struct FamiliarLine {
-  std::string_view line;
-  std::string_view from_head;
-  const Catalog::Entry* entry = nullptr;
-  LinePrefix prefix;
-  RecordReader::Result result;
-};
-
-// Reads the familiar lines of a large piece of a log on other threads, a few blocks ahead of the
-// parser. The parser still takes every line in order, so the result is that of one thread.
+// Splits a large piece of a log into lines and recalls them on other threads, a few blocks ahead of
+// the parser. The parser still takes every line in order, so the result is that of one thread.
 class ReadAhead {
  public:
   struct Sharing {
     std::size_t helpers = 0;
-    std::size_t block_bytes = std::size_t{64} * 1024;
+    std::size_t block_bytes = std::size_t{16} * 1024;
   };
+  // The second is null for a line that was not recalled.
+  using Sink = std::function<void(const Line&, KnownLine*)>;
 
-  // It copies the caches. `bytes` and `file` must outlive it.
-  ReadAhead(std::string_view bytes, const LinePrefix& file, const LineStartCache& line_starts,
-            const RecordReader& reader, Sharing sharing);
-  ReadAhead(const ReadAhead&) = delete;
-  ReadAhead& operator=(const ReadAhead&) = delete;
-  ~ReadAhead();
+  // `reader` and `known` are the calling thread's. Each piece starts with what they have learnt.
+  ReadAhead(const Catalog& catalog, LayoutTable& layouts, RecordReader& reader, KnownLines& known)
+      : catalog_(catalog), layouts_(layouts), reader_(reader), known_(known) {}
 
-  // Null unless `line` is a view of a familiar line in the bytes. Ask for lines in their order.
-  // The result lasts until the next call.
-  [[nodiscard]] FamiliarLine* find(std::string_view line);
+  // As lines.feed(), for bytes that begin and end between two lines.
+  void feed(std::string_view bytes, const KnownLines::Context& context, Sharing sharing,
+            LineSplitter& lines, InputCounts& input, const Sink& sink);
 
  private:
-  struct Caches {
-    LineStartCache line_starts;
+  struct alignas(128) Helper {
+    Helper(const Catalog& catalog, LayoutTable& layouts)
+        : reader(catalog, layouts), known(catalog, reader) {}
+
     RecordReader reader;
+    KnownLines known;
   };
-  // The lines that begin in one stretch of the bytes.
-  struct Block {
-    std::deque<FamiliarLine> lines;  // Used again and again, so only `count` are this block's.
-    std::size_t count = 0;
-    std::size_t number = SIZE_MAX;  // Set once it has been read.
+  struct ReadLine {
+    Line line;  // Its number counts from the block's start.
+    KnownLine* known = nullptr;
   };
+  // Apart from its neighbours, which other threads are writing.
+  struct alignas(128) Block {
+    std::vector<ReadLine> lines;
+    std::vector<std::unique_ptr<KnownLine>> known;  // Used again, so not all are this block's.
+    std::list<std::string> cleaned;                 // The lines that are not as in the bytes.
+    LineSplitter splitter;
+    InputCounts input;
+    bool is_read = false;
+  };
+  struct Piece;
 
-  void help(Caches caches);
+  static void read_block(std::string_view bytes, const KnownLines::Context& context,
+                         KnownLines& known, Block& block);
+  void help(Piece& piece, KnownLines& known);
   // Reads the next block that nobody has, unless that is too far ahead.
-  bool read_next(Caches& caches, std::unique_lock<std::mutex>& lock);
-  void read_block(std::size_t number, Caches& caches, Block& block) const;
-  void move_to(std::size_t number);
+  bool read_next(Piece& piece, KnownLines& known, std::unique_lock<std::mutex>& lock);
+  // Null after the last. The one before it is given up.
+  [[nodiscard]] Block* next_block(Piece& piece);
 
-  std::string_view bytes_;
-  const LinePrefix& file_;
-  std::size_t block_bytes_;
-  Caches own_caches_;
+  const Catalog& catalog_;
+  LayoutTable& layouts_;
+  RecordReader& reader_;
+  KnownLines& known_;
+  std::vector<std::unique_ptr<Helper>> helpers_;
   std::vector<Block> ring_;
-  Block* block_ = nullptr;
-  std::size_t next_line_ = 0;
-
-  std::mutex mutex_;
-  std::condition_variable has_room_;
-  std::condition_variable is_read_;
-  std::size_t wanted_ = 0;  // The block that the parser is in.
-  std::size_t taken_ = 0;   // How many have been handed out.
-  bool ending_ = false;
-  std::vector<std::jthread> helpers_;  // Last, so that they end first.
 };
 
 }  // namespace nanwatch

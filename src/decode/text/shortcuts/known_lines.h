@@ -1,0 +1,100 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "decode/text/line_search.h"
+#include "decode/text/prefixed_line.h"
+#include "decode/text/record_reader.h"
+#include "decode/text/shortcuts/line_shape.h"
+
+namespace nanwatch {
+
+// What the patterns find in a line, as far as that depends on no other line.
+struct KnownLine {
+  enum class Kind : std::uint8_t {
+    kUnknown,
+    kRecord,    // `reading` is a trainer's record, and there is nothing else.
+    kSearched,  // There are `hits`, if any.
+  };
+
+  Kind kind = Kind::kUnknown;
+  // With kSearched: `reading` is the first record among the hits or, without hits, the first that
+  // the fallback would try.
+  bool is_read = false;
+  bool has_prefix = false;  // Without one, only the text of `peeled` is set.
+  bool has_launcher_prefix = false;
+  LineSearch::Hits hits;
+  PrefixedLine peeled;
+  RecordReading reading;
+};
+
+// Spares RE2 the lines that are like earlier ones but for their digits, which is nearly all of
+// them. A training line is known by its start, and any other as a whole. One serves one thread.
+class KnownLines {
+ public:
+  struct Context {
+    const LinePrefix& outer;
+    UsualFormat usual;
+    bool wants_tag = false;  // Otherwise a tag is set only where a line may go on in the next.
+    bool only_starts = false;
+  };
+
+  KnownLines(const Catalog& catalog, RecordReader& reader)
+      : catalog_(catalog), reader_(reader), peeler_(catalog), search_(catalog) {}
+
+  void recall(std::string_view line, const Context& context, KnownLine& known);
+
+  // Offers a training line that `chain` and then `entry` have matched.
+  void offer_start(std::string_view line, const PrefixChain& chain, const Catalog::Entry& entry);
+  void take_starts_of(const KnownLines& other) { starts_ = other.starts_; }
+
+ private:
+  // A match, and where in the line the text begins that was searched for it.
+  struct PlacedMatch {
+    [[nodiscard]] const Match& in(std::string_view line) {
+      match.text = line.data() + at;
+      return match;
+    }
+
+    std::size_t at = 0;
+    Match match;
+  };
+  struct Prefix : PlacedMatch {
+    const PrefixRule* rule = nullptr;
+  };
+  struct Start {
+    std::string shape;
+    std::vector<Prefix> prefixes;
+    const Catalog::Entry* entry = nullptr;
+    PlacedMatch head;
+  };
+  struct Whole {
+    bool is_known = false;
+    std::vector<Prefix> prefixes;
+    LineSearch::Hits hits;
+    const Catalog::Entry* fallback = nullptr;
+    Match head;
+  };
+
+  static constexpr std::size_t kWholeLinesKept = 1024;
+
+  bool recall_start(std::string_view line, const Context& context, KnownLine& known);
+  void recall_whole(std::string_view line, const Context& context, KnownLine& known);
+  [[nodiscard]] bool learn_whole(std::string_view line, Whole& whole);
+  static void peel(std::span<Prefix> prefixes, std::string_view line, const LinePrefix& outer,
+                   bool wants_tag, KnownLine& known);
+
+  const Catalog& catalog_;
+  RecordReader& reader_;
+  PrefixPeeler peeler_;
+  LineSearch search_;
+  std::vector<Start> starts_;  // The latest to be learnt or to overtake another come first.
+  std::uint64_t offers_ = 0;
+  ByLineShape<Whole> wholes_{kWholeLinesKept};
+  UsualFormat usual_;  // That they were searched under.
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,64 @@
+#include "decode/text/shortcuts/line_shape.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+
+namespace nanwatch {
+namespace {
+
+// The compiler makes each operation on these one instruction, on any processor with vectors.
+using Bytes [[gnu::vector_size(16)]] = unsigned char;
+
+// The 16 bytes at `at`.
+Bytes bytes_at(const char* at) {
+  Bytes bytes;
+  std::memcpy(&bytes, at, sizeof bytes);
+  return bytes;
+}
+
+template <typename ByteOrBytes>
+ByteOrBytes with_digits_as_zero(ByteOrBytes bytes) {
+  return static_cast<ByteOrBytes>(bytes - '0') < 10 ? static_cast<unsigned char>('0') : bytes;
+}
+
+char zeroed(char byte) { return static_cast<char>(with_digits_as_zero<unsigned char>(byte)); }
+
+}  // namespace
+
+std::string shape_of(std::string_view text) {
+  std::string shape(text);
+  std::ranges::transform(shape, shape.begin(), zeroed);
+  return shape;
+}
+
+bool starts_with_shape(std::string_view line, std::string_view shape) {
+  if (line.size() < shape.size()) return false;
+  if (shape.size() < sizeof(Bytes))
+    return std::ranges::equal(line.substr(0, shape.size()), shape, {}, zeroed);
+  const auto differs = [&](std::size_t at) {
+    const Bytes difference = with_digits_as_zero(bytes_at(&line[at])) ^ bytes_at(&shape[at]);
+    const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>(difference);
+    return (low | high) != 0;
+  };
+  const std::size_t last = shape.size() - sizeof(Bytes);
+  for (std::size_t at = 0; at < last; at += sizeof(Bytes)) {
+    if (differs(at)) return false;
+  }
+  return !differs(last);
+}
+
+std::size_t hash_of_shape(std::string_view line) {
+  std::array<char, kLongestShapedLine> shape;
+  std::size_t at = 0;
+  for (; at + sizeof(Bytes) <= line.size(); at += sizeof(Bytes)) {
+    const Bytes bytes = with_digits_as_zero(bytes_at(&line[at]));
+    std::memcpy(&shape[at], &bytes, sizeof bytes);
+  }
+  std::ranges::transform(line.substr(at), shape.begin() + at, zeroed);
+  return std::hash<std::string_view>()({shape.data(), line.size()});
+}
+
+}  // namespace nanwatch
