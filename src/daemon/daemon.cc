@@ -39,9 +39,10 @@ class Daemon::Loop {
         budget_(settings.network_calls_per_second),
         pool_([this] { post([this] { pool_.deliver(); }); }) {
     if (settings.use_inotify) inotify_.emplace();
-    if (inotify_ && inotify_->fd() >= 0)
-      event_stream_.emplace(io_, ::fcntl(inotify_->fd(), F_DUPFD_CLOEXEC, 0));
   }
+  Loop(const Loop&) = delete;
+  Loop& operator=(const Loop&) = delete;
+  ~Loop() { event_stream_.release(); }
 
   void add_family(std::string label, RunFamily::Search search) {
     families.emplace_back(
@@ -244,7 +245,7 @@ class Daemon::Loop {
   // A commit dirties a page for each rank, so with many ranks commits are spaced by their cost.
   bool may_save(Clock::time_point now) {
     if (store.jobs_waiting() > 0) return false;
-    const auto pause = std::clamp<Clock::duration>(8 * store.last_job_time(), 200ms, 20s);
+    const auto pause = std::clamp<Clock::duration>(16 * store.last_job_time(), 200ms, 20s);
     return now >= saved_at_ + pause || bytes_held_ > settings.unstored_bytes / 3 * 2;
   }
 
@@ -272,7 +273,7 @@ class Daemon::Loop {
     bytes_held_ = 0;
     for (const auto& run : runs_) bytes_held_ += run->saver().bytes_held();
     next_memory_check_ =
-        now + std::clamp<Clock::duration>(100 * (Clock::now() - began), 50ms, 500ms);
+        now + std::clamp<Clock::duration>(400 * (Clock::now() - began), 50ms, 500ms);
     if (bytes_held_ <= settings.unstored_bytes) return;
     for (const auto& run : runs_) run->saver().drop_rows();
   }
@@ -324,13 +325,16 @@ class Daemon::Loop {
   }
 
   void await_events() {
-    if (!event_stream_) return;
-    event_stream_->async_wait(
+    if (!inotify_ || inotify_->fd() < 0) return;
+    event_stream_.assign(inotify_->fd());
+    event_stream_.async_wait(
         asio::posix::stream_descriptor::wait_read, [this](const auto& cancelled) {
           if (cancelled || phase_ == Phase::kWindingDown) return;
+          // A job that writes without pause must not keep the loop from everything else. While the
+          // loop has the descriptor, each write wakes it, even with nothing waiting.
+          event_stream_.release();
           inotify_->drain();
           turn();
-          // A job that writes without pause must not keep the loop from everything else.
           event_pause_.expires_after(kEventPause);
           event_pause_.async_wait([this](const auto& /*cancelled*/) { await_events(); });
         });
@@ -341,7 +345,7 @@ class Daemon::Loop {
   asio::steady_timer event_pause_{io_};
   asio::signal_set signals_{io_, SIGTERM, SIGINT};
   std::optional<Inotify> inotify_;
-  std::optional<asio::posix::stream_descriptor> event_stream_;
+  asio::posix::stream_descriptor event_stream_{io_};  // It only borrows the descriptor.
   RunNames names_;
   CallBudget budget_;
   std::vector<std::unique_ptr<Inbox>> inboxes_;

@@ -313,6 +313,7 @@ bool Poller::take_bytes(Watched& watched, const Chunk& chunk) {
     watched.holding = false;
     changed = true;
   }
+  if (logs_.is_crowded() && !chunk.more && !watched.holding) log.pack();
   if (!renamed) return true;
   by_path_[log.path()] = &watched;
   std::vector<FoundLog> found = rotated_parts(chunk, {.network = log.network});

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <chrono>
 #include <deque>
 #include <functional>
 #include <queue>
 #include <set>
-#include <unordered_map>
 
 #include "daemon/call_budget.h"
 #include "daemon/folder_events.h"
@@ -98,8 +98,8 @@ class Poller {
   LogSet& logs_;
   Services services_;
   std::deque<Watched> watched_;
-  std::unordered_map<const LogFile*, Watched*> by_log_;
-  std::unordered_map<std::string, Watched*> by_path_;
+  boost::unordered_flat_map<const LogFile*, Watched*> by_log_;
+  boost::unordered_flat_map<std::string, Watched*> by_path_;
   std::priority_queue<Due, std::vector<Due>, std::greater<>> due_;
   std::set<Watched*> behind_;
   std::set<std::string> folders_;

@@ -16,6 +16,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t kBytesWaiting = 4 << 20;
 constexpr auto kSlowAfter = 50ms;
+constexpr std::size_t kResultsAtOnce = 512;
 
 }  // namespace
 
@@ -51,9 +52,15 @@ struct ReadPool::Shared {
         return;
       }
       bytes += result.bytes;
+      if (results.empty()) first_result_at = Clock::now();
       results.emplace_back(std::move(result), client);
-      if (results.size() == 1) on_results();
+      // Waking the loop costs more than a read. Should the next job hang, tend() wakes it.
+      if (jobs.empty() || bytes >= kBytesWaiting || results.size() >= kResultsAtOnce) announce();
     }
+  }
+
+  void announce() {
+    if (!results.empty() && !std::exchange(announced, true)) on_results();
   }
 
   std::function<void()> on_results;
@@ -61,8 +68,10 @@ struct ReadPool::Shared {
   std::condition_variable wake;
   std::deque<Waiting> jobs;
   std::vector<std::pair<Result, const ReadPool*>> results;
+  Clock::time_point first_result_at;
   std::size_t bytes = 0;
   std::deque<Worker> workers;
+  bool announced = false;
   bool stopping = false;
 };
 
@@ -107,6 +116,7 @@ void ReadPool::submit(std::string path, Job job) {
 void ReadPool::deliver() {
   std::unique_lock lock(shared_->mutex);
   const auto results = std::exchange(shared_->results, {});
+  shared_->announced = false;
   if (std::exchange(shared_->bytes, 0) >= kBytesWaiting) shared_->wake.notify_all();
   lock.unlock();
   for (const auto& [result, client] : results) {
@@ -119,10 +129,11 @@ bool ReadPool::tend() {
   const std::scoped_lock lock(shared_->mutex);
   const auto now = Clock::now();
   const auto& workers = shared_->workers;
-  const bool all_slow = std::ranges::all_of(workers, [&](const auto& worker) {
+  const auto is_slow = [&](const auto& worker) {
     return worker.busy_since && now - *worker.busy_since > kSlowAfter;
-  });
-  if (all_slow && workers.size() < kMostThreads) add_thread();
+  };
+  if (now - shared_->first_result_at > kSlowAfter) shared_->announce();
+  if (std::ranges::all_of(workers, is_slow) && workers.size() < kMostThreads) add_thread();
   return !shared_->jobs.empty() || std::ranges::any_of(workers, [](const auto& worker) {
     return worker.busy_since.has_value();
   });

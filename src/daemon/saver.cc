@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t kChunkBytes = std::size_t{256} * 1024;
 constexpr std::size_t kBatchBytes = 8 << 20;
-constexpr std::size_t kSnapshotBytesInACommit = 32 << 20;
+constexpr std::size_t kSnapshotBytesInACommit = 24 << 20;
 // No run's rows are stored meanwhile, so a log that stays unreadable is given up.
 constexpr auto kPatienceWithReads = std::chrono::minutes(10);
 

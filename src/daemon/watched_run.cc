@@ -34,7 +34,7 @@ Clock::time_point WatchedRun::next_judgement() const {
   const bool just_caught_up = !status_.caught_up && poller_.caught_up();
   if (just_caught_up || (poller_.has_news && status_.caught_up))
     return news_judged_at_ + std::max<Clock::duration>(2 * cost_, 2ms);
-  if (poller_.changed) return judged_at_ + std::max<Clock::duration>(20 * cost_, 200ms);
+  if (poller_.changed) return judged_at_ + std::max<Clock::duration>(40 * cost_, 200ms);
   return judged_at_ + std::max<Clock::duration>(200 * cost_, 1s);
 }
 

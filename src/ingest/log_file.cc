@@ -12,17 +12,24 @@ LogFile::LogFile(LogState saved, const RunDecoders& decoders, std::shared_ptr<Fo
       follower(std::move(reader)),
       decoders_(decoders),
       keep_rows_(keep_rows) {
-  saved::Any decoder_state = std::exchange(state.decoder_state, {});
   if (state.decoder.empty()) return;
-  decoder_ = decoders_.open(state.decoder, path(), std::move(decoder_state));
+  unpack();
   report_ = decoder_->report();
 }
 
+void LogFile::pack() {
+  if (decoder_) state.decoder_state = std::exchange(decoder_, nullptr)->save();
+}
+
+void LogFile::unpack() {
+  if (!decoder_)
+    decoder_ = decoders_.open(state.decoder, path(), std::exchange(state.decoder_state, {}));
+}
+
 bool LogFile::feed(const Chunk& chunk, const ReadTime& time) {
-  if (!decoder_ && !chunk.bytes.empty()) {
+  if (state.decoder.empty() && !chunk.bytes.empty()) {
     state.decoder = decoders_.choose(chunk.cursor.path, chunk.bytes, named);
     if (state.decoder.empty()) return false;
-    decoder_ = decoders_.open(state.decoder, chunk.cursor.path, {});
   }
   unsaved = unsaved || chunk.cursor.path != path() || chunk.cursor.offset != state.cursor.offset ||
             chunk.cursor.inode != state.cursor.inode;
@@ -46,12 +53,14 @@ void LogFile::finish(const ReadTime& time) {
 
 Snapshot LogFile::snapshot() {
   if (decoder_) state.decoder_state = decoder_->save();
-  Snapshot whole = encode_snapshot(state);
-  state.decoder_state = {};
+  Snapshot whole = encode_snapshot(state, snapshot_bytes_);
+  snapshot_bytes_ = whole.bytes.size();
+  if (decoder_) state.decoder_state = {};
   return whole;
 }
 
 void LogFile::decode(const ReadTime& time, const std::function<void(RecordSink&)>& step) {
+  unpack();
   ValidationStandIn summarizer(decoders_.parsers_and_rules().rule_book(), state.summary,
                                state.of_validation, time, keep_rows_ ? &rows : nullptr);
   step(summarizer);

@@ -28,6 +28,9 @@ class LogFile {
   void settle(const ReadTime& time);
   void finish(const ReadTime& time);
 
+  // Keeps the decoder as its saved state, in a fifth of the room, until it is next needed.
+  void pack();
+
   void stop_keeping_rows() {
     keep_rows_ = false;
     rows = {};
@@ -52,11 +55,13 @@ class LogFile {
   std::string problem;  // Why the last read failed.
 
  private:
+  void unpack();
   void decode(const ReadTime& time, const std::function<void(RecordSink&)>& step);
 
   const RunDecoders& decoders_;
-  std::unique_ptr<Decoder> decoder_;  // Null until the log has bytes.
+  std::unique_ptr<Decoder> decoder_;  // Null until the log has bytes, and while it is packed.
   DecodeReport report_;
+  std::uint32_t snapshot_bytes_ = 0;  // Of the last one.
   bool keep_rows_;
 };
 

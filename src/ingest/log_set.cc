@@ -1,6 +1,7 @@
 #include "ingest/log_set.h"
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 #include <utility>
 
@@ -10,6 +11,8 @@
 
 namespace nanwatch {
 namespace {
+
+constexpr std::size_t kLogsInACrowd = 32768;
 
 // For each log that was truncated, where its file is now. Rotation may have renamed that since, and
 // the log belongs before all that was written to it later.
@@ -121,6 +124,8 @@ LogFile& LogSet::add(LogState state, const FoundLog& found) {
   log.named = found.named;
   log.pipe = found.pipe;
   log.network = found.network;
+  crowded_ = logs_.size() > kLogsInACrowd;
+  if (crowded_) log.pack();
   return log;
 }
 
@@ -158,8 +163,8 @@ std::vector<LogView> LogSet::views() const {
   for (const auto& [log, family] : logs) {
     const LogState& state = log->state;
     views.push_back({state.number, log->path(), &state.summary, log->report().tasks_are_nodes,
-                     state.rewritten, views.size(), family, state.modified, &state.of_validation,
-                     log->report().lines_ended});
+                     state.rewritten, views.size(), family, state.modified,
+                     &state.of_validation.or_default(), log->report().lines_ended});
   }
   // Compressing an old log can touch it, so a family's names say more of its order than its times.
   for (const LogView& view : views)

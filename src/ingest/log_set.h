@@ -1,7 +1,8 @@
 #pragma once
 
+#include <atomic>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
-#include <map>
 #include <memory>
 #include <vector>
 
@@ -30,6 +31,8 @@ class LogSet {
   enum class Path { kKeep, kForget };
   void pass_over(LogFile& log, Path path);
   void stop_keeping_rows();
+  // With so many logs, it pays to pack each after it has been read.
+  [[nodiscard]] bool is_crowded() const { return crowded_; }
 
   // Those that have segments. They last while the logs are left unchanged.
   [[nodiscard]] std::vector<LogView> views() const;
@@ -60,7 +63,8 @@ class LogSet {
   Keep keep_;
   std::deque<LogFile> logs_;
   std::uint32_t next_number_ = 0;
-  std::map<std::pair<std::uint64_t, std::uint64_t>, LogFile*> by_file_;
+  std::atomic<bool> crowded_ = false;
+  boost::unordered_flat_map<std::pair<std::uint64_t, std::uint64_t>, LogFile*> by_file_;
   mutable std::vector<NamedLog> by_name_;
   mutable std::uint64_t names_sorted_ = 0;  // A hash of them.
 };

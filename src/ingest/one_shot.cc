@@ -9,6 +9,7 @@
 #include "ingest/outcomes.h"
 #include "ingest/run_memory.h"
 #include "store/store.h"
+#include "store/wal_copier.h"
 #include "util/log.h"
 #include "util/parallel.h"
 
@@ -21,6 +22,7 @@ constexpr std::size_t kChunkBytes = std::size_t{256} * 1024;
 constexpr std::size_t kSharedChunkBytes = 2 << 20;  // Its decoder shares this out among threads.
 constexpr std::size_t kBatchBytes = 3 << 20;
 constexpr std::size_t kBatchesWaiting = 2;
+constexpr std::uint64_t kBytesWorthACopier = 32 << 20;
 
 // Rows that are committed together, each log's with the state that they lead up to.
 struct Batch {
@@ -34,6 +36,7 @@ class Reading {
           const Progress& progress)
       : files_(files),
         progress_(progress),
+        database_(database),
         store_(database, files),
         run_(choose_run(store_.runs(), spec.name, spec.paths, spec.name_is_guess)),
         logs_(spec.parsers_and_rules, files,
@@ -58,6 +61,10 @@ class Reading {
       total_ += size;
       if (size > largest.first) largest = {size, log};
     }
+    std::optional<WalCopier> copier;
+    if (store_.has_database() && total_ > kBytesWorthACopier &&
+        !files_.is_network(folder_of(database_)))
+      copier.emplace(database_);
     // A log that outweighs the rest gets the threads to itself.
     const bool apart = largest.first > total_ / 3 * 2;
     if (apart) std::erase(fresh, largest.second);
@@ -84,12 +91,17 @@ class Reading {
 
  private:
   void read_all(const std::vector<LogFile*>& logs) {
-    in_parallel(logs.size(), [&](const NextIndex& next) {
-      std::vector<char> buffer(spare_threads() > 0 ? kSharedChunkBytes : kChunkBytes);
+    const auto read_some = [&](const NextIndex& next) {
+      const bool shares = spare_threads() > (store_.has_database() ? 1 : 0);
+      std::vector<char> buffer(shares ? kSharedChunkBytes : kChunkBytes);
       Batch batch;
       while (const auto index = next()) read_log(*logs[*index], buffer, batch);
       submit(batch);
-    });
+    };
+    if (!store_.has_database()) return in_parallel(logs.size(), read_some);
+    // Storing is slower than reading, and quickest when one log's rows come after another's.
+    std::size_t taken = 0;
+    read_some([&] { return taken < logs.size() ? std::optional(taken++) : std::nullopt; });
   }
 
   void read_log(LogFile& log, std::span<char> buffer, Batch& batch) {
@@ -123,6 +135,7 @@ class Reading {
     const bool worth_keeping = log.state.cursor.decoded > 0 || log.state.summary.follows_truncation;
     if (store_.has_database() && log.unsaved && worth_keeping)
       add(batch, log, saved ? std::move(*saved) : log.snapshot());
+    if (logs_.is_crowded()) log.pack();
   }
 
   void report(LogFile& log, const Chunk& chunk) {
@@ -163,6 +176,7 @@ class Reading {
 
   FileSystem& files_;
   const Progress& progress_;
+  const std::string& database_;
   Store store_;
   StoredRun run_;
   LogSet logs_;

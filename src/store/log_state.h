@@ -23,7 +23,7 @@ struct LogState {
   std::string decoder;  // The name of its DecoderKind; empty until it has bytes.
   saved::Any decoder_state;
   LogSummary summary;
-  LogSummary of_validation;  // See ValidationStandIn.
+  Boxed<LogSummary> of_validation;  // See ValidationStandIn.
 };
 BOOST_DESCRIBE_STRUCT(LogState, (),
                       (number, closed, rewritten, cursor, modified, decoder, decoder_state, summary,
@@ -37,7 +37,7 @@ struct Snapshot {
 };
 
 // Decoding takes every released version, and throws for damaged or newer data.
-[[nodiscard]] Snapshot encode_snapshot(const LogState& state);
+[[nodiscard]] Snapshot encode_snapshot(const LogState& state, std::size_t likely_bytes = 0);
 [[nodiscard]] LogState decode_snapshot(std::string_view bytes);
 
 // The same as JSON text, for the key-value store.

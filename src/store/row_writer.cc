@@ -46,8 +46,9 @@ void RowWriter::write(std::int64_t run, std::uint32_t log, const Rows& rows) {
   // In key order, each page is filled once.
   std::vector<std::uint32_t> order(rows.rows.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {},
-                           [&](std::uint32_t index) { return rows.rows[index].segment; });
+  if (!std::ranges::is_sorted(rows.rows, {}, &Rows::Row::segment))
+    std::ranges::stable_sort(order, {},
+                             [&](std::uint32_t index) { return rows.rows[index].segment; });
   const Rows::Row* previous = nullptr;
   std::int64_t segment = 0;
   const std::vector<std::int64_t>* layouts = nullptr;
@@ -61,8 +62,11 @@ void RowWriter::write(std::int64_t run, std::uint32_t log, const Rows& rows) {
     for (std::size_t part = 0; part < layouts->size(); ++part) {
       const std::size_t count =
           std::min<std::size_t>(kSlots, row.layout->metrics.size() - part * kSlots);
-      if (alike.size() == kRowsInAStatement || (!alike.empty() && alike[0].values.size() != count))
-        insert(std::exchange(alike, {}));
+      if (alike.size() == kRowsInAStatement ||
+          (!alike.empty() && alike[0].values.size() != count)) {
+        insert(alike);
+        alike.clear();
+      }
       alike.push_back({(segment << kSequenceBits) + row.sequence + static_cast<std::int64_t>(part),
                        (*layouts)[part], &row,
                        std::span(rows.values).subspan(row.first_value + part * kSlots, count)});

@@ -11,8 +11,10 @@ constexpr int kSnapshotVersion = 2;
 constexpr std::uint32_t kLongestTail = 4096;
 
 template <typename T>
-std::string versioned(const T& value) {
+std::string versioned(const T& value, std::size_t likely_bytes = 0) {
   saved::Writer writer;
+  // Growing would take up to three times the room.
+  writer.bytes.reserve(likely_bytes + likely_bytes / 4);
   writer.begin_list();
   saved::write(writer, kSnapshotVersion);
   saved::write(writer, value);
@@ -46,8 +48,8 @@ bool is_sound(const LogSummary& summary) {
 
 }  // namespace
 
-Snapshot encode_snapshot(const LogState& state) {
-  return {state.number, state.cursor.path, versioned(state)};
+Snapshot encode_snapshot(const LogState& state, std::size_t likely_bytes) {
+  return {state.number, state.cursor.path, versioned(state, likely_bytes)};
 }
 
 LogState decode_snapshot(std::string_view bytes) {
@@ -55,7 +57,7 @@ LogState decode_snapshot(std::string_view bytes) {
       read_versioned<LogState>([&] { return Json::from_cbor(bytes); }, v1::convert_log_state);
   const bool sound = state.cursor.tail_length <= state.cursor.offset &&
                      state.cursor.tail_length <= kLongestTail && is_sound(state.summary) &&
-                     is_sound(state.of_validation);
+                     is_sound(state.of_validation.or_default());
   if (!sound) throw Error("its saved state is damaged");
   return state;
 }

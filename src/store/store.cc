@@ -24,15 +24,18 @@ constexpr auto kTimeToClose = 3s;
 
 }  // namespace
 
+void survive_file_size_limit() {
+  sigset_t too_large;
+  sigemptyset(&too_large);
+  sigaddset(&too_large, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &too_large, nullptr);
+}
+
 struct Store::Shared {
   using Changes = std::map<std::string, std::optional<std::string>>;
 
   void work() {
-    // Past `ulimit -f`, a write then fails like one to a full disk, and does not end the process.
-    sigset_t too_large;
-    sigemptyset(&too_large);
-    sigaddset(&too_large, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &too_large, nullptr);
+    survive_file_size_limit();
     std::unique_lock lock(mutex);
     while (true) {
       changed.wait(lock, [this] { return stopping || !jobs.empty() || !changes.empty(); });

@@ -11,6 +11,10 @@
 
 namespace nanwatch {
 
+// Past `ulimit -f`, this thread's writes then fail like those to a full disk, and do not end the
+// process.
+void survive_file_size_limit();
+
 // A database written on a thread of its own, so that a slow or broken disk delays nothing else.
 // Every method is safe on any thread.
 class Store : public KeyValueStore {

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 
 #include "util/error.h"
 #include "util/fd.h"
@@ -36,6 +37,7 @@ class PosixFile : public OpenFile {
   FileInfo info() override {
     struct stat status{};
     if (::fstat(fd_.get(), &status) != 0) throw Error("{}", errno_text());
+    size_ = status.st_size;
     return info_of(status);
   }
 
@@ -48,18 +50,28 @@ class PosixFile : public OpenFile {
       if (got == 0) break;
       if (got < 0 && errno != EINTR) throw Error("{}", errno_text());
       if (got > 0) filled += got;
+      // A short read that ends where the file was just said to end needs no second call.
+      if (got > 0 && offset + static_cast<std::int64_t>(filled) == size_) break;
     }
     return filled;
   }
 
  private:
   Fd fd_;
+  std::int64_t size_ = -1;
 };
 
 }  // namespace
 
 std::unique_ptr<OpenFile> FileSystem::open(const std::string& path) {
-  Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  static std::atomic<bool> owns_files = true;
+  // Each read of a log that has grown would write its inode. Only its owner may prevent that.
+  constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+  Fd fd(::open(path.c_str(), kFlags | (owns_files ? O_NOATIME : 0)));
+  if (!fd && errno == EPERM) {
+    owns_files = false;
+    fd = Fd(::open(path.c_str(), kFlags));
+  }
   if (fd) return std::make_unique<PosixFile>(std::move(fd));
   if (errno == ENOENT || errno == ENOTDIR) return nullptr;
   throw Error("{}", errno_text());

@@ -25,18 +25,6 @@ constexpr std::size_t kCompressedPieceBytes = 65536;
 constexpr std::size_t kLongestCharacter = 4;
 constexpr int kPipeWaitMilliseconds = 100;
 
-void remember_tail(Cursor& cursor, std::string_view before_offset) {
-  const std::size_t length = std::min(before_offset.size(), Follower::kTailBytes);
-  cursor.tail_length = length;
-  cursor.tail_hash = stable_hash(before_offset.substr(before_offset.size() - length));
-}
-
-bool tail_matches(const Cursor& cursor, std::string_view read) {
-  return cursor.tail_length == 0 ||
-         (read.size() >= cursor.tail_length &&
-          stable_hash(read.substr(0, cursor.tail_length)) == cursor.tail_hash);
-}
-
 void deliver(Chunk& chunk, std::string_view text) {
   chunk.bytes = text;
   chunk.cursor.decoded += std::ssize(text);
@@ -72,6 +60,21 @@ Chunk Follower::read(const Cursor& cursor, std::span<char> buffer) {
   }
   if (chunk.outcome == Outcome::kRead) doubts_ = 0;
   return chunk;
+}
+
+void Follower::remember_tail(Cursor& cursor, std::string_view before_offset) {
+  cursor.tail_length = std::min(before_offset.size(), kTailBytes);
+  const std::string_view tail = before_offset.substr(before_offset.size() - cursor.tail_length);
+  cursor.tail_hash = stable_hash(tail);
+  tail_hashes_ = {cursor.tail_hash, std::hash<std::string_view>()(tail)};
+}
+
+bool Follower::tail_matches(const Cursor& cursor, std::string_view read) const {
+  if (cursor.tail_length == 0) return true;
+  if (read.size() < cursor.tail_length) return false;
+  const std::string_view tail = read.substr(0, cursor.tail_length);
+  return tail_hashes_ == std::pair(cursor.tail_hash, std::hash<std::string_view>()(tail)) ||
+         stable_hash(tail) == cursor.tail_hash;
 }
 
 void Follower::read_file(Chunk& chunk, std::span<char> buffer) {
@@ -163,8 +166,8 @@ std::string_view Follower::without_unflushed(std::string_view read, Chunk& chunk
 void Follower::read_compressed(OpenFile& file, const FileInfo& info, Chunk& chunk,
                                std::span<char> buffer) {
   Cursor& cursor = chunk.cursor;
-  if (damaged_ && damaged_->size == info.size && damaged_->modified == info.modified)
-    throw Error("{}", damage_);
+  if (damaged_ && damaged_->file.size == info.size && damaged_->file.modified == info.modified)
+    throw Error("{}", damaged_->problem);
   if (!stream_ || stream_->bytes_out() > cursor.decoded) stream_ = std::make_unique<TextStream>();
   std::size_t count = 0;
   // A decompressor's state cannot be saved, so after a restart the text already read is skipped.
@@ -191,8 +194,7 @@ std::size_t Follower::read_stream(OpenFile& file, const FileInfo& info, std::spa
       const std::size_t count = stream_->read(buffer);
       if (count > 0 || stream_->ended()) return count;
     } catch (const Error& problem) {
-      if (!still_in_doubt()) damaged_ = info;
-      damage_ = problem.what();
+      if (!still_in_doubt()) damaged_ = Damage{info, problem.what()};
       throw;
     }
     std::string piece(kCompressedPieceBytes, '\0');

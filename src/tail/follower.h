@@ -11,6 +11,7 @@
 #include "tail/cursor.h"
 #include "tail/encoding.h"
 #include "tail/file_system.h"
+#include "util/boxed.h"
 #include "util/duration.h"
 #include "util/fd.h"
 
@@ -68,6 +69,13 @@ class Follower {
   [[nodiscard]] Chunk read(const Cursor& cursor, std::span<char> buffer);
 
  private:
+  struct Damage {
+    FileInfo file;
+    std::string problem;
+  };
+
+  void remember_tail(Cursor& cursor, std::string_view before_offset);
+  [[nodiscard]] bool tail_matches(const Cursor& cursor, std::string_view read) const;
   void read_file(Chunk& chunk, std::span<char> buffer);
   [[nodiscard]] bool read_plain(OpenFile& file, const FileInfo& info, Chunk& chunk,
                                 std::span<char> buffer);
@@ -89,8 +97,9 @@ class Follower {
   bool searched_ = false;               // For a file that has gone; once is enough.
   std::optional<Encoding> encoding_;    // Of a file that is not compressed.
   std::unique_ptr<TextStream> stream_;  // Of a pipe, or of a compressed file until its end.
-  std::optional<FileInfo> damaged_;     // Such a file is tried again only when it changes.
-  std::string damage_;
+  Boxed<Damage> damaged_;               // Such a file is tried again only when it changes.
+  // The last tail's saved hash and a quicker one, by which to check it at the next read.
+  std::pair<std::uint64_t, std::size_t> tail_hashes_;
   Fd pipe_;
 };
 

@@ -114,7 +114,9 @@ class Any {
   template <typename T>
   [[nodiscard]] static Any of(const T& value) {
     Any any;
-    any.encoded_ = std::make_shared<const std::string>(encode(value));
+    std::string bytes = encode(value);
+    bytes.shrink_to_fit();
+    any.encoded_ = std::make_shared<const std::string>(std::move(bytes));
     return any;
   }
 

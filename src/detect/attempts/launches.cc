@@ -70,6 +70,7 @@ std::vector<AttemptLogs> find_launches(std::span<const LogView> logs, std::strin
   const bool all_global = std::ranges::any_of(logs, has_global_numbers);
 
   std::vector<PlacedSegment> with_records;
+  with_records.reserve(logs.size());
   std::vector<PlacedSegment> others;
   for (const LogView* log : by_name) {
     const bool no_ranks = ranks_only_count_up(*log->summary);

@@ -50,6 +50,7 @@ class Explosion final : public SymptomRule {
         losses.front().point.metric != sample.record.metric(sample.layout.primary))
       return;
     if (losses.size() == kMostLosses) losses.pop_back();
+    losses.reserve(losses.size() + 1);  // Each of 100,000 ranks has them.
     losses.push_back({point_of(sample.record, sample.layout.primary), sample.before.records,
                       sample.before.last});
   }

@@ -22,6 +22,7 @@ struct RuleStates {
     for (auto& [name, state] : own) {
       if (same_text(name, rule)) return state.template as<State>();
     }
+    own.reserve(own.size() + 1);  // Each of 100,000 ranks has them.
     return own[std::string(rule)].as<State>();
   }
 

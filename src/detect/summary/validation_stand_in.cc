@@ -2,10 +2,15 @@
 
 namespace nanwatch {
 
+Summarizer ValidationStandIn::stand_in() {
+  if (!of_validation_) of_validation_.emplace({});
+  return {rule_book_, *of_validation_, time_, nullptr};
+}
+
 void ValidationStandIn::on_record(const Record& record) {
   real_.on_record(record);
   if (!summary_.latest_source.empty()) {
-    if (!of_validation_.segments.empty()) of_validation_ = {};
+    of_validation_.reset();
     return;
   }
   const Layout& own = *record.layout;
@@ -19,13 +24,13 @@ void ValidationStandIn::on_record(const Record& record) {
   Record as_training = record;
   as_training.layout = &layout;
   as_training.values = record.values.subspan(*loss, 1);
-  stand_in_.on_record(as_training);
+  stand_in().on_record(as_training);
   ++summary_.revision;
 }
 
 void ValidationStandIn::on_event(const Event& event) {
   real_.on_event(event);
-  if (!of_validation_.segments.empty()) stand_in_.on_event(event);
+  if (of_validation_) stand_in().on_event(event);
 }
 
 }  // namespace nanwatch

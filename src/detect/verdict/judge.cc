@@ -51,6 +51,7 @@ CountBySource count_nonfinite_events(std::span<const LogView> logs) {
 
 AttemptView view_of(const AttemptEvidence& evidence, const Attempt& attempt) {
   AttemptView view{.step_word = evidence.step_word(), .relaunching = evidence.relaunch != nullptr};
+  view.workers.reserve(evidence.logs.histories.size());
   for (const WorkerHistory& history : evidence.logs.histories) {
     const Segment& last = history.back();
     const SegmentBounds& bounds = last.bounds;
@@ -119,6 +120,7 @@ void add_early_failure(const AttemptEvidence& evidence, std::optional<WallTime> 
 
 void add_placements(const AttemptLogs& launch, int number, std::string_view source,
                     std::vector<Placement>& placements) {
+  if (placements.empty()) placements.reserve(launch.histories.size());
   for (const WorkerHistory& history : launch.histories) {
     for (const PlacedSegment& placed : history.segments)
       placements.push_back({placed.id, placed.worker.rank, number, placed.repeats_until});

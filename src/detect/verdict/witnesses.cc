@@ -229,6 +229,7 @@ void take_stall(const Testimony& console, Testimony& file) {
 
 Witnesses::Witnesses(std::span<const LogView> logs, const RuleBook& rule_book) {
   std::map<std::string_view, std::vector<LogView>> by_source;
+  console.reserve(logs.size());
   for (const LogView& log : logs) {
     if (is_probe_log(log)) {
       probe.push_back(log);

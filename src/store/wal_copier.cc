@@ -1,0 +1,22 @@
+#include "store/wal_copier.h"
+
+#include <sqlite3.h>
+
+#include <chrono>
+
+#include "store/sqlite.h"
+#include "store/store.h"
+
+namespace nanwatch {
+
+WalCopier::WalCopier(const std::string& database)
+    : thread_([connection = sqlite::Connection(database, sqlite::Connection::Mode::kWrite)](
+                  const std::stop_token& stop) {
+        survive_file_size_limit();
+        for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+          sqlite3_exec(connection.handle(), "PRAGMA wal_checkpoint(PASSIVE)", nullptr, nullptr,
+                       nullptr);
+        }
+      }) {}
+
+}  // namespace nanwatch
