@@ -51,7 +51,10 @@ NameFilter compile_name_filter(const TomlTable& table, std::string_view key) {
 ParsersAndRules::ParsersAndRules(const Options& options)
     : user_rules_(options.rules_file.empty() ? std::nullopt
                                              : std::optional(TomlTable::load(options.rules_file))),
-      catalog_({options.parser_folders, options.format, own_messages(user_rules_)}),
+      catalog_({.folders = options.parser_folders,
+                .only_format = options.format,
+                .extra_messages = own_messages(user_rules_),
+                .built_in_samples = false}),
       format_is_given_(!options.format.empty()),
       decoders_(all_decoders(options.more_decoders, metric_names_, catalog_)),
       rule_book_(sources_of(decoders_), user_rules_, compile_name_filter) {}

@@ -168,6 +168,10 @@ std::vector<std::string> TomlTable::keys() const {
 }
 
 void TomlTable::reject_unknown_keys() const {
+  const auto was_asked = [&](const auto& entry) {
+    return state_->asked.contains(entry.first.str());
+  };
+  if (std::all_of(state_->table->begin(), state_->table->end(), was_asked)) return;
   for (const std::string& key : keys()) {
     if (state_->asked.contains(key)) continue;
     throw error(key, fmt::format("unknown key '{}'", key),

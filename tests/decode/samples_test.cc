@@ -1,10 +1,12 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <random>
 #include <ranges>
 
 #include "decode/parsing.h"
+#include "util/files.h"
 #include "util/saved.h"
 
 namespace nanwatch {
@@ -66,6 +68,16 @@ TEST_CASE("every built-in pattern is exercised by a sample") {
 TEST_CASE("the built-in parsers pass the checks that a user's get") {
   const Catalog checked({.folders = {NANWATCH_SOURCE_DIR "/parsers"}});
   CHECK(checked.entries().size() == built_in_catalog().entries().size());
+}
+
+TEST_CASE("nothing but samples follows a built-in parser's first sample") {
+  for (const auto& file : std::filesystem::directory_iterator(NANWATCH_SOURCE_DIR "/parsers")) {
+    if (file.path().extension() != ".toml") continue;
+    const std::string text = read_small_file(file, 1 << 20);
+    CAPTURE(file);
+    CHECK(TomlTable::parse(text.substr(text.find("\n[[sample]]")), "").keys() ==
+          std::vector<std::string>{"sample"});
+  }
 }
 
 // Neighbouring sample lines, repeated so that caches fill, and now and then cut, torn or glued.

@@ -121,6 +121,13 @@ TEST_CASE("each logger's time is read as the same moment") {
   CHECK(read("05/07 08:09:10") == "--05-07T08:09:10.000");
   CHECK(read("2030-02-30 08:09:10") == "none");
   CHECK(read("2030-05-07 24:09:10") == "none");
+  // Each shares its minute with the one before.
+  CHECK(read("2030-05-07 08:09:10,250") == "2030-05-07T08:09:10.250");
+  CHECK(read("2030-05-07 08:09:59") == "2030-05-07T08:09:59.000");
+  CHECK(read("2030-05-07 08:09:61") == "none");
+  CHECK(read("2030-05-07 08:09:") == "none");
+  CHECK(read("Tue May  7 08:09:10 2030") == "2030-05-07T08:09:10.000");
+  CHECK(read("Tue May  7 08:09:10 2041") == "2041-05-07T08:09:10.000");
 }
 
 }  // namespace

@@ -68,6 +68,7 @@ std::string answer_when_disturbed(const Files& files, Random& random) {
     file->second.remove_prefix(bytes.size());
     if (file->second.empty()) unread.erase(file);
     if (up_to(random, 8192 / longest) == 0) replay.restart();
+    if (up_to(random, 8192 / longest) == 0) replay.pack();
   }
   return verdict_json_text(replay.finish(), 1);
 }
@@ -112,7 +113,8 @@ std::vector<std::string> sample_lines() {
       "epoch 1 step 10 loss 2.5", "WARNING: step 11 loss nan, skipping batch",
       "epoch 2 loss inf",         "step 5 g_loss nan",
       "step 5 d_loss 0",          "epoch 1 step 20 loss 2.4 grad_norm nan"};
-  for (const Format& format : default_parsers_and_rules()->catalog().formats()) {
+  const Catalog catalog({});
+  for (const Format& format : catalog.formats()) {
     for (const TomlTable& sample : format.samples) {
       const std::string text = sample.required_text("text");
       for (const auto line : std::views::split(text, '\n'))

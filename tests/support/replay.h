@@ -57,6 +57,11 @@ class Replay {
     for (LogFile& log : logs_->logs()) by_path_[log.path()] = &log;
   }
 
+  // As a run with very many logs does.
+  void pack() {
+    for (LogFile& log : logs_->logs()) log.pack();
+  }
+
   [[nodiscard]] const LogSet& logs() const { return *logs_; }
 
   [[nodiscard]] Verdict so_far(std::optional<WallTime> now = std::nullopt) const {

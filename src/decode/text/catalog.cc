@@ -34,7 +34,11 @@ Catalog::Catalog(Options options) {
   }
   for (const std::string& folder : options.folders) load_folder(folder);
   for (const EmbeddedFile& file : built_in_parsers()) {
-    const TomlTable table = TomlTable::built_in(file.text, fmt::format("parsers/{}", file.name));
+    // They come last in each file.
+    const std::size_t end =
+        options.built_in_samples ? file.text.npos : file.text.find("\n[[sample]]");
+    const TomlTable table =
+        TomlTable::built_in(file.text.substr(0, end), fmt::format("parsers/{}", file.name));
     if (find(table.required_text("name")) == nullptr) formats_.emplace_back(table);
   }
 

@@ -17,6 +17,7 @@ class Catalog {
     std::vector<std::string> folders;  // Their files come first, and replace built-ins by name.
     std::string only_format;
     std::vector<MessageRule> extra_messages;  // The user's own, for every format.
+    bool built_in_samples = true;             // Reading them is a tenth of a start.
   };
 
   // One thing that a line can hold: exactly one of the three is set.

@@ -27,7 +27,8 @@ bool is_among(const Names& names, std::string_view name) {
 
 Pattern pattern_of(const TomlTable& table) {
   Pattern pattern(table.required_text("pattern"), table, "pattern");
-  if (pattern.found_in("")) {
+  // This compiles it. The tests check the built-in ones.
+  if (!table.is_built_in() && pattern.found_in("")) {
     throw table.error("pattern", "the pattern matches an empty line", "require some text in it");
   }
   return pattern;
@@ -35,6 +36,7 @@ Pattern pattern_of(const TomlTable& table) {
 
 Pattern pattern_of(const TomlTable& table, const Names& groups) {
   Pattern pattern = pattern_of(table);
+  if (table.is_built_in()) return pattern;
   for (const auto& [name, index] : pattern.names()) {
     if (is_among(groups, name)) continue;
     throw table.error("pattern", fmt::format("a group named '{}' means nothing here", name),
