@@ -73,11 +73,17 @@ JobEvidence::Writer find_writer(const std::vector<std::string>& files, pid_t wra
   std::ranges::sort(sorted);
   const std::multimap<fs::path, long> writers = writers_of(sorted);
   for (const fs::path& file : real) {
-    const auto [first, end] = writers.equal_range(file);
-    if (first == end) continue;
-    const bool own =
-        std::all_of(first, end, [&](const auto& each) { return is_of_job(each.second, wrapper); });
-    return own ? JobEvidence::Writer::kJob : JobEvidence::Writer::kOther;
+    bool own = false;
+    for (auto [writer, end] = writers.equal_range(file); writer != end; ++writer) {
+      const long pid = writer->second;
+      if (is_of_job(pid, wrapper)) {
+        own = true;
+      } else if (!is_of_job(pid, wrapper) && !about_process(pid, "cmdline").empty()) {
+        // Asked twice, since a process or its parent may end while its line is traced.
+        return JobEvidence::Writer::kOther;
+      }
+    }
+    if (own) return JobEvidence::Writer::kJob;
   }
   return JobEvidence::Writer::kUnknown;
 }

@@ -200,7 +200,8 @@ class Each(SweepTest):
     def runs_of(self, served, expected):
         def words(answer):
             return ", ".join(f"{run['run']} {run['headline']}" for run in answer["runs"])
-        return served.json("/api/v1/runs", lambda answer: words(answer) == expected)
+        return served.json("/api/v1/runs", lambda answer: words(answer) == expected
+                           and all(run["caught_up"] for run in answer["runs"]))
 
     def test_the_daemon_finds_what_ls_finds(self):
         for layout in ("a folder each", "a job array", "Hydra"):

@@ -57,6 +57,10 @@ bool takes_only_some_digits(const std::string& token) {
 std::vector<std::string_view> groups_in(std::string_view pattern) {
   std::vector<std::string_view> groups;
   while (!pattern.empty()) {
+    if (pattern[0] != '(' && pattern[0] != '[' && pattern[0] != '\\') {
+      pattern.remove_prefix(1);
+      continue;
+    }
     std::string_view token = take_token(pattern);
     if (token == "(" && !pattern.starts_with('?')) groups.emplace_back();
     if (!token.starts_with("(?")) continue;
