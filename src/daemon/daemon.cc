@@ -1,5 +1,7 @@
 #include "daemon/daemon.h"
 
+#include <malloc.h>
+
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
@@ -28,6 +30,14 @@ constexpr auto kPruneEvery = 10min;
 constexpr std::size_t kRunsPublishedAtOnce = 64;
 constexpr auto kPublishPause = 4ms;
 
+// A verdict on 100,000 ranks makes and drops lists of many MiB. Left to itself, glibc comes to take
+// those from the heap, where they leave holes.
+void keep_large_lists_off_the_heap() {
+  constexpr int kLarge = 6 << 20;
+  ::mallopt(M_MMAP_THRESHOLD, kLarge);
+  ::mallopt(M_TRIM_THRESHOLD, 4 * kLarge);
+}
+
 }  // namespace
 
 class Daemon::Loop {
@@ -38,6 +48,7 @@ class Daemon::Loop {
         names_(store.runs()),
         budget_(settings.network_calls_per_second),
         pool_([this] { post([this] { pool_.deliver(); }); }) {
+    keep_large_lists_off_the_heap();
     if (settings.use_inotify) inotify_.emplace();
   }
   Loop(const Loop&) = delete;

@@ -12,7 +12,7 @@ constexpr std::size_t kBlocksAhead = 12;
 constexpr std::size_t kLinesPrefetched = 3;
 // A line takes far more room once it is read than the shortest ones take in the log.
 constexpr std::size_t kMostLinesRecalled = 512;
-constexpr std::size_t kUsualBytes = 896;
+constexpr std::size_t kUsualBytes = 896;  // Of a KnownLine: as far as a dozen values.
 
 // Another core has had it last, and the processor cannot guess which parts will be wanted.
 void prefetch(const KnownLine& known) {
