@@ -15,10 +15,7 @@ void LastOutput::add(const LogFile& log, std::string_view bytes, WallTime now) {
   }
   while (!bytes.empty()) {
     const std::size_t start =
-        std::ranges::find_if(bytes.rbegin(), bytes.rend(),
-                             [](char byte) { return byte == '\n' || byte == '\r'; })
-            .base() -
-        bytes.begin();
+        std::ranges::find_if(bytes.rbegin(), bytes.rend(), is_line_end).base() - bytes.begin();
     std::string buffer;
     const std::string_view line =
         trimmed(without_escapes(bytes.substr(start, 4 * kMostQuoted), buffer));

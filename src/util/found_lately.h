@@ -1,8 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <bit>
-#include <boost/container/small_vector.hpp>
+#include <vector>
 
 namespace nanwatch {
 
@@ -14,8 +13,9 @@ class FoundLately {
   FoundLately() = default;
   FoundLately(const FoundLately& /*other*/) {}
   FoundLately(FoundLately&& /*other*/) noexcept {}
-  FoundLately& operator=(const FoundLately& /*other*/) {  // NOLINT(*-self-assignment)
-    std::ranges::fill(items_, nullptr);
+  FoundLately& operator=(const FoundLately& /*other*/) noexcept {  // NOLINT(*-self-assignment)
+    last_ = nullptr;
+    items_.clear();
     return *this;
   }
   FoundLately& operator=(FoundLately&& other) noexcept {
@@ -26,15 +26,19 @@ class FoundLately {
 
   // The item last kept for a key of about this number, or null. Check its key.
   [[nodiscard]] Item* find(std::size_t number) const {
-    return items_[number & (items_.size() - 1)];
+    return items_.empty() ? last_ : items_[number & (items_.size() - 1)];
   }
   Item* keep(std::size_t number, Item& item, std::size_t map_size) {
-    if (items_.size() < map_size) items_.resize(std::bit_ceil(map_size));
-    return items_[number & (items_.size() - 1)] = &item;
+    if (map_size > 1) {
+      items_.resize(std::bit_ceil(map_size));
+      items_[number & (items_.size() - 1)] = &item;
+    }
+    return last_ = &item;
   }
 
  private:
-  boost::container::small_vector<Item*, 1> items_ = {nullptr};
+  Item* last_ = nullptr;
+  std::vector<Item*> items_;  // Empty for a map of one, as most logs have.
 };
 
 }  // namespace nanwatch

@@ -7,22 +7,26 @@
 // bytes of a name do.
 namespace nanwatch {
 
+// Whether the first and the last kEnd bytes of `start` are in the same places in `text`.
 template <std::size_t kEnd>
-[[nodiscard, gnu::always_inline]] inline bool same_ends(const char* a, const char* b,
-                                                        std::size_t size) {
-  return std::memcmp(a, b, kEnd) == 0 && std::memcmp(a + size - kEnd, b + size - kEnd, kEnd) == 0;
+[[nodiscard, gnu::always_inline]] inline bool same_ends(std::string_view text,
+                                                        std::string_view start) {
+  const std::size_t last = start.size() - kEnd;
+  return std::memcmp(text.begin(), start.begin(), kEnd) == 0 &&
+         std::memcmp(&text[last], &start[last], kEnd) == 0;
 }
 
-[[nodiscard, gnu::always_inline]] inline bool same_bytes(const char* a, const char* b,
-                                                         std::size_t size) {
-  if (size == 0) return true;
-  if (size >= 8) return size <= 16 ? same_ends<8>(a, b, size) : std::memcmp(a, b, size) == 0;
-  if (size >= 4) return same_ends<4>(a, b, size);
-  return size == 1 ? *a == *b : same_ends<2>(a, b, size);
+[[nodiscard, gnu::always_inline]] inline bool opens_with(std::string_view text,
+                                                         std::string_view start) {
+  const std::size_t size = start.size();
+  if (size == 0 || text.size() < size) return size == 0;
+  if (size >= 8) return size <= 16 ? same_ends<8>(text, start) : text.starts_with(start);
+  if (size >= 4) return same_ends<4>(text, start);
+  return size == 1 ? text[0] == start[0] : same_ends<2>(text, start);
 }
 
 [[nodiscard, gnu::always_inline]] inline bool same_text(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && same_bytes(a.data(), b.data(), a.size());
+  return a.size() == b.size() && opens_with(a, b);
 }
 
 }  // namespace nanwatch

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "decode/text/shortcuts/match_memo.h"
 #include "util/embedded.h"
 
 namespace nanwatch {
@@ -27,7 +28,7 @@ const Pattern& Catalog::Entry::pattern() const {
   return message != nullptr ? message->pattern : prefix->pattern;
 }
 
-Catalog::Catalog(Options options) {
+Catalog::Catalog(Options options) : id_(MatchMemo::new_asker()) {
   if (!options.extra_messages.empty()) {
     formats_.emplace_back(TomlTable::parse("name = 'rules'", "")).messages =
         std::move(options.extra_messages);

@@ -33,6 +33,8 @@ class Catalog {
   // Throws for a wrong parser file, or an `only_format` that none has.
   explicit Catalog(Options options);
 
+  // Above 0. Unlike its address, it is never another catalog's.
+  [[nodiscard]] std::uint64_t id() const { return id_; }
   [[nodiscard]] const std::deque<Format>& formats() const { return formats_; }
   [[nodiscard]] const Format* find(std::string_view name) const;
 
@@ -61,6 +63,7 @@ class Catalog {
   void load_folder(const std::string& folder);
   void index(const Format& format, bool in_use);
 
+  std::uint64_t id_;
   std::deque<Format> formats_;
   std::vector<const PrefixRule*> prefixes_;
   std::vector<Entry> entries_;

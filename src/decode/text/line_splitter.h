@@ -41,10 +41,7 @@ struct LineSplitter {
 };
 BOOST_DESCRIBE_STRUCT(LineSplitter, (), (partial, newlines, after_return, over_limit))
 
-// The first \n or \r at `from` or after it, or npos.
-[[nodiscard]] inline std::size_t find_line_end(std::string_view bytes, std::size_t from) {
-  return bytes.find_first_of("\r\n", from);
-}
+[[nodiscard]] constexpr bool is_line_end(char byte) { return byte == '\n' || byte == '\r'; }
 
 // `text` without ANSI control sequences and byte-order marks, and with plain spaces for no-break
 // ones, in `text` itself or in `buffer`.

@@ -43,15 +43,14 @@ LogParser::LogParser(ParserCaches& caches, const LinePrefix& file, ParserState& 
 
 void LogParser::feed(std::string_view bytes, ReadAhead::Sharing sharing) {
   state_.input.bytes += std::ssize(bytes);
-  const std::size_t first = sharing.helpers > 0 ? find_line_end(bytes, 0) : bytes.npos;
-  if (first == bytes.npos) return feed_alone(bytes);
-  const std::size_t last = bytes.find_last_of("\r\n");
-  feed_alone(bytes.substr(0, first + 1));
+  const auto* first = sharing.helpers > 0 ? std::ranges::find_if(bytes, is_line_end) : bytes.end();
+  if (first == bytes.end()) return feed_alone(bytes);
+  const auto* rest = std::find_if(bytes.rbegin(), bytes.rend(), is_line_end).base();
+  feed_alone({bytes.begin(), first + 1});
   usual_ahead_ = assembler_.usual_format();
-  caches_.ahead.feed(bytes.substr(first + 1, last - first), {file_, usual_ahead_}, sharing,
-                     state_.lines, state_.input,
+  caches_.ahead.feed({first + 1, rest}, {file_, usual_ahead_}, sharing, state_.lines, state_.input,
                      [this](const Line& line, KnownLine* known) { take_line(line, known); });
-  feed_alone(bytes.substr(last + 1));
+  feed_alone({rest, bytes.end()});
 }
 
 void LogParser::feed_alone(std::string_view bytes) {
@@ -97,9 +96,9 @@ void LogParser::take_line(const Line& line, KnownLine* ahead) {
   if (state_.torn_last || torn_before_) {
     torn_before_ = std::exchange(state_.torn_last, std::nullopt);
   }
-  ++caches_.lines_taken;
-  thread_local std::int64_t lines_taken = 0;  // Of any run, since the memo is the thread's.
-  const MatchMemo memo(++lines_taken > caches_.lines_before_memo ? line.text : std::string_view());
+  thread_local std::int64_t lines_taken = 0;  // Of any run, since the memory is the thread's.
+  remembers_lines_ = ++lines_taken > caches_.lines_before_memo;
+  const MatchMemo memo(remembers_lines_ ? line.text : std::string_view());
   const bool redrawn = state_.redrawn_line.line == line.number;
   if (redrawn) redrawn_prefix_ = state_.redrawn_line.prefix.or_default();
   const LinePrefix& outer = redrawn ? redrawn_prefix_ : file_;
@@ -133,7 +132,7 @@ void LogParser::take(std::string_view text, const LinePrefix& prefix, int depth,
                              {.outer = prefix,
                               .usual = assembler_.usual_format(),
                               .wants_tag = state_.torn_texts > 0,
-                              .only_starts = caches_.lines_taken <= caches_.lines_before_memo},
+                              .only_starts = !remembers_lines_},
                              known);
   if (!take_known(known, prefix, depth)) take_unknown(text, prefix, depth);
 }

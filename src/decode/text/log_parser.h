@@ -21,7 +21,7 @@ struct ParserCaches {
         peeler(parsers),
         search(parsers),
         reader(parsers, layouts),
-        known_lines(parsers, reader),
+        known_lines(parsers, reader, KnownLines::Memory::kThreads),
         ahead(parsers, layouts, reader, known_lines) {}
   ParserCaches(const ParserCaches&) = delete;
   ParserCaches& operator=(const ParserCaches&) = delete;
@@ -38,7 +38,6 @@ struct ParserCaches {
   const Catalog::Entry* entry = nullptr;
   // Remembering whole lines costs more to start than it saves on a short log.
   std::int64_t lines_before_memo = 2000;
-  std::int64_t lines_taken = 0;
   KnownLine known;
   RecordReader::Result result;
 };
@@ -115,6 +114,7 @@ class LogParser {
   Line line_;
   LinePrefix redrawn_prefix_;
   std::optional<LinePrefix> torn_before_;
+  bool remembers_lines_ = false;
   bool rejoining_ = false;
   bool recognised_ = false;
 };

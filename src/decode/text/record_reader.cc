@@ -131,9 +131,7 @@ bool RecordReader::follow(const Shape& shape, const Catalog::Entry& entry, const
   result.rank = counter_of(head[Group::kRank]);
   const bool thousands = entry.record->syntax.thousands;
   for (const ValueSlot& slot : shape.slots) {
-    if (body.size() < slot.before.size() ||
-        !same_bytes(body.data(), slot.before.data(), slot.before.size()))
-      return false;
+    if (!opens_with(body, slot.before)) return false;
     body.remove_prefix(slot.before.size());
     if (slot.use >= Use::kNull) {
       if (slot.use == Use::kNull) *next_value++ = std::numeric_limits<double>::quiet_NaN();

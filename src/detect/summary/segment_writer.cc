@@ -224,7 +224,7 @@ void SegmentWriter::add_to_levels(const Sample& sample, const Symptoms& symptoms
     const bool is_outlier = std::ranges::any_of(
         symptoms, [](const ShownSymptom& shown) { return shown.rule->nature.is_outlier; });
     if (std::isfinite(*loss) && *loss > 0 && !is_outlier) losses.usual.add(*loss);
-    levels.loss = *loss;
+    levels.loss = loss;
   }
   const auto take = [&](const std::optional<std::size_t>& index, std::optional<double>& level) {
     if (index) level = sample.record.values[*index];

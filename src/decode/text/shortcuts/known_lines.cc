@@ -86,13 +86,17 @@ void KnownLines::offer_start(std::string_view line, const PrefixChain& chain,
 }
 
 void KnownLines::recall_whole(std::string_view line, const Context& context, KnownLine& known) {
-  if (std::exchange(usual_, context.usual) != context.usual) wholes_.clear();
-  Whole* whole = wholes_.find(line, [&](Whole& fresh) {
+  thread_local ByLineShape<Whole> of_thread(kWholeLinesKept);
+  Whole* whole = (memory_ == Memory::kOwn ? own_wholes_ : of_thread).find(line);
+  if (whole == nullptr) return;
+  if (whole->catalog != catalog_.id() || whole->usual != context.usual) {
+    *whole = {.catalog = catalog_.id(), .usual = context.usual};
     bool learnt = false;
-    fresh.is_known =
-        MatchMemo::holds_for_any_digits(line, [&] { learnt = learn_whole(line, fresh); }) && learnt;
-  });
-  if (whole == nullptr || !whole->is_known) return;
+    whole->is_known =
+        MatchMemo::holds_for_any_digits(line, [&] { learnt = learn_whole(line, *whole); }) &&
+        learnt;
+  }
+  if (!whole->is_known) return;
   const bool tears = context.outer.tears ||
                      std::ranges::any_of(whole->prefixes, &PrefixRule::tears, &Prefix::rule);
   peel(whole->prefixes, line, context.outer, context.wants_tag || tears, known);
@@ -128,7 +132,7 @@ bool KnownLines::learn_whole(std::string_view line, Whole& whole) {
   if (peeled.tag && peeled.tag->rule->splits && peeled.next_tag() < peeled.tag->text.size())
     return false;
   const std::string_view text = without_indent(peeled.text);
-  whole.hits = search_.find(text, usual_);
+  whole.hits = search_.find(text, whole.usual);
   if (whole.hits.empty()) whole.fallback = first_fallback_record(catalog_, text, whole.head);
   // One that can be known by its start is left to the parser, which then offers that.
   if (whole.hits.size() != 1 || !holds_record(whole.hits[0])) return true;

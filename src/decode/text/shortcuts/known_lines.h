@@ -42,8 +42,11 @@ class KnownLines {
     bool only_starts = false;
   };
 
-  KnownLines(const Catalog& catalog, RecordReader& reader)
-      : catalog_(catalog), reader_(reader), peeler_(catalog), search_(catalog) {}
+  // Where whole lines are kept, in up to a MiB. A daemon's many runs share their thread's.
+  enum class Memory { kThreads, kOwn };
+
+  KnownLines(const Catalog& catalog, RecordReader& reader, Memory memory)
+      : catalog_(catalog), reader_(reader), memory_(memory), peeler_(catalog), search_(catalog) {}
 
   void recall(std::string_view line, const Context& context, KnownLine& known);
 
@@ -72,6 +75,8 @@ class KnownLines {
     PlacedMatch head;
   };
   struct Whole {
+    std::uint64_t catalog = 0;  // These two are what it was searched with.
+    UsualFormat usual;
     bool is_known = false;
     std::vector<Prefix> prefixes;
     LineSearch::Hits hits;
@@ -89,12 +94,12 @@ class KnownLines {
 
   const Catalog& catalog_;
   RecordReader& reader_;
+  Memory memory_;
   PrefixPeeler peeler_;
   LineSearch search_;
   std::vector<Start> starts_;  // The latest to be learnt or to overtake another come first.
   std::uint64_t offers_ = 0;
-  ByLineShape<Whole> wholes_{kWholeLinesKept};
-  UsualFormat usual_;  // That they were searched under.
+  ByLineShape<Whole> own_wholes_{kWholeLinesKept};
 };
 
 }  // namespace nanwatch

@@ -23,9 +23,9 @@ class ByLineShape {
  public:
   explicit ByLineShape(std::size_t room) : room_(room) {}
 
-  // Null for a long line, and the first time that a shape comes. The second time, `learn` is given
-  // a new value to fill in. The value lasts until the next call.
-  [[nodiscard]] Value* find(std::string_view line, const auto& learn) {
+  // Null for a long line, and the first time that a shape comes; the second time, a new value. It
+  // lasts until the next call.
+  [[nodiscard]] Value* find(std::string_view line) {
     if (last_ != nullptr && last_->fits(line)) return &last_->value;
     if (line.size() > kLongestShapedLine) return nullptr;
     slots_.resize(room_);
@@ -33,18 +33,11 @@ class ByLineShape {
     Slot& slot = slots_[hash % room_];
     if (!slot.known || !slot.known->fits(line)) {
       if (std::exchange(slot.passer_by, hash) != hash) return nullptr;
-      last_ = nullptr;
       slot.known = std::make_unique<Known>(Known{shape_of(line)});
-      learn(slot.known->value);
     }
     slot.passer_by = 0;
     last_ = slot.known.get();
     return &last_->value;
-  }
-
-  void clear() {
-    slots_.clear();
-    last_ = nullptr;
   }
 
  private:

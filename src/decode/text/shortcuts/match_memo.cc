@@ -53,7 +53,7 @@ std::uint64_t MatchMemo::new_asker() {
 
 MatchMemo::Shape* MatchMemo::remembered(std::string_view line) {
   thread_local ByLineShape<Shape> shapes(kShapesRemembered);
-  return shapes.find(line, [](Shape& /*fresh*/) {});
+  return shapes.find(line);
 }
 
 MatchMemo::Answer* MatchMemo::answer_to(const Question& question) {

@@ -38,7 +38,7 @@ class MatchMemo {
   [[nodiscard]] static bool holds_for_any_digits(std::string_view line,
                                                  const std::function<void()>& search);
 
-  // A number for a pattern, which unlike its address is never used again.
+  // A number above 0 for a pattern or a catalog, which unlike its address is never used again.
   [[nodiscard]] static std::uint64_t new_asker();
 
   // Where to look the answer up and to keep it, until the next call. Null unless the text is part

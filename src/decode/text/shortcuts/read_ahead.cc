@@ -5,6 +5,8 @@
 #include <thread>
 #include <utility>
 
+#include "util/error.h"
+
 namespace nanwatch {
 namespace {
 
@@ -79,7 +81,9 @@ void ReadAhead::help(Piece& piece, KnownLines& known) {
 bool ReadAhead::read_next(Piece& piece, KnownLines& known, std::unique_lock<std::mutex>& lock) {
   if (piece.unread.empty() || piece.taken + 1 >= piece.parsed + ring_.size()) return false;
   const std::size_t least = std::min(piece.block_bytes, piece.unread.size()) - 1;
-  const std::string_view bytes = piece.unread.substr(0, find_line_end(piece.unread, least) + 1);
+  const std::string_view bytes = {
+      piece.unread.begin(),
+      std::find_if(piece.unread.begin() + least, piece.unread.end(), is_line_end) + 1};
   piece.unread.remove_prefix(bytes.size());
   Block& block = ring_[piece.taken++ % ring_.size()];
   block.is_read = false;
@@ -110,7 +114,11 @@ void ReadAhead::read_block(std::string_view bytes, const KnownLines::Context& co
     if (recalled == block.known.size()) block.known.push_back(std::make_unique<KnownLine>());
     if (recalled + kLinesPrefetched < block.known.size())
       prefetch(*block.known[recalled + kLinesPrefetched]);
-    known.recall(read.line.text, own, *block.known[recalled]);
+    try {
+      known.recall(read.line.text, own, *block.known[recalled]);
+    } catch (const Error&) {
+      return;  // The parser meets the same fault in its patterns, and can report it.
+    }
     if (block.known[recalled]->kind != KnownLine::Kind::kUnknown)
       read.known = block.known[recalled++].get();
   });

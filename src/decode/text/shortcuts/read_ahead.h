@@ -34,7 +34,7 @@ class ReadAhead {
  private:
   struct alignas(128) Helper {
     Helper(const Catalog& catalog, LayoutTable& layouts)
-        : reader(catalog, layouts), known(catalog, reader) {}
+        : reader(catalog, layouts), known(catalog, reader, KnownLines::Memory::kOwn) {}
 
     RecordReader reader;
     KnownLines known;
