@@ -1,6 +1,6 @@
 """Runs real trainers with a known fault under `run --probe`, and checks each answer.
 
-Usage: probe_matrix.py NANWATCH PYTHON [CASE...]
+Usage: probe_matrix.py NANWATCH PYTHON [--cuda] [CASE...]
 
 PYTHON has what .ci/torch.yml lists. The cases `srun` and `mpirun` need root and those programs.
 """
@@ -102,12 +102,14 @@ def problems(nanwatch: str, python: str, case: Case, folder: pathlib.Path) -> It
 
 def main() -> int:
     nanwatch, python, *names = sys.argv[1:]
+    device = " --device cuda" if "--cuda" in names else ""
+    names = [name for name in names if name != "--cuda"]
     failed = 0
     for name in names or CASES:
         began = time.monotonic()
         with tempfile.TemporaryDirectory() as folder:
-            found = list(problems(os.path.abspath(nanwatch), python, CASES[name],
-                                  pathlib.Path(folder)))
+            case = CASES[name]._replace(flags=CASES[name].flags + device)
+            found = list(problems(os.path.abspath(nanwatch), python, case, pathlib.Path(folder)))
         failed += bool(found)
         print(f"{'FAIL' if found else 'ok  '} {name} ({time.monotonic() - began:.0f} s)", *found,
               sep="\n  ", flush=True)

@@ -40,6 +40,7 @@ def get_args():
     add("--backend", default="aot_eager")
     add("--style", choices=["after", "before", "epochs", "silent"], default="after",
         help="a line after the step, before the backward pass, or by epoch and batch from 0")
+    add("--device", choices=["cpu", "cuda"], default="cpu")
     add("--resume")
     add("--timeout", type=float, default=600)
     add("--pace", type=float, default=0)
@@ -139,11 +140,11 @@ def batches_from(start, rank, world):
 
 def loop():
     rank, world = join()
-    model = Model()
+    model = Model().to(ARGS.device)
     wrapped = parallel(model) if world > 1 else model
     forward = torch.compile(wrapped, backend=ARGS.backend) if ARGS.compile == "model" else wrapped
     optimizer = torch.optim.Adam(model.parameters(), 1e-3, fused=ARGS.scaler == "fused" or None)
-    scaler = torch.amp.GradScaler("cpu", 2.0**14, growth_interval=4) if ARGS.scaler else None
+    scaler = torch.amp.GradScaler(ARGS.device, 2.0**14, growth_interval=4) if ARGS.scaler else None
     start = 0
     if ARGS.resume:
         saved = torch.load(ARGS.resume)
@@ -168,12 +169,13 @@ def loop():
         for part in range(1, ARGS.accumulate + 1):
             epoch, number, batch = next(batches)
             note_truth(batch, *((number, epoch) if ARGS.style == "epochs" else (step,)))
+            batch = {name: value.to(ARGS.device) for name, value in batch.items()}
             if whole_step:
                 loss = whole_step(batch)
                 continue
             alone = part < ARGS.accumulate and world > 1 and ARGS.parallel == "ddp"
             with wrapped.no_sync() if alone else contextlib.nullcontext():
-                with torch.autocast("cpu", torch.float16) if scaler else contextlib.nullcontext():
+                with torch.autocast(ARGS.device, torch.float16, enabled=bool(scaler)):
                     loss = forward(**batch)["loss"] / ARGS.accumulate
                 say("before", lambda: f"step {step} loss {loss.item():.4f}")
                 (scaler.scale(loss) if scaler else loss).backward()
@@ -217,7 +219,8 @@ def trainer():
     arguments = transformers.TrainingArguments(
         output_dir="out", max_steps=ARGS.steps, per_device_train_batch_size=BATCH, logging_steps=10,
         gradient_accumulation_steps=ARGS.accumulate, dataloader_num_workers=ARGS.workers,
-        save_steps=10, eval_strategy="steps", eval_steps=13, report_to=[], use_cpu=True)
+        save_steps=10, eval_strategy="steps", eval_steps=13, report_to=[],
+        use_cpu=ARGS.device == "cpu", ddp_backend="gloo" if "RANK" in os.environ else None)
     Trainer(model=Model(), args=arguments, train_dataset=Samples(),
             eval_dataset=torch.utils.data.Subset(Samples(), range(16))).train(ARGS.resume)
 
@@ -246,7 +249,7 @@ def lightning():
 
     bar = [] if ARGS.style == "silent" else [TQDMProgressBar(refresh_rate=10)]
     lightning.Trainer(
-        max_steps=ARGS.steps, accumulate_grad_batches=ARGS.accumulate, accelerator="cpu",
+        max_steps=ARGS.steps, accumulate_grad_batches=ARGS.accumulate, accelerator=ARGS.device,
         logger=False, enable_checkpointing=False, enable_progress_bar=bool(bar), callbacks=bar,
         val_check_interval=26, limit_val_batches=2, enable_model_summary=False,
     ).fit(Module(), DataLoader(Samples(), BATCH, num_workers=ARGS.workers),
