@@ -3,11 +3,14 @@
 #include <doctest/doctest.h>
 #include <fmt/ranges.h>
 
+#include <bit>
 #include <cmath>
+#include <random>
 
 #include "decode/text/line_splitter.h"
 #include "decode/text/numbers.h"
 #include "decode/text/pairs.h"
+#include "decode/text/shortcuts/number_places.h"
 #include "model/time.h"
 
 namespace nanwatch {
@@ -84,6 +87,35 @@ TEST_CASE("clocks are seconds, sizes are bytes, and counters may have commas") {
   CHECK(counter_of("1,200,000") == 1200000);
   CHECK_FALSE(counter_of("12a"));
   CHECK_FALSE(counter_of("99999999999999999999"));
+}
+
+TEST_CASE("a number read by its place is what read_value gives, for any digits") {
+  std::mt19937 chance(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
+  int placed = 0;
+  for (std::string line :
+       {"a=1 b=-2.5, c=3.1415e-04 d=12e+3 e=1.E5 f=7. g=-0.0 h=123456789.012345 i=4e-21 j=9.5e22",
+        "a=1,200 b=1:02:03 c=7.4GB d=1.2.3 e=2031-04-02 f=1.#INF00 g=5e h=5e- i=.5 j=+5 k=1e100",
+        "a=0.1234567890123456 b=nan32 c=1-2 d=--3 e=2K f=3, g=4,5 h=top1 5"}) {
+    const std::vector<NumberPlace> places = find_number_places(line, 0);
+    for (int round = 0; round < 300; ++round) {
+      for (char& byte : line) {
+        if (byte >= '0' && byte <= '9') byte = static_cast<char>('0' + chance() % 10);
+      }
+      PlacedNumbers numbers(line, places);
+      for (std::size_t at = 0; at < line.size(); ++at) {
+        const std::string_view rest = std::string_view(line).substr(at);
+        double quick = 0;
+        const std::size_t length = numbers.read(rest, quick);
+        if (length == 0) continue;
+        ++placed;
+        double usual = 0;
+        if (read_value(rest, round % 2 == 0, usual) != length ||
+            std::bit_cast<std::uint64_t>(usual) != std::bit_cast<std::uint64_t>(quick))
+          FAIL_CHECK(rest);
+      }
+    }
+  }
+  CHECK(placed > 3000);
 }
 
 TEST_CASE("the scanner names values as the syntax says") {

@@ -92,7 +92,7 @@ void LogParser::release_all() {
 }
 
 void LogParser::take_line(const Line& line, KnownLine* ahead) {
-  line_ = {line.text, line.number, line.returns, line.whole};
+  line_ = line;
   if (state_.torn_last || torn_before_) {
     torn_before_ = std::exchange(state_.torn_last, std::nullopt);
   }
@@ -120,9 +120,13 @@ bool LogParser::take_known(KnownLine& known, const LinePrefix& outer, int depth)
     return take_alone({*known.reading.entry, prefix, line_.number, without_indent(peeled.text)},
                       known.reading.result);
   }
-  take_searched(
-      {peeled.text, prefix, tag, known.hits, nullptr, known.is_read ? &known.reading : nullptr},
-      depth);
+  if (known.is_read && known.hits.empty() && tag == nullptr && !torn_before_ &&
+      failures_.passes_over(prefix, known.names_error) &&
+      fallback_.take_alone(known.reading, without_indent(peeled.text), prefix, line_))
+    return true;
+  take_searched({peeled.text, prefix, tag, known.hits, known.names_error, nullptr,
+                 known.is_read ? &known.reading : nullptr},
+                depth);
   return true;
 }
 
@@ -204,8 +208,10 @@ std::string_view LogParser::take_peeled(const PrefixedLine& peeled, const Prefix
     if (end < tag->text.size() || is_torn(state_, tag->after))
       return take_tagged(*tag, end, prefix, depth + 1);
   }
-  const auto hits = caches_.search.find(without_indent(text), assembler_.usual_format());
-  take_searched({text, prefix, tag ? &*tag : nullptr, hits, &chain}, depth);
+  const std::string_view bare = without_indent(text);
+  const auto hits = caches_.search.find(bare, assembler_.usual_format());
+  take_searched(
+      {text, prefix, tag ? &*tag : nullptr, hits, FailureReader::names_error(bare), &chain}, depth);
   return {};
 }
 
@@ -214,9 +220,10 @@ void LogParser::take_searched(const Searched& line, int depth) {
   const LinePrefix& prefix = line.prefix;
   const LauncherTag* tag = line.tag;
   const std::string_view bare = without_indent(text);
-  failures_.begin_line(bare, prefix);
+  failures_.begin_line(bare, prefix, line.names_error);
   const bool found = !line.hits.empty() && take_hits(bare, line);
-  const bool is_error = take_unclaimed_error(bare, prefix);
+  const Catalog::Entry* error = failures_.unclaimed_error();
+  const bool is_error = error != nullptr && take_error(*error, bare, prefix);
   failures_.end_line();
   if (found || is_error) {
     recognised_ = true;
@@ -346,7 +353,7 @@ bool LogParser::take_hits(std::string_view text, const Searched& line) {
   // A bar has no newline, so anything can land behind one.
   if (recognised && hits.back().entry->message != nullptr &&
       hits.back().entry->message->kind == EventKind::kProgress &&
-      mentions_loss(text.substr(hits.back().match.end))) {
+      hits.back().match.end < text.size() && mentions_loss(text.substr(hits.back().match.end))) {
     fallback_.take(without_indent(text.substr(hits.back().match.end)),
                    in_mid_line ? *in_mid_line : line.prefix, line_);
   }
@@ -365,10 +372,11 @@ bool LogParser::take_record(const LineSearch::Hit& hit, const RecordAssembler::F
   return true;
 }
 
-bool LogParser::take_unclaimed_error(std::string_view text, const LinePrefix& prefix) {
+bool LogParser::take_error(const Catalog::Entry& entry, std::string_view text,
+                           const LinePrefix& prefix) {
   Match match;
-  const Catalog::Entry* entry = failures_.unclaimed_error(match);
-  return entry != nullptr && assembler_.add_message({*entry, prefix, line_.number, text}, match);
+  return entry.pattern().match_at(text, 0, match) &&
+         assembler_.add_message({entry, prefix, line_.number, text}, match);
 }
 
 // `text` means nothing alone, but may be the rest of the line before it.

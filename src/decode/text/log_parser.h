@@ -68,6 +68,7 @@ class LogParser {
     const LinePrefix& prefix;
     const LauncherTag* tag;
     const LineSearch::Hits& hits;
+    bool names_error = false;
     const PrefixChain* chain = nullptr;
     RecordReading* reading = nullptr;  // As in KnownLine.
   };
@@ -97,7 +98,7 @@ class LogParser {
   // `read` is the hit's record if that has been read already, or else null.
   bool take_record(const LineSearch::Hit& hit, const RecordAssembler::Found& found, bool ends_line,
                    RecordAssembler::Beside beside, RecordReading* read);
-  bool take_unclaimed_error(std::string_view text, const LinePrefix& prefix);
+  bool take_error(const Catalog::Entry& entry, std::string_view text, const LinePrefix& prefix);
   bool take_remainder(std::string_view text, const LinePrefix& prefix, int depth);
 
   void release_all();

@@ -26,9 +26,11 @@ namespace nanwatch {
   if (text.empty()) return std::nullopt;
   std::int64_t count = 0;
   for (const char c : text) {
-    if (c == ',') continue;
-    if (c < '0' || c > '9' || count >= 100'000'000'000'000) return std::nullopt;
-    count = count * 10 + (c - '0');
+    if (c >= '0' && c <= '9' && count < 100'000'000'000'000) [[likely]] {
+      count = count * 10 + (c - '0');
+    } else if (c != ',') {
+      return std::nullopt;
+    }
   }
   return count;
 }

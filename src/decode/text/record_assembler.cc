@@ -52,8 +52,8 @@ RecordAssembler::RecordAssembler(const Catalog& catalog, RecordReader& reader, P
   choose_usual_format();
 }
 
-void RecordAssembler::add_record(const Found& found, RecordReader::Result& result, Beside beside) {
-  ProcessOutput& stream = stream_of(state_, found.prefix);
+[[gnu::flatten]] void RecordAssembler::add_record(ProcessOutput& stream, const Found& found,
+                                                  RecordReader::Result& result, Beside beside) {
   const RecordRule& rule = *found.entry.record;
   stream.loose.text.clear();
   const bool is_whole = !rule.redrawn && !rule.step_from_bar && !result.record.cut;
@@ -62,8 +62,9 @@ void RecordAssembler::add_record(const Found& found, RecordReader::Result& resul
   hold_or_deliver(stream, found, result, beside);
 }
 
-void RecordAssembler::hold_or_deliver(ProcessOutput& stream, const Found& found,
-                                      RecordReader::Result& result, Beside beside) {
+[[gnu::noinline]] void RecordAssembler::hold_or_deliver(ProcessOutput& stream, const Found& found,
+                                                        RecordReader::Result& result,
+                                                        Beside beside) {
   const RecordRule& rule = *found.entry.record;
   Position position = result.record.position;
   if (rule.redrawn && !position.epoch) position.epoch = heading_epoch(stream, *found.entry.format);
@@ -123,10 +124,11 @@ bool RecordAssembler::add_message(const Found& found, const Match& match) {
   ProcessOutput& stream = stream_of(state_, found.prefix);
   stream.loose.text.clear();
   if (!rule.follows.empty() && stream.awaited.erase(rule.name) == 0) return false;
-  stream.awaited.insert(rule.followers.begin(), rule.followers.end());
+  if (!rule.followers.empty()) stream.awaited.insert(rule.followers.begin(), rule.followers.end());
   if (rule.kind == EventKind::kBusy) stream.busy_since_shown = true;
+  const auto step = counter_of(match[Group::kStep]);
   if (rule.kind == EventKind::kProgress) {
-    note_frame(stream, match);
+    note_frame(stream, {step.value_or(0), counter_of(match[Group::kTotal]).value_or(0)});
   } else if (stream.held && rule.kind != EventKind::kRoutine) {
     // A message on the other stream can land between a record's head and its values.
     RecordReader::Result result;
@@ -147,7 +149,7 @@ bool RecordAssembler::add_message(const Found& found, const Match& match) {
   if (!match[Group::kTime].empty()) {
     if (const auto time = parse_log_time(match[Group::kTime])) message.time = time;
   }
-  message.position = {value_of(match[Group::kEpoch]), counter_of(match[Group::kStep])};
+  message.position = {value_of(match[Group::kEpoch]), step};
   if (!(message.position.epoch.value_or(0) < 1e15)) message.position.epoch.reset();
   if (rule.kind == EventKind::kSetting && message.position.epoch) {
     stream.epoch = message.position.epoch;
@@ -190,7 +192,7 @@ void RecordAssembler::add_whole_record(const Found& found, RecordReader::Result&
   deliver(stream, found, result, std::nullopt);
 }
 
-void RecordAssembler::pass_over(std::int64_t line, std::string_view text) {
+[[gnu::noinline]] void RecordAssembler::pass_over(std::int64_t line, std::string_view text) {
   ++state_.input.unrecognised_lines;
   sink_.on_unrecognised(line, text);
   HeldText& example = state_.example;
@@ -291,9 +293,7 @@ void RecordAssembler::deliver(ProcessOutput& stream, const Found& found,
   sink_.on_record(record);
 }
 
-void RecordAssembler::note_frame(ProcessOutput& stream, const Match& match) {
-  const ProgressFrame frame{counter_of(match[Group::kStep]).value_or(0),
-                            counter_of(match[Group::kTotal]).value_or(0)};
+void RecordAssembler::note_frame(ProcessOutput& stream, const ProgressFrame& frame) {
   const auto entry = stream.held && !stream.held->cut ? rule_of(*stream.held) : std::nullopt;
   if (entry && entry->record->step_from_bar) {
     // A record written through the bar clears it and redraws it, and only then is its count fresh.
@@ -334,7 +334,7 @@ void RecordAssembler::count(const Format& format) {
   choose_usual_format();
 }
 
-void RecordAssembler::choose_usual_format() {
+[[gnu::noinline]] void RecordAssembler::choose_usual_format() {
   std::int64_t best = 0;
   for (auto& [name, records] : state_.records_by_format) {
     const Format* format = catalog_.find(name);

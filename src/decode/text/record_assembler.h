@@ -6,6 +6,7 @@
 #include "decode/text/message.h"
 #include "decode/text/parser_state.h"
 #include "decode/text/record_reader.h"
+#include "decode/text/streams.h"
 
 namespace nanwatch {
 
@@ -29,7 +30,12 @@ class RecordAssembler {
 
   RecordAssembler(const Catalog& catalog, RecordReader& reader, ParserState& state, LineSink& sink);
 
-  void add_record(const Found& found, RecordReader::Result& result, Beside beside);
+  // `stream` is that of the prefix.
+  void add_record(ProcessOutput& stream, const Found& found, RecordReader::Result& result,
+                  Beside beside);
+  void add_record(const Found& found, RecordReader::Result& result, Beside beside) {
+    add_record(stream_of(state_, found.prefix), found, result, beside);
+  }
   // For a record that nothing later can change.
   void add_whole_record(const Found& found, RecordReader::Result& result);
   // Counts a line that nothing could read.
@@ -55,7 +61,7 @@ class RecordAssembler {
   void release(ProcessOutput& stream, std::optional<ProgressFrame> frame);
   void deliver(ProcessOutput& stream, const Found& found, RecordReader::Result& result,
                const std::optional<ProgressFrame>& frame);
-  void note_frame(ProcessOutput& stream, const Match& match);
+  void note_frame(ProcessOutput& stream, const ProgressFrame& frame);
   void fill(Entry& entry, ProcessOutput& stream, const Found& found);
   void count(const Format& format);
   void choose_usual_format();

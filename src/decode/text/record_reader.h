@@ -8,6 +8,7 @@
 
 #include "decode/text/catalog.h"
 #include "decode/text/message.h"
+#include "decode/text/shortcuts/number_places.h"
 
 namespace nanwatch {
 
@@ -24,19 +25,19 @@ class RecordReader {
 
     [[nodiscard]] bool has_values() const { return !values.empty() || validation != nullptr; }
 
-    Record record;
-    // What the record's values point into. Each result has its own, because a held record may be
-    // read again while a new one waits.
-    boost::container::small_vector<double, 32> values;
     // Under `repeats_validation`, the values that are left out of the record. Null without any.
     const Layout* validation = nullptr;
-    boost::container::small_vector<double, 4> validation_values;
+    boost::container::small_vector<double, 2> validation_values;
     std::optional<std::int64_t> rank;  // These three override what the prefixes say.
     std::optional<std::int64_t> world;
     std::optional<LogTime> time;
     bool over_limit = false;  // Metrics were dropped or renamed.
     bool null_loss = false;   // Its loss is a null, read as NaN.
     bool holds_tag = false;   // Under some launcher, part of the body would be another line.
+    Record record;
+    // What the record's values point into. Each result has its own, because a held record may be
+    // read again while a new one waits.
+    boost::container::small_vector<double, 32> values;
   };
 
   RecordReader(const Catalog& catalog, LayoutTable& layouts)
@@ -44,7 +45,8 @@ class RecordReader {
 
   // Succeeds only for a body of a remembered shape, which also proves that it holds nothing else.
   [[nodiscard]] bool read_familiar(const Catalog::Entry& entry, const Match& head,
-                                   std::string_view body, Result& result);
+                                   std::string_view body, Result& result,
+                                   PlacedNumbers numbers = {});
   // False when the line turns out to hold no metric.
   [[nodiscard]] bool read(const Catalog::Entry& entry, const Match& head, std::string_view body,
                           Result& result);
@@ -83,7 +85,7 @@ class RecordReader {
 
   [[nodiscard]] std::vector<Shape>& shapes_of(const RecordRule& rule);
   [[nodiscard]] bool follow(const Shape& shape, const Catalog::Entry& entry, const Match& head,
-                            std::string_view body, Result& result);
+                            std::string_view body, Result& result, PlacedNumbers numbers = {});
   [[nodiscard]] Shape learn(const Catalog::Entry& entry, const Match& head, std::string_view body);
   [[nodiscard]] const Pair* find_null_loss(const Catalog::Entry& entry,
                                            const std::vector<Pair>& pairs, std::string_view body);

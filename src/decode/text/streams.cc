@@ -41,7 +41,7 @@ auto& find_stream(ParserState& state, const LinePrefix& prefix) {
 
 }  // namespace
 
-ProcessOutput& look_up_stream(ParserState& state, const LinePrefix& prefix) {
+[[gnu::noinline]] ProcessOutput& look_up_stream(ParserState& state, const LinePrefix& prefix) {
   auto& found = find_stream(state, prefix);
   return state.streams_found.keep(stream_number(prefix), found, state.streams.size())->second;
 }

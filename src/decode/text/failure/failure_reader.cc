@@ -50,10 +50,11 @@ std::string FailureReader::printer() const {
                      prefix.host, prefix.worker);
 }
 
-void FailureReader::begin_line(std::string_view text, const LinePrefix& prefix) {
-  line_ = {.text = text, .prefix = &prefix};
-  const bool named_error = text.substr(0, kMaxFrameBytes).find("Error: ") != text.npos;
-  if (text.empty() || (state_.tracebacks.empty() && !prefix.uncaught && !named_error)) return;
+bool FailureReader::names_error(std::string_view text) {
+  return text.substr(0, kMaxFrameBytes).find("Error: ") != text.npos;
+}
+
+void FailureReader::look_for_error(bool named_error) {
   const auto open = state_.tracebacks.find(printer());
   if (open != state_.tracebacks.end()) {
     OpenTraceback& traceback = open->second;
@@ -65,18 +66,11 @@ void FailureReader::begin_line(std::string_view text, const LinePrefix& prefix) 
     }
   }
   line_.is_due = line_.traceback != nullptr && line_.traceback->errors_due > 0;
-  if (!prefix.uncaught && !line_.is_due && !named_error) return;
+  if (!line_.prefix->uncaught && !line_.is_due && !named_error) return;
   const auto& errors = catalog_.traceback_errors();
   const auto error = std::ranges::find_if(
-      errors, [&](const Catalog::Entry& entry) { return entry.pattern().starts(text); });
+      errors, [&](const Catalog::Entry& entry) { return entry.pattern().starts(line_.text); });
   if (error != errors.end()) line_.error = &*error;
-}
-
-const Catalog::Entry* FailureReader::unclaimed_error(Match& match) const {
-  return line_.error != nullptr && !line_.claimed &&
-                 line_.error->pattern().match_at(line_.text, 0, match)
-             ? line_.error
-             : nullptr;
 }
 
 void FailureReader::end_line() {

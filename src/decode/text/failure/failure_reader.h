@@ -17,15 +17,27 @@ class FailureReader final : public LineSink {
   FailureReader(const Catalog& catalog, FailureState& state, LineSink& sink)
       : catalog_(catalog), state_(state), sink_(sink) {}
 
+  [[nodiscard]] static bool names_error(std::string_view text);
+  // Whether a line like that is neither part of a traceback nor bears on one.
+  [[nodiscard]] bool passes_over(const LinePrefix& prefix, bool named_error) const {
+    return state_.tracebacks.empty() && !prefix.uncaught && !named_error;
+  }
+
   // Call these around the search of a line. `text` and `prefix` must last until end_line().
-  void begin_line(std::string_view text, const LinePrefix& prefix);
+  void begin_line(std::string_view text, const LinePrefix& prefix, bool named_error) {
+    line_.text = text;
+    line_.prefix = &prefix;
+    if (!text.empty() && !passes_over(prefix, named_error)) look_for_error(named_error);
+  }
   void end_line();
   // Whether the line ends a traceback and `rule` is about failures, so that it is no mere quote.
   [[nodiscard]] bool is_raised(const MessageRule& rule) const {
     return line_.error != nullptr && rule.failure.sign;
   }
   // The rule to deliver the line by, if it ends a traceback and no message has been found in it.
-  [[nodiscard]] const Catalog::Entry* unclaimed_error(Match& match) const;
+  [[nodiscard]] const Catalog::Entry* unclaimed_error() const {
+    return line_.claimed ? nullptr : line_.error;
+  }
 
   void on_record(const Record& record) override { sink_.on_record(record); }
   void on_message(const Message& message) override;
@@ -35,6 +47,7 @@ class FailureReader final : public LineSink {
 
  private:
   [[nodiscard]] std::string printer() const;
+  void look_for_error(bool named_error);
   void follow_traceback(TracebackPart part, Message& message);
   void name_process(Message& message);
 
@@ -42,7 +55,7 @@ class FailureReader final : public LineSink {
   FailureState& state_;
   LineSink& sink_;
 
-  // The line that is being searched.
+  // The line that is being searched. Between lines, it has its defaults.
   struct Current {
     std::string_view text;
     const LinePrefix* prefix = nullptr;

@@ -49,6 +49,18 @@ FallbackReader::Outcome FallbackReader::take(std::string_view text, const LinePr
   return Outcome::kUnread;
 }
 
+bool FallbackReader::take_alone(RecordReading& first, std::string_view text,
+                                const LinePrefix& prefix, const Line& line) {
+  if (assembler_.format_is_settled() || state_.open_blocks > 0 || !first.steps_in_epoch.empty())
+    return false;
+  ProcessOutput& stream = stream_of(state_, prefix);
+  if (stream.held || !stream.loose.text.empty() || !stream.columns.empty()) return false;
+  first.result.record.may_be_cut = !line.whole;
+  deliver_with_position(stream, {*first.entry, prefix, line.number, text.substr(first.head_begin)},
+                        first.result);
+  return true;
+}
+
 // A log that has lost its carriage returns has many frames of a bar in one line.
 bool FallbackReader::take_frames(std::string_view text, const LinePrefix& prefix,
                                  const Line& line) {
@@ -183,8 +195,14 @@ void FallbackReader::deliver(RecordReading& reading, std::string_view text,
       record.position.step = counter_in(record, counter->second);
     return assembler_.add_whole_record(found, reading.result);
   }
-  if (record.layout->kind == RecordKind::kTrain) ++state_.fallback.lines_with_step;
-  assembler_.add_record(found, reading.result, RecordAssembler::Beside::kNothing);
+  deliver_with_position(stream_of(state_, prefix), found, reading.result);
+}
+
+void FallbackReader::deliver_with_position(ProcessOutput& stream,
+                                           const RecordAssembler::Found& found,
+                                           RecordReader::Result& result) {
+  if (result.record.layout->kind == RecordKind::kTrain) ++state_.fallback.lines_with_step;
+  assembler_.add_record(stream, found, result, RecordAssembler::Beside::kNothing);
 }
 
 }  // namespace nanwatch

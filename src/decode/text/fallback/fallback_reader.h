@@ -26,6 +26,10 @@ class FallbackReader {
   // `first` is the line as first_fallback_record(), if it has been read as that already.
   Outcome take(std::string_view text, const LinePrefix& prefix, const Line& line,
                RecordReading* first = nullptr);
+  // The same, sooner, for the usual line of a home-made loop. False, with nothing taken, if it may
+  // be the rest of an earlier line, or part of a table, a block, a bar or another trainer's log.
+  bool take_alone(RecordReading& first, std::string_view text, const LinePrefix& prefix,
+                  const Line& line);
 
  private:
   // Which of the fallback's records to try.
@@ -42,6 +46,8 @@ class FallbackReader {
   bool passes_trial(Rules rules, const std::string& loss_name, HeldText line);
   void deliver(RecordReading& reading, std::string_view text, const LinePrefix& prefix,
                std::int64_t line);
+  void deliver_with_position(ProcessOutput& stream, const RecordAssembler::Found& found,
+                             RecordReader::Result& result);
 
   const Catalog& catalog_;
   RecordReader& reader_;

@@ -1,8 +1,10 @@
 #include "decode/text/shortcuts/known_lines.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
+#include "decode/text/failure/failure_reader.h"
 #include "decode/text/fallback/first_record.h"
 #include "decode/text/line_splitter.h"
 #include "decode/text/shortcuts/match_memo.h"
@@ -18,6 +20,18 @@ constexpr std::uint64_t kReorderOneIn = 64;
 bool holds_record(const LineSearch::Hit& hit) { return hit.entry->record != nullptr; }
 
 }  // namespace
+
+KnownLine::Extent KnownLine::in_use() const {
+  const auto offset = [this](const void* part) -> std::uint32_t {
+    return std::min(std::bit_cast<std::uintptr_t>(part) - std::bit_cast<std::uintptr_t>(this),
+                    sizeof(KnownLine));
+  };
+  const std::uint32_t begin = kind == Kind::kRecord || hits.empty() ? offset(&kind) : 0;
+  if (kind == Kind::kSearched && !is_read)
+    return {begin, has_prefix ? offset(&reading) : offset(&peeled.prefix)};
+  const auto& values = reading.result.values;
+  return {begin, offset(values.data() + values.size())};
+}
 
 void KnownLines::recall(std::string_view line, const Context& context, KnownLine& known) {
   known.kind = KnownLine::Kind::kUnknown;
@@ -53,7 +67,8 @@ bool KnownLines::recall_start(std::string_view line, const Context& context, Kno
   known.kind = KnownLine::Kind::kRecord;
   known.reading.entry = start->entry;
   peel(start->prefixes, line, context.outer, context.wants_tag, known);
-  if (start != starts_.begin() && ++offers_ % kReorderOneIn == 0) std::iter_swap(start, start - 1);
+  if (start != starts_.begin() && ++found_behind_ % kReorderOneIn == 0)
+    std::iter_swap(start, start - 1);
   return true;
 }
 
@@ -102,13 +117,14 @@ void KnownLines::recall_whole(std::string_view line, const Context& context, Kno
   peel(whole->prefixes, line, context.outer, context.wants_tag || tears, known);
   const std::string_view text = without_indent(known.peeled.text);
   known.kind = KnownLine::Kind::kSearched;
-  known.hits = whole->hits;
+  known.names_error = whole->names_error;
+  if (!known.hits.empty() || !whole->hits.empty()) known.hits = whole->hits;
   for (LineSearch::Hit& hit : known.hits) hit.match.text = text.data();
   const auto read = [&](const Catalog::Entry& entry, const Match& head, std::size_t until) {
     known.reading.entry = &entry;
     known.reading.take_head(head);
     return reader_.read_familiar(entry, head, text.substr(head.end, until - head.end),
-                                 known.reading.result);
+                                 known.reading.result, {text, whole->numbers});
   };
   const auto record = std::ranges::find_if(known.hits, holds_record);
   whole->head.text = text.data();
@@ -134,6 +150,11 @@ bool KnownLines::learn_whole(std::string_view line, Whole& whole) {
   const std::string_view text = without_indent(peeled.text);
   whole.hits = search_.find(text, whole.usual);
   if (whole.hits.empty()) whole.fallback = first_fallback_record(catalog_, text, whole.head);
+  whole.names_error = FailureReader::names_error(text);
+  const auto record = std::ranges::find_if(whole.hits, holds_record);
+  if (record != whole.hits.end() || whole.fallback != nullptr)
+    whole.numbers =
+        find_number_places(text, whole.fallback != nullptr ? whole.head.end : record->match.end);
   // One that can be known by its start is left to the parser, which then offers that.
   if (whole.hits.size() != 1 || !holds_record(whole.hits[0])) return true;
   const RecordRule& rule = *whole.hits[0].entry->record;

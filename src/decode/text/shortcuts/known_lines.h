@@ -13,20 +13,30 @@
 namespace nanwatch {
 
 // What the patterns find in a line, as far as that depends on no other line.
-struct KnownLine {
+struct alignas(64) KnownLine {
   enum class Kind : std::uint8_t {
     kUnknown,
     kRecord,    // `reading` is a trainer's record, and there is nothing else.
     kSearched,  // There are `hits`, if any.
   };
 
+  struct Extent {
+    std::uint32_t begin = 0;
+    std::uint32_t end = 0;
+  };
+
+  // Which of its own bytes this line has filled in.
+  [[nodiscard]] Extent in_use() const;
+
+  // In this order, so that what one line uses lies together.
+  LineSearch::Hits hits;
   Kind kind = Kind::kUnknown;
   // With kSearched: `reading` is the first record among the hits or, without hits, the first that
   // the fallback would try.
   bool is_read = false;
   bool has_prefix = false;  // Without one, only the text of `peeled` is set.
   bool has_launcher_prefix = false;
-  LineSearch::Hits hits;
+  bool names_error = false;  // With kSearched, as FailureReader::names_error().
   PrefixedLine peeled;
   RecordReading reading;
 };
@@ -82,6 +92,8 @@ class KnownLines {
     LineSearch::Hits hits;
     const Catalog::Entry* fallback = nullptr;
     Match head;
+    std::vector<NumberPlace> numbers;
+    bool names_error = false;
   };
 
   static constexpr std::size_t kWholeLinesKept = 1024;
@@ -99,6 +111,7 @@ class KnownLines {
   LineSearch search_;
   std::vector<Start> starts_;  // The latest to be learnt or to overtake another come first.
   std::uint64_t offers_ = 0;
+  std::uint64_t found_behind_ = 0;  // Lines whose start was not the first to be tried.
   ByLineShape<Whole> own_wholes_{kWholeLinesKept};
 };
 

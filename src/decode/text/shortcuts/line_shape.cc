@@ -38,16 +38,18 @@ bool starts_with_shape(std::string_view line, std::string_view shape) {
   if (line.size() < shape.size()) return false;
   if (shape.size() < sizeof(Bytes))
     return std::ranges::equal(line.substr(0, shape.size()), shape, {}, zeroed);
-  const auto differs = [&](std::size_t at) {
-    const Bytes difference = with_digits_as_zero(bytes_at(&line[at])) ^ bytes_at(&shape[at]);
-    const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>(difference);
-    return (low | high) != 0;
+  // A digit is up to 9 above the shape's 0, and any other byte is the shape's.
+  const auto excess = [&](std::size_t at) {
+    const Bytes usual = bytes_at(&shape[at]);
+    const Bytes above = bytes_at(&line[at]) - usual;
+    const Bytes allowed = (usual == '0') & 9;
+    return (above > allowed ? above : allowed) ^ allowed;
   };
   const std::size_t last = shape.size() - sizeof(Bytes);
-  for (std::size_t at = 0; at < last; at += sizeof(Bytes)) {
-    if (differs(at)) return false;
-  }
-  return !differs(last);
+  Bytes any = excess(last);
+  for (std::size_t at = 0; at < last; at += sizeof(Bytes)) any |= excess(at);
+  const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>(any);
+  return (low | high) == 0;
 }
 
 std::size_t hash_of_shape(std::string_view line) {

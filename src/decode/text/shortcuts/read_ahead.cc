@@ -1,6 +1,7 @@
 #include "decode/text/shortcuts/read_ahead.h"
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <thread>
 #include <utility>
@@ -14,14 +15,17 @@ constexpr std::size_t kBlocksAhead = 12;
 constexpr std::size_t kLinesPrefetched = 3;
 // A line takes far more room once it is read than the shortest ones take in the log.
 constexpr std::size_t kMostLinesRecalled = 512;
-constexpr std::size_t kUsualBytes = 896;  // Of a KnownLine: as far as a dozen values.
 
-// Another core has had it last, and the processor cannot guess which parts will be wanted.
-void prefetch(const KnownLine& known) {
-  constexpr std::size_t kCacheLine = 64;
-  const auto* bytes = reinterpret_cast<const char*>(&known);
-#pragma GCC unroll 16
-  for (std::size_t at = 0; at < kUsualBytes; at += kCacheLine) __builtin_prefetch(bytes + at, 1);
+// Another core has had it last, and the processor cannot guess which parts will be wanted. Asking
+// for them to write to is an instruction that x86 compilers use only when told.
+#ifdef __x86_64__
+[[gnu::target("prfchw")]]
+#endif
+void prefetch(const KnownLine* known, KnownLine::Extent extent) {
+  constexpr std::size_t kCacheLine = alignof(KnownLine);
+  for (std::size_t at = extent.begin / kCacheLine * kCacheLine; at < extent.end; at += kCacheLine)
+    __builtin_prefetch(reinterpret_cast<const char*>(known) + at, 1);
+  std::atomic_signal_fence(std::memory_order_seq_cst);  // Or g++ drops the call as doing nothing.
 }
 
 }  // namespace
@@ -58,12 +62,12 @@ void ReadAhead::feed(std::string_view bytes, const KnownLines::Context& context,
     });
   }
   while (Block* block = next_block(piece)) {
+    for (ReadLine& read : block->lines) read.line.number += lines.newlines;
     for (std::size_t index = 0; index < block->lines.size(); ++index) {
-      const std::size_t ahead = std::min(index + kLinesPrefetched, block->lines.size() - 1);
-      if (const KnownLine* next = block->lines[ahead].known) prefetch(*next);
-      auto [line, known] = block->lines[index];
-      line.number += lines.newlines;
-      sink(line, known);
+      const ReadLine& ahead =
+          block->lines[std::min(index + kLinesPrefetched, block->lines.size() - 1)];
+      prefetch(ahead.known, ahead.in_use);
+      sink(block->lines[index].line, block->lines[index].known);
     }
     lines.newlines += block->splitter.newlines;
     lines.after_return = block->splitter.after_return;
@@ -106,21 +110,24 @@ void ReadAhead::read_block(std::string_view bytes, const KnownLines::Context& co
   const KnownLines::Context own{outer, context.usual};
   std::size_t recalled = 0;
   block.splitter.feed(bytes, block.input, [&](const Line& line) {
-    ReadLine& read = block.lines.emplace_back(line);
+    ReadLine& read = block.lines.emplace_back();
+    // Field by field: a wider load than the stores just before it has to wait for them.
+    read.line = {{line.text.data(), line.text.size()}, line.number, line.returns, line.whole};
     const bool is_cleaned = std::less()(line.text.data(), bytes.data()) ||
                             !std::less()(line.text.data(), bytes.data() + bytes.size());
     if (is_cleaned) read.line.text = block.cleaned.emplace_back(line.text);
     if (recalled == kMostLinesRecalled) return;
     if (recalled == block.known.size()) block.known.push_back(std::make_unique<KnownLine>());
-    if (recalled + kLinesPrefetched < block.known.size())
-      prefetch(*block.known[recalled + kLinesPrefetched]);
     try {
       known.recall(read.line.text, own, *block.known[recalled]);
     } catch (const Error&) {
       return;  // The parser meets the same fault in its patterns, and can report it.
     }
-    if (block.known[recalled]->kind != KnownLine::Kind::kUnknown)
-      read.known = block.known[recalled++].get();
+    if (block.known[recalled]->kind == KnownLine::Kind::kUnknown) return;
+    read.known = block.known[recalled++].get();
+    read.in_use = read.known->in_use();
+    if (recalled + kLinesPrefetched < block.known.size())
+      prefetch(block.known[recalled + kLinesPrefetched].get(), read.in_use);
   });
 }
 
