@@ -1,6 +1,7 @@
 #include "tail/follower.h"
 
 #include <fcntl.h>
+#include <lzma.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -28,6 +29,23 @@ constexpr int kPipeWaitMilliseconds = 100;
 void deliver(Chunk& chunk, std::string_view text) {
   chunk.bytes = text;
   chunk.cursor.decoded += std::ssize(text);
+}
+
+std::uint64_t hash_of_tail(std::string_view tail) {
+  return lzma_crc64(reinterpret_cast<const std::uint8_t*>(tail.data()), tail.size(), 0);
+}
+
+void remember_tail(Cursor& cursor, std::string_view before_offset) {
+  cursor.tail_length = std::min(before_offset.size(), Follower::kTailBytes);
+  cursor.tail_hash = hash_of_tail(before_offset.substr(before_offset.size() - cursor.tail_length));
+}
+
+bool tail_matches(const Cursor& cursor, std::string_view read) {
+  if (cursor.tail_length == 0) return true;
+  if (read.size() < cursor.tail_length) return false;
+  const std::string_view tail = read.substr(0, cursor.tail_length);
+  // Cursors from older databases have the second, which is ten times as slow.
+  return hash_of_tail(tail) == cursor.tail_hash || stable_hash(tail) == cursor.tail_hash;
 }
 
 Encoding read_encoding(OpenFile& file) {
@@ -60,21 +78,6 @@ Chunk Follower::read(const Cursor& cursor, std::span<char> buffer) {
   }
   if (chunk.outcome == Outcome::kRead) doubts_ = 0;
   return chunk;
-}
-
-void Follower::remember_tail(Cursor& cursor, std::string_view before_offset) {
-  cursor.tail_length = std::min(before_offset.size(), kTailBytes);
-  const std::string_view tail = before_offset.substr(before_offset.size() - cursor.tail_length);
-  cursor.tail_hash = stable_hash(tail);
-  tail_hashes_ = {cursor.tail_hash, std::hash<std::string_view>()(tail)};
-}
-
-bool Follower::tail_matches(const Cursor& cursor, std::string_view read) const {
-  if (cursor.tail_length == 0) return true;
-  if (read.size() < cursor.tail_length) return false;
-  const std::string_view tail = read.substr(0, cursor.tail_length);
-  return tail_hashes_ == std::pair(cursor.tail_hash, std::hash<std::string_view>()(tail)) ||
-         stable_hash(tail) == cursor.tail_hash;
 }
 
 void Follower::read_file(Chunk& chunk, std::span<char> buffer) {

@@ -74,8 +74,6 @@ class Follower {
     std::string problem;
   };
 
-  void remember_tail(Cursor& cursor, std::string_view before_offset);
-  [[nodiscard]] bool tail_matches(const Cursor& cursor, std::string_view read) const;
   void read_file(Chunk& chunk, std::span<char> buffer);
   [[nodiscard]] bool read_plain(OpenFile& file, const FileInfo& info, Chunk& chunk,
                                 std::span<char> buffer);
@@ -98,8 +96,6 @@ class Follower {
   std::optional<Encoding> encoding_;    // Of a file that is not compressed.
   std::unique_ptr<TextStream> stream_;  // Of a pipe, or of a compressed file until its end.
   Boxed<Damage> damaged_;               // Such a file is tried again only when it changes.
-  // The last tail's saved hash and a quicker one, by which to check it at the next read.
-  std::pair<std::uint64_t, std::size_t> tail_hashes_;
   Fd pipe_;
 };
 
