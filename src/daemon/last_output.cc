@@ -1,11 +1,20 @@
 #include "daemon/last_output.h"
 
-#include <algorithm>
+#include <cstring>
 
 #include "decode/text/line_splitter.h"
 #include "detect/rules/stall.h"
 
 namespace nanwatch {
+namespace {
+
+// Just after the last `byte` from `from` on, or `from` if there is none.
+std::size_t past_last(char byte, std::string_view text, std::size_t from) {
+  const void* found = ::memrchr(text.data() + from, byte, text.size() - from);
+  return found == nullptr ? from : static_cast<const char*>(found) - text.data() + 1;
+}
+
+}  // namespace
 
 void LastOutput::add(const LogFile& log, std::string_view bytes, WallTime now) {
   constexpr std::size_t kMostQuoted = 200;
@@ -14,8 +23,7 @@ void LastOutput::add(const LogFile& log, std::string_view bytes, WallTime now) {
     return;
   }
   while (!bytes.empty()) {
-    const std::size_t start =
-        std::ranges::find_if(bytes.rbegin(), bytes.rend(), is_line_end).base() - bytes.begin();
+    const std::size_t start = past_last('\r', bytes, past_last('\n', bytes, 0));
     std::string buffer;
     const std::string_view line =
         trimmed(without_escapes(bytes.substr(start, 4 * kMostQuoted), buffer));

@@ -6,6 +6,7 @@
 #include "daemon/job_evidence.h"
 #include "ingest/old_logs.h"
 #include "util/error.h"
+#include "util/hash.h"
 #include "util/log.h"
 
 namespace nanwatch {
@@ -20,8 +21,19 @@ constexpr std::int64_t kFramesHeldBack = 2;
 constexpr auto kSettleAfter = 150ms;
 constexpr auto kLateLook = 2s;
 
-std::string joined(const std::string& folder, const std::string& name) {
-  return folder == "." ? name : folder == "/" ? folder + name : folder + '/' + name;
+// Should two paths share one, the log of the one that loses is still polled.
+std::size_t hash_of_path(std::string_view folder, std::string_view name) {
+  const std::hash<std::string_view> hash;
+  return mixed_in(hash(folder), hash(name));
+}
+
+std::size_t hash_of_path(const std::string& path) {
+  return hash_of_path(folder_of(path), std::string_view(path).substr(path.rfind('/') + 1));
+}
+
+// A little earlier, so that the loop wakes once for many files.
+Clock::time_point on_grid(Clock::time_point due, Clock::duration spacing) {
+  return due - due.time_since_epoch() % spacing;
 }
 
 std::vector<FoundLog> rotated_parts(const Chunk& chunk, const FoundLog& like) {
@@ -65,11 +77,16 @@ Clock::time_point Poller::poll() {
       read(*watched);
     }
   }
+  for (; !gathering_.empty() && gathering_.front().first <= now; gathering_.pop_front()) {
+    gathering_.front().second->gathering = false;
+    wake(*gathering_.front().second);
+  }
   // Saved logs are read first: one of them may have been renamed to a path that looks new.
   const bool may_search =
       !searching_ && (known_unread_ == 0 || now > began_ + services_.settings.stuck_after);
   if (may_search && next_search_ <= now) look_for_logs();
-  const auto next = due_.empty() ? Clock::time_point::max() : due_.top().first;
+  auto next = due_.empty() ? Clock::time_point::max() : due_.top().first;
+  if (!gathering_.empty()) next = std::min(next, gathering_.front().first);
   return may_search && !searching_ ? std::min(next, next_search_) : next;
 }
 
@@ -81,9 +98,10 @@ void Poller::on_event(const std::string& folder, const std::string& name,
     }
     return;
   }
-  if (const auto known = by_path_.find(joined(folder, name)); known != by_path_.end()) {
-    known->second->notified = change == FolderEvents::Change::kWritten;
-    wake(*known->second);
+  if (const auto known = by_path_.find(hash_of_path(folder, name)); known != by_path_.end()) {
+    Watched& watched = *known->second;
+    watched.notified = change == FolderEvents::Change::kWritten;
+    watched.notified ? on_write(watched) : wake(watched);
   }
   if (change == FolderEvents::Change::kEntries && folders_.contains(folder)) {
     next_search_ = std::min(next_search_, earliest_search_);
@@ -153,7 +171,7 @@ void Poller::watch(const std::vector<LogFile*>& logs) {
     if (spec_.job && spec_.job->started && is_under(log->path(), spec_.job->outputs))
       watched.last_old_line = 0;
     log->appeared = searched_once_ || spec_.appeared;
-    by_log_[log] = by_path_[log->path()] = &watched;
+    by_log_[log] = by_path_[hash_of_path(log->path())] = &watched;
     behind_.insert(&watched);
     if (log->network) services_.budget.add_log();
     if (log->pipe) log->follower->outlast_writers();
@@ -174,6 +192,18 @@ void Poller::wake(Watched& watched) {
   } else if (!watched.booked) {
     read(watched);
   }
+}
+
+void Poller::on_write(Watched& watched) {
+  if (watched.gathering) return;
+  const DaemonSettings& settings = services_.settings;
+  const auto now = Clock::now();
+  if (watched_.size() <= settings.logs_before_gathering ||
+      now - watched.last_data > settings.gather_for)
+    return wake(watched);
+  watched.gathering = true;
+  gathering_.emplace_back(
+      on_grid(now + settings.gather_for, Clock::duration(settings.gather_for) / 25), &watched);
 }
 
 void Poller::read(Watched& watched) {
@@ -315,7 +345,7 @@ bool Poller::take_bytes(Watched& watched, const Chunk& chunk) {
   }
   if (logs_.is_crowded() && !chunk.more && !watched.holding) log.pack();
   if (!renamed) return true;
-  by_path_[log.path()] = &watched;
+  by_path_[hash_of_path(log.path())] = &watched;
   std::vector<FoundLog> found = rotated_parts(chunk, {.network = log.network});
   if (log.named) found.push_back({.path = old_path, .named = true, .network = log.network});
   log.named = false;
@@ -339,7 +369,7 @@ void Poller::release_waiting(Watched& owner) {
       continue;
     }
     logs_.pass_over(log, is_link ? LogSet::Path::kKeep : LogSet::Path::kForget);
-    by_path_[owner.log->path()] = &owner;
+    by_path_[hash_of_path(owner.log->path())] = &owner;
     reach_end(*newcomer);
   }
 }
@@ -371,9 +401,7 @@ Clock::time_point Poller::next_read(const Watched& watched) const {
         watched.notified ? Clock::duration::max() : (watched.started - watched.last_data) / 2;
     interval = std::max(interval, std::min<Clock::duration>(rest, settings.quiet_poll_interval));
   }
-  // On a grid, so that the loop wakes once for many files.
-  const Clock::time_point due = watched.started + interval;
-  return due - due.time_since_epoch() % (Clock::duration(settings.poll_interval) / 4);
+  return on_grid(watched.started + interval, Clock::duration(settings.poll_interval) / 4);
 }
 
 void Poller::look_for_logs() {

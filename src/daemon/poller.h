@@ -67,12 +67,13 @@ class Poller {
     std::int64_t old_frames = 0;  // Lines and redrawn frames, when it was first read to its end.
     std::optional<std::int64_t> old_bytes;  // As OldLogs says, once it has been asked.
     bool reading = false;
-    bool again = false;     // An event came during the read.
-    bool notified = false;  // inotify has reported a write to it, so polls can be rare.
-    bool booked = false;    // Its next read has its place in the budget.
-    bool behind = true;     // Not read to its end since look_again(), or ever.
-    bool holding = false;   // Its parser waits for a line that may not come.
-    bool saved = false;     // From the database, and not looked at yet.
+    bool again = false;      // An event came during the read.
+    bool notified = false;   // inotify has reported a write to it, so polls can be rare.
+    bool gathering = false;  // It is in `gathering_`.
+    bool booked = false;     // Its next read has its place in the budget.
+    bool behind = true;      // Not read to its end since look_again(), or ever.
+    bool holding = false;    // Its parser waits for a line that may not come.
+    bool saved = false;      // From the database, and not looked at yet.
     int disputes = 0;
     std::vector<Watched*> waiting;  // New paths at its file, until it is clear whose that is.
   };
@@ -81,6 +82,7 @@ class Poller {
   void watch(const std::vector<LogFile*>& logs);
   void schedule(Watched& watched, Clock::time_point when);
   void wake(Watched& watched);
+  void on_write(Watched& watched);
   void read(Watched& watched);
   void take(Watched& watched, const Chunk& chunk);
   [[nodiscard]] bool take_bytes(Watched& watched, const Chunk& chunk);
@@ -99,8 +101,9 @@ class Poller {
   Services services_;
   std::deque<Watched> watched_;
   boost::unordered_flat_map<const LogFile*, Watched*> by_log_;
-  boost::unordered_flat_map<std::string, Watched*> by_path_;
+  boost::unordered_flat_map<std::size_t, Watched*> by_path_;  // By its hash.
   std::priority_queue<Due, std::vector<Due>, std::greater<>> due_;
+  std::deque<Due> gathering_;  // Written to, and left for more lines to come. In order.
   std::set<Watched*> behind_;
   std::set<std::string> folders_;
   std::set<std::string> reported_;

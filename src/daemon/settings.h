@@ -14,6 +14,10 @@ struct DaemonSettings {
   Duration poll_interval{1000};
   Duration quiet_poll_interval{10000};  // What quiet files back off to, when there are many.
   bool use_inotify = true;
+  // A read costs several times what a line does. So in a run with more logs than this, one that is
+  // written to again within `gather_for` of a read is left that long to gather lines.
+  std::size_t logs_before_gathering = 8192;
+  Duration gather_for{1250};
   double network_calls_per_second = 500;  // Budget for files on a network file system.
   std::optional<Duration> retention;      // Drop the series of runs idle for longer.
   Duration job_end_deadline{120000};      // For scans and alerts once the job has ended.

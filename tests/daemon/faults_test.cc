@@ -293,6 +293,26 @@ TEST_CASE_FIXTURE(Watch, "on a network file system there is no WAL, and calls ke
   CHECK(open_for_reading(settings.database).ask("PRAGMA journal_mode") == "delete");
 }
 
+TEST_CASE_FIXTURE(Watch, "among very many logs a busy one gathers lines, and none is left unread") {
+  settings.files = std::make_shared<FileSystem>();
+  settings.poll_interval = 1h;
+  settings.logs_before_gathering = 1;
+  SUBCASE("its time comes") { settings.gather_for = 100ms; }
+  SUBCASE("the daemon ends first") { settings.gather_for = 1h; }
+  for (const int rank : {0, 1}) log(rank, 0, 1);
+  start();
+  until([&] { return daemon->status()->runs[0].caught_up; });
+  for (int record = 1; record < 200; ++record) {
+    for (const int rank : {0, 1}) log(rank, record, record + 1);
+    std::this_thread::sleep_for(2ms);
+  }
+  if (settings.gather_for == 1h) {
+    CHECK(verdict().total_records == 2);
+    daemon->stop();
+  }
+  check_as_if_undisturbed(400);
+}
+
 TEST_CASE_FIXTURE(Watch, "retention drops an idle run's series and keeps its verdict") {
   for (const int rank : {0, 1}) log(rank, 0, 200);
   start();
