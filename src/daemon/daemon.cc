@@ -31,11 +31,13 @@ constexpr std::size_t kRunsPublishedAtOnce = 64;
 constexpr auto kPublishPause = 4ms;
 
 // A verdict on 100,000 ranks makes and drops lists of many MiB. Left to itself, glibc comes to take
-// those from the heap, where they leave holes.
-void keep_large_lists_off_the_heap() {
+// those from the heap, where they leave holes. It would also keep what a search for logs has freed,
+// for each thread that ever made one.
+void keep_the_heap_small() {
   constexpr int kLarge = 6 << 20;
   ::mallopt(M_MMAP_THRESHOLD, kLarge);
   ::mallopt(M_TRIM_THRESHOLD, 4 * kLarge);
+  ::mallopt(M_ARENA_MAX, 1);
 }
 
 }  // namespace
@@ -48,7 +50,7 @@ class Daemon::Loop {
         names_(store.runs()),
         budget_(settings.network_calls_per_second),
         pool_([this] { post([this] { pool_.deliver(); }); }) {
-    keep_large_lists_off_the_heap();
+    keep_the_heap_small();
     if (settings.use_inotify) inotify_.emplace();
   }
   Loop(const Loop&) = delete;

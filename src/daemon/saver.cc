@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t kChunkBytes = std::size_t{256} * 1024;
 constexpr std::size_t kBatchBytes = 8 << 20;
-constexpr std::size_t kSnapshotBytesInACommit = 24 << 20;
+constexpr std::size_t kSnapshotBytesInACommit = 8 << 20;
 // No run's rows are stored meanwhile, so a log that stays unreadable is given up.
 constexpr auto kPatienceWithReads = std::chrono::minutes(10);
 
@@ -27,7 +27,7 @@ struct Update {
 // bytes, so reading a little further does no harm. Throws while a failed read may yet pass.
 void read_again(Database& database, const StoredRun& run, Update& update,
                 const RunDecoders& decoders, FileSystem& files) {
-  const LogState target = decode_snapshot(update.state.bytes);
+  const LogState target = decode_snapshot(update.state.bytes.whole());
   std::vector<LogState> saved = stored_logs(database.connection(), run.name, target.number);
   LogState state = saved.empty() ? LogState{.number = target.number} : std::move(saved.front());
   state.cursor.path = target.cursor.path;
@@ -73,7 +73,7 @@ void read_again(Database& database, const StoredRun& run, Update& update,
 Saver::Saver(Store& store, StoredRun run, LogSet& logs, std::shared_ptr<FileSystem> files)
     : store_(store), run_(std::move(run)), logs_(logs), files_(std::move(files)) {}
 
-bool Saver::save(const std::vector<Placement>& placements) {
+bool Saver::save(const Placements& placements) {
   if (!store_.has_database()) return false;
   auto updates = std::make_shared<std::vector<Update>>();
   std::deque<LogFile>& logs = logs_.logs();
@@ -87,7 +87,7 @@ bool Saver::save(const std::vector<Placement>& placements) {
     dropped_ -= log.dropped;
     updates->push_back({log.snapshot(), std::exchange(log.rows, {}), std::exchange(log.dropped, 0),
                         log.network, log.last_read});
-    bytes += updates->back().state.bytes.size();
+    bytes += updates->back().state.bytes.room_taken();
   }
   if (left == 0) next_log_ = 0;
   if (updates->empty() && placements == placements_) return false;

@@ -18,7 +18,7 @@ class Saver {
 
   // Does nothing when nothing has changed. Rows show in the series once `placements` has their
   // segment. Of very many logs it takes some, in turn, and returns true.
-  bool save(const std::vector<Placement>& placements);
+  bool save(const Placements& placements);
   void drop_rows();
 
   [[nodiscard]] std::size_t bytes_held() const;
@@ -35,7 +35,7 @@ class Saver {
   StoredRun run_;
   LogSet& logs_;
   std::shared_ptr<FileSystem> files_;
-  std::vector<Placement> placements_;
+  Placements placements_ = no_placements();
   std::size_t next_log_ = 0;
   std::int64_t dropped_ = 0;
   std::shared_ptr<Counts> counts_ = std::make_shared<Counts>();

@@ -71,7 +71,8 @@ void WatchedRun::judge() {
   recall_other_runs(std::bind_front(&Store::read, &store_), verdict);
 
   if (status_.caught_up) save_outcomes(verdict, store_);
-  placements_ = std::move(judgement.placements);
+  if (*placements_ != judgement.placements)
+    placements_ = std::make_shared<std::vector<Placement>>(std::move(judgement.placements));
   status_.incidents = incidents_.incidents;
   status_.incidents_total = incidents_.total;
   status_.last_progress = judgement.last_progress;

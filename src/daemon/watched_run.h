@@ -51,7 +51,7 @@ class WatchedRun {
   Saver saver_;
   IncidentLog incidents_;
   RunStatus status_;
-  std::vector<Placement> placements_;
+  Placements placements_ = no_placements();
   std::string advised_incident_;
   ResumeAdvice advice_;
   Clock::time_point judged_at_;

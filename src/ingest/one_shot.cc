@@ -9,7 +9,6 @@
 #include "ingest/outcomes.h"
 #include "ingest/run_memory.h"
 #include "store/store.h"
-#include "store/wal_copier.h"
 #include "util/log.h"
 #include "util/parallel.h"
 
@@ -22,7 +21,7 @@ constexpr std::size_t kChunkBytes = std::size_t{256} * 1024;
 constexpr std::size_t kSharedChunkBytes = 2 << 20;  // Its decoder shares this out among threads.
 constexpr std::size_t kBatchBytes = 3 << 20;
 constexpr std::size_t kBatchesWaiting = 2;
-constexpr std::uint64_t kBytesWorthACopier = 32 << 20;
+constexpr std::uint64_t kBytesOfManyRows = 32 << 20;
 
 // Rows that are committed together, each log's with the state that they lead up to.
 struct Batch {
@@ -36,7 +35,6 @@ class Reading {
           const Progress& progress)
       : files_(files),
         progress_(progress),
-        database_(database),
         store_(database, files),
         run_(choose_run(store_.runs(), spec.name, spec.paths, spec.name_is_guess)),
         logs_(spec.parsers_and_rules, files,
@@ -61,10 +59,7 @@ class Reading {
       total_ += size;
       if (size > largest.first) largest = {size, log};
     }
-    std::optional<WalCopier> copier;
-    if (store_.has_database() && total_ > kBytesWorthACopier &&
-        !files_.is_network(folder_of(database_)))
-      copier.emplace(database_);
+    if (total_ > kBytesOfManyRows) store_.submit(&Database::expect_many_rows);
     // A log that outweighs the rest gets the threads to itself.
     const bool apart = largest.first > total_ / 3 * 2;
     if (apart) std::erase(fresh, largest.second);
@@ -82,7 +77,8 @@ class Reading {
     recall_other_runs(std::bind_front(&Store::read, &store_), judgement.verdict);
     if (store_.has_database()) save_outcomes(judgement.verdict, store_);
     submit(
-        [run = run_, placements = std::move(judgement.placements)](Database& database) {
+        [run = run_, placements = std::make_shared<const std::vector<Placement>>(
+                         std::move(judgement.placements))](Database& database) {
           database.transaction([&] { database.place(run, placements); });
         },
         0);
@@ -149,7 +145,7 @@ class Reading {
   }
 
   void add(Batch& batch, LogFile& log, Snapshot state) {
-    batch.bytes += log.rows.bytes() + state.bytes.size();
+    batch.bytes += log.rows.bytes() + state.bytes.room_taken();
     batch.logs.emplace_back(std::move(state), std::exchange(log.rows, {}));
     if (batch.bytes > kBatchBytes) submit(batch);
   }
@@ -176,7 +172,6 @@ class Reading {
 
   FileSystem& files_;
   const Progress& progress_;
-  const std::string& database_;
   Store store_;
   StoredRun run_;
   LogSet logs_;

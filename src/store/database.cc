@@ -45,6 +45,7 @@ Database::Database(std::string path, FileSystem& files)
 // A database in WAL mode can be read only with its -wal and -shm files, which SQLite removes on
 // closing and a colleague may not create.
 Database::~Database() {
+  copier_.reset();
   if (on_network_ || ::access(path_.c_str(), W_OK) != 0) return;
   try {
     if (!session_) session_ = std::make_unique<Session>(path_);
@@ -53,6 +54,18 @@ Database::~Database() {
     // A reader is attached, or the disk is full.
     if (session_) session_->connection.keep_wal_files();
   }
+  if (!waits_for_disk_) ::fdatasync(lock_.get());
+}
+
+void Database::expect_many_rows() {
+  if (on_network_) return;
+  waits_for_disk_ = !stored_runs(connection()).empty();
+  connection().execute(synchronous());
+  copier_.emplace(path_, lock_, synchronous());
+}
+
+std::string Database::synchronous() const {
+  return waits_for_disk_ ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = OFF";
 }
 
 // WAL needs memory shared between all its users, which hosts do not have.
@@ -67,9 +80,9 @@ sqlite::Connection& Database::connection() {
   auto session = std::make_unique<Session>(path_);
   sqlite::Connection& database = session->connection;
   prepare_schema(database, path_);
-  database.execute(
-      "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000; "
-      "PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 33554432");
+  database.execute(synchronous() +
+                   "; PRAGMA cache_size = -8000; "
+                   "PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 33554432");
   try {
     choose_journal(*session);
   } catch (const Error&) {
@@ -110,7 +123,7 @@ void Database::write(const StoredRun& run, const Snapshot& state, const Rows& ro
   session_->put_log->run(id, state.number, state.path, sqlite::Blob{kept});
 }
 
-void Database::place(const StoredRun& run, std::span<const Placement> placements) {
+void Database::place(const StoredRun& run, const Placements& placements) {
   auto query = connection().prepare("SELECT id FROM runs WHERE name = ?");
   if (query.with(run.name).next()) session_->rows->place(query.integer(0), placements);
 }

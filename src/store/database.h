@@ -10,6 +10,7 @@
 #include "store/row_writer.h"
 #include "store/snapshot_parts.h"
 #include "store/stored_runs.h"
+#include "store/wal_copier.h"
 #include "tail/file_system.h"
 #include "util/fd.h"
 
@@ -26,12 +27,17 @@ class Database {
   // Leaves the file so that it can be read without write access.
   ~Database();
 
+  // Call it before commits that will follow each other without a pause. If the database holds no
+  // run yet, they then do not wait for the disk until it is closed. A kill still loses nothing, but
+  // a crash of the machine meanwhile can damage the file.
+  void expect_many_rows();
+
   // Commits all that `work` writes, or nothing. After a failure the next call connects afresh.
   void transaction(const std::function<void()>& work);
 
   // The rest is for use inside a transaction.
   void write(const StoredRun& run, const Snapshot& state, const Rows& rows);
-  void place(const StoredRun& run, std::span<const Placement> placements);
+  void place(const StoredRun& run, const Placements& placements);
   void put(const std::string& key, const std::optional<std::string>& value);
   // Drops the series of runs that have stored no record since `cutoff`, a bounded part at a time,
   // and keeps their verdicts and incidents. Returns whether more is left.
@@ -52,6 +58,7 @@ class Database {
     std::set<std::int64_t> active_runs;                // Those of them that got a record.
   };
 
+  [[nodiscard]] std::string synchronous() const;
   void choose_journal(Session& session) const;
   [[nodiscard]] std::int64_t id_of(const StoredRun& run);
 
@@ -59,6 +66,8 @@ class Database {
   bool on_network_;
   Fd lock_;  // Closed after the session, since closing any descriptor drops SQLite's own locks.
   std::unique_ptr<Session> session_;
+  bool waits_for_disk_ = true;
+  std::optional<WalCopier> copier_;
 };
 
 }  // namespace nanwatch

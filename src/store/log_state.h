@@ -8,6 +8,7 @@
 
 #include "detect/summary/segment.h"
 #include "detect/verdict/incidents.h"
+#include "store/snapshot_bytes.h"
 #include "tail/cursor.h"
 #include "util/saved.h"
 
@@ -33,7 +34,7 @@ BOOST_DESCRIBE_STRUCT(LogState, (),
 struct Snapshot {
   std::uint32_t number = 0;
   std::string path;
-  std::string bytes;  // CBOR: a version, then the state by name, as util/saved.h writes it.
+  SnapshotBytes bytes;  // CBOR: a version, then the state by name, as util/saved.h writes it.
 };
 
 // Decoding takes every released version, and throws for damaged or newer data.

@@ -1,16 +1,15 @@
 #include "store/row_writer.h"
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <utility>
 
 namespace nanwatch {
 namespace {
 
-constexpr std::size_t kRowsInAStatement = 16;
+constexpr std::size_t kRowsInAStatement = 1024;
 
 std::string_view phase_of(const Layout& layout, const Metric& metric) {
   const bool validation =
@@ -32,6 +31,7 @@ std::string slot_text(std::string_view metric, std::string_view phase, std::stri
 
 RowWriter::RowWriter(sqlite::Connection& database)
     : database_(database),
+      inserter_(database),
       add_segment_(
           database.prepare("INSERT INTO segments (run_id, log, number) VALUES (?, ?, ?)")) {
   std::map<std::int64_t, std::string> texts;
@@ -52,7 +52,7 @@ void RowWriter::write(std::int64_t run, std::uint32_t log, const Rows& rows) {
   const Rows::Row* previous = nullptr;
   std::int64_t segment = 0;
   const std::vector<std::int64_t>* layouts = nullptr;
-  std::vector<TableRow> alike;  // They have as many values each.
+  table_rows_.clear();
   for (const std::uint32_t index : order) {
     const Rows::Row& row = rows.rows[index];
     if (previous == nullptr || previous->segment != row.segment)
@@ -62,50 +62,23 @@ void RowWriter::write(std::int64_t run, std::uint32_t log, const Rows& rows) {
     for (std::size_t part = 0; part < layouts->size(); ++part) {
       const std::size_t count =
           std::min<std::size_t>(kSlots, row.layout->metrics.size() - part * kSlots);
-      if (alike.size() == kRowsInAStatement ||
-          (!alike.empty() && alike[0].values.size() != count)) {
-        insert(alike);
-        alike.clear();
-      }
-      alike.push_back({(segment << kSequenceBits) + row.sequence + static_cast<std::int64_t>(part),
-                       (*layouts)[part], &row,
-                       std::span(rows.values).subspan(row.first_value + part * kSlots, count)});
+      table_rows_.push_back(
+          {(segment << kSequenceBits) + row.sequence + static_cast<std::int64_t>(part),
+           (*layouts)[part], &row,
+           std::span(rows.values).subspan(row.first_value + part * kSlots, count)});
+    }
+    if (table_rows_.size() >= kRowsInAStatement) {
+      inserter_.insert(table_rows_);
+      table_rows_.clear();
     }
   }
-  insert(alike);
+  inserter_.insert(table_rows_);
 }
 
-// A statement finds its place in the table once, so one with many rows is quicker.
-void RowWriter::insert(std::span<const TableRow> rows) {
-  while (!rows.empty()) {
-    const std::size_t count = rows.size() == kRowsInAStatement ? rows.size() : 1;
-    sqlite::Statement& statement = insertion(count, rows[0].values.size()).with();
-    int column = 0;
-    for (const auto& [key, layout, row, values] : rows.first(count)) {
-      statement.bind(++column, key);
-      statement.bind(++column, layout);
-      statement.bind(++column, row->position.epoch);
-      statement.bind(++column, row->position.step);
-      statement.bind(++column, row->time ? std::optional(row->time->time_since_epoch().count())
-                                         : std::nullopt);
-      statement.bind(++column, row->line);
-      for (const double value : values) {
-        // SQLite would store a NaN as NULL, which means that the line had no such value.
-        if (std::isnan(value)) {
-          statement.bind(++column, "nan");
-        } else {
-          statement.bind(++column, value);
-        }
-      }
-    }
-    statement.next();
-    rows = rows.subspan(count);
-  }
-}
-
-void RowWriter::place(std::int64_t run, std::span<const Placement> placements) {
+void RowWriter::place(std::int64_t run, const Placements& placements) {
+  if (std::exchange(placed_[run], placements).lock() == placements) return;
   std::vector<const Placement*> wanted;
-  for (const Placement& placement : placements) wanted.push_back(&placement);
+  for (const Placement& placement : *placements) wanted.push_back(&placement);
   std::ranges::stable_sort(wanted, {}, &Placement::id);
   auto found = wanted.begin();
   auto update = database_.prepare(
@@ -144,6 +117,7 @@ std::map<SegmentId, RowWriter::Stored>& RowWriter::segments_of(std::int64_t run)
 std::int64_t RowWriter::segment_id(std::int64_t run, SegmentId id) {
   const auto [stored, added] = segments_of(run).try_emplace(id);
   if (added) {
+    placed_.erase(run);
     add_segment_.run(run, id.log, id.index);
     stored->second = {database_.last_id(), {id}};
   }
@@ -171,20 +145,6 @@ const std::vector<std::int64_t>& RowWriter::layout_ids(const Layout& layout) {
     }
   }
   return ids->second;
-}
-
-sqlite::Statement& RowWriter::insertion(std::size_t rows, std::size_t values) {
-  if (const auto known = insertions_.find({rows, values}); known != insertions_.end())
-    return known->second;
-  std::string columns = "key, layout, epoch, step, time, line";
-  std::string marks = "?, ?, ?, ?, ?, ?";
-  for (std::size_t slot = 0; slot < values; ++slot) {
-    columns += fmt::format(", v{}", slot);
-    marks += ", ?";
-  }
-  const std::string sql = fmt::format("INSERT OR REPLACE INTO records ({}) VALUES ({})", columns,
-                                      fmt::join(std::vector(rows, marks), "), ("));
-  return insertions_.emplace(std::pair(rows, values), database_.prepare(sql)).first->second;
 }
 
 }  // namespace nanwatch

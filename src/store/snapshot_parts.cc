@@ -1,7 +1,6 @@
 #include "store/snapshot_parts.h"
 
-#include <map>
-#include <set>
+#include <unordered_map>
 
 #include "util/error.h"
 #include "util/hash.h"
@@ -10,10 +9,9 @@
 namespace nanwatch {
 namespace {
 
-constexpr std::size_t kLargestWhole = 16384;
 constexpr std::size_t kShortestPart = 1024;
-constexpr std::size_t kLongestPart = 16384;
-constexpr int kBoundaryBits = 11;  // A boundary every 2 KiB, on average.
+constexpr std::size_t kLongestPart = 16384;  // A snapshot of up to this is kept whole.
+constexpr int kBoundaryBits = 11;            // A boundary every 2 KiB, on average.
 // A snapshot starts as a CBOR array, never with this.
 constexpr char kListOfParts = 'P';
 
@@ -36,21 +34,31 @@ SnapshotWriter::SnapshotWriter(sqlite::Connection& database)
       drop_(database.prepare(
           "DELETE FROM snapshot_parts WHERE run_id = ? AND log = ? AND hash = ?")) {}
 
-std::string SnapshotWriter::write(std::int64_t run, std::uint32_t log, std::string_view snapshot) {
+std::string SnapshotWriter::write(std::int64_t run, std::uint32_t log,
+                                  const SnapshotBytes& snapshot) {
+  std::unordered_map<std::int64_t, bool> in_use;  // By the hash of each stored part.
+  for (known_.with(run, log); known_.next();) in_use[known_.integer(0)] = false;
   std::vector<std::int64_t> order;
-  std::map<std::int64_t, std::string_view> parts;
-  for (std::string_view rest = snapshot; snapshot.size() > kLargestWhole && !rest.empty();) {
-    const std::string_view part = rest.substr(0, first_part_length(rest));
-    parts.emplace(order.emplace_back(static_cast<std::int64_t>(stable_hash(part))), part);
-    rest.remove_prefix(part.size());
+  std::string uncut;
+  const auto cut_down_to = [&](std::size_t left) {
+    std::string_view rest = uncut;
+    while (rest.size() > left) {
+      const std::string_view part = rest.substr(0, first_part_length(rest));
+      const std::int64_t hash = order.emplace_back(static_cast<std::int64_t>(stable_hash(part)));
+      if (in_use.insert_or_assign(hash, true).second) add_.run(run, log, hash, sqlite::Blob{part});
+      rest.remove_prefix(part.size());
+    }
+    uncut.erase(0, uncut.size() - rest.size());
+  };
+  snapshot.for_each_piece([&](std::string_view piece) {
+    uncut += piece;
+    cut_down_to(kLongestPart);
+  });
+  if (!order.empty()) cut_down_to(0);
+  for (const auto& [hash, used] : in_use) {
+    if (!used) drop_.run(run, log, hash);
   }
-  std::vector<std::int64_t> unused;
-  for (known_.with(run, log); known_.next();) {
-    if (parts.erase(known_.integer(0)) == 0) unused.push_back(known_.integer(0));
-  }
-  for (const std::int64_t hash : unused) drop_.run(run, log, hash);
-  for (const auto& [hash, part] : parts) add_.run(run, log, hash, sqlite::Blob{part});
-  return order.empty() ? std::string(snapshot) : kListOfParts + saved::encode(order);
+  return order.empty() ? uncut : kListOfParts + saved::encode(order);
 }
 
 std::string whole_snapshot(sqlite::Connection& database, std::int64_t run, std::int64_t log,

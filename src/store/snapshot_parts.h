@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "store/snapshot_bytes.h"
 #include "store/sqlite.h"
 
 // The snapshot of a log with many ranks is large, and a new line changes little of it. So it is cut
@@ -15,7 +16,8 @@ class SnapshotWriter {
   explicit SnapshotWriter(sqlite::Connection& database);
 
   // Returns what to keep in `logs.snapshot`: a small snapshot itself, or else a list of its parts.
-  [[nodiscard]] std::string write(std::int64_t run, std::uint32_t log, std::string_view snapshot);
+  [[nodiscard]] std::string write(std::int64_t run, std::uint32_t log,
+                                  const SnapshotBytes& snapshot);
 
  private:
   sqlite::Statement known_;

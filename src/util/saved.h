@@ -3,7 +3,6 @@
 #include <boost/describe/class.hpp>
 #include <boost/describe/members.hpp>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <ranges>
 #include <string>
@@ -11,45 +10,14 @@
 
 #include "util/enum_names.h"
 #include "util/error.h"
-#include "util/json.h"
+#include "util/saved_bytes.h"
 
 // Saves plain data by name. A struct with a BOOST_DESCRIBE_STRUCT becomes an object of the fields
 // that differ from their defaults, an enum its name, and a map a list of keys and values in turn.
-// So fields can be added and reordered freely. Renaming or removing one, or changing its default,
-// needs a migration: reading throws Error for a name that it does not know.
+// So fields can be added and reordered freely. Renaming one, or changing its default, needs a
+// migration: reading throws Error for any name that it does not know but the struct's
+// kRetiredField.
 namespace nanwatch::saved {
-
-// Writes CBOR (RFC 8949) without making a tree of it first, which would take ten times the memory.
-class Writer {
- public:
-  void put(bool value);
-  void put(std::int64_t value);
-  void put(std::uint64_t value);
-  void put(double value);
-  void put(std::string_view value);
-  void begin_object() { bytes += '\xBF'; }
-  void begin_list() { bytes += '\x9F'; }
-  void end() { bytes += '\xFF'; }
-
-  std::string bytes;
-
- private:
-  void put_head(std::uint8_t type, std::uint64_t number);
-  void put_bytes(std::uint8_t first, std::uint64_t rest, int count);
-};
-
-// These keep nlohmann's templates, which are slow to compile, out of every file that reads a
-// struct.
-namespace tree {
-void get(const Json& tree, bool& value);
-void get(const Json& tree, std::int64_t& value);
-void get(const Json& tree, std::uint64_t& value);
-void get(const Json& tree, double& value);
-void get(const Json& tree, std::string& value);
-[[nodiscard]] std::size_t size(const Json& tree);
-[[nodiscard]] const Json& item(const Json& list, std::size_t index);
-[[nodiscard]] const Json& field(const Json& object, std::size_t index, std::string_view& name);
-}  // namespace tree
 
 template <typename T>
 concept Struct = boost::describe::has_describe_members<T>::value;
@@ -75,10 +43,7 @@ using Widened = std::conditional_t<
 template <typename T>
 void write(Writer& to, const T& value);
 template <typename T>
-void read(const Json& from, T& value);
-
-// CBOR, which unlike JSON text holds NaN and bytes that are not UTF-8. Reading throws Error.
-void from_cbor(std::string_view bytes, const std::function<void(const Json&)>& take);
+void read(Reader& from, T& value);
 
 template <typename T>
 [[nodiscard]] std::string encode(const T& value) {
@@ -90,7 +55,9 @@ template <typename T>
 template <typename T>
 [[nodiscard]] T decode(std::string_view bytes) {
   T value{};
-  from_cbor(bytes, [&](const Json& from) { read(from, value); });
+  Reader from(bytes);
+  read(from, value);
+  from.expect_end();
   return value;
 }
 
@@ -123,12 +90,7 @@ class Any {
   // Always ask for the same type. It has its defaults if nothing was read. Throws as read() does.
   template <typename T>
   [[nodiscard]] T& as() {
-    if (!held_) {
-      auto made = std::make_unique<Held<T>>();
-      if (encoded_) made->value = decode<T>(*encoded_);
-      held_ = std::move(made);
-      encoded_.reset();
-    }
+    if (!held_) hold<T>();
     return static_cast<Held<T>&>(*held_).value;
   }
 
@@ -139,7 +101,7 @@ class Any {
 
   [[nodiscard]] bool empty() const { return !held_ && !encoded_; }
   void write_to(Writer& to) const;
-  void read_from(const Json& from);
+  void read_from(Reader& from);
 
  private:
   struct Base {
@@ -155,6 +117,14 @@ class Any {
     void write_to(Writer& to) const override { write(to, value); }
     T value{};
   };
+
+  template <typename T>
+  [[gnu::noinline]] void hold() {
+    auto made = std::make_unique<Held<T>>();
+    if (encoded_) made->value = decode<T>(*encoded_);
+    held_ = std::move(made);
+    encoded_.reset();
+  }
 
   std::unique_ptr<Base> held_;
   std::shared_ptr<const std::string> encoded_;
@@ -206,6 +176,7 @@ void write(Writer& to, const T& value) {
       } else {
         write(to, item);
       }
+      to.end_item();
     }
     to.end();
   } else if constexpr (NamedEnum<T>) {
@@ -218,15 +189,22 @@ void write(Writer& to, const T& value) {
 }
 
 template <typename T>
-void read(const Json& from, T& value) {
+[[nodiscard]] bool is_retired([[maybe_unused]] std::string_view name) {
+  if constexpr (requires { T::kRetiredField; }) return name == T::kRetiredField;
+  return false;
+}
+
+template <typename T>
+void read(Reader& from, T& value) {
   if constexpr (Struct<T>) {
-    for (std::size_t index = 0; index < tree::size(from); ++index) {
-      std::string_view name;
-      const Json& field = tree::field(from, index, name);
+    for (bool more = from.begin(); more; more = from.more()) {
+      const std::string_view name = from.text();
       const bool known = [&]<template <typename...> class L, typename... Field>(L<Field...>) {
-        return ((name == Field::name && (read(field, value.*Field::pointer), true)) || ...);
+        return ((name == Field::name && (read(from, value.*Field::pointer), true)) || ...);
       }(Fields<T>());
-      if (!known) throw Error("the field '{}' is unknown", name);
+      if (known) continue;
+      if (!is_retired<T>(name)) throw Error("the field '{}' is unknown", name);
+      (void)from.whole_value();
     }
   } else if constexpr (std::same_as<T, Any>) {
     value.read_from(from);
@@ -237,32 +215,34 @@ void read(const Json& from, T& value) {
     read(from, count);
     value = T(typename T::duration(count));
   } else if constexpr (Map<T>) {
-    for (std::size_t index = 0; index < tree::size(from); index += 2) {
+    for (bool more = from.begin(); more; more = from.more()) {
       typename T::key_type key{};
-      read(tree::item(from, index), key);
-      read(tree::item(from, index + 1), value[key]);
+      read(from, key);
+      read(from, value[key]);
     }
   } else if constexpr (Array<T>) {
-    for (std::size_t index = 0; index < value.size(); ++index)
-      read(tree::item(from, index), value[index]);
+    std::size_t count = 0;
+    for (bool more = from.begin(); more; more = from.more()) {
+      if (count == value.size()) throw Error("a list is too long");
+      read(from, value[count++]);
+    }
   } else if constexpr (List<T>) {
-    for (std::size_t index = 0; index < tree::size(from); ++index) {
+    for (bool more = from.begin(); more; more = from.more()) {
       typename T::value_type item{};
-      read(tree::item(from, index), item);
+      read(from, item);
       value.insert(value.end(), std::move(item));
     }
   } else if constexpr (NamedEnum<T>) {
-    std::string name;
-    tree::get(from, name);
+    const std::string_view name = from.text();
     const auto named = enum_named<T>(name);
     if (!named) throw Error("the value '{}' is unknown", name);
     value = *named;
   } else if constexpr (std::is_arithmetic_v<T>) {
     Widened<T> wide{};
-    tree::get(from, wide);
+    from.get(wide);
     value = static_cast<T>(wide);
   } else {
-    tree::get(from, value);
+    value = from.text();
   }
 }
 

@@ -84,7 +84,8 @@ TEST_CASE("state is saved by name, and that of an unknown rule is kept") {
   Segment& segment = state.summary.segments.emplace_back();
   segment.rule_states.of<LogPoint>("retired_rule").line = 7;
   segment.events.push_back({.name = "x", .kind = EventKind::kFatal});
-  const std::string bytes = encode_snapshot(decode_snapshot(encode_snapshot(state).bytes)).bytes;
+  const std::string bytes =
+      encode_snapshot(decode_snapshot(encode_snapshot(state).bytes.whole())).bytes.whole();
   CHECK(decode_snapshot(bytes)
             .summary.segments.at(0)
             .rule_states.copy_of<LogPoint>("retired_rule")

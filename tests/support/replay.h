@@ -51,7 +51,7 @@ class Replay {
   void restart() {
     std::vector<LogState> saved;
     for (LogFile& log : logs_->logs()) {
-      saved.push_back(decode_snapshot(log.snapshot().bytes));
+      saved.push_back(decode_snapshot(log.snapshot().bytes.whole()));
     }
     logs_ = std::make_unique<LogSet>(parsers_and_rules_, files_, LogSet::Keep::kSummaries, saved);
     for (LogFile& log : logs_->logs()) by_path_[log.path()] = &log;
