@@ -16,7 +16,8 @@ Liveness::BadLines Liveness::BadLines::of(const Verdict& verdict) {
   BadLines bad_lines{.confirmed = verdict.latest().confirmed};
   for (const WorkerState& worker : verdict.latest().workers) {
     bad_lines.nonfinite_records += worker.nonfinite_records;
-    if (sorts_after(worker.last_bad, bad_lines.last_bad)) bad_lines.last_bad = worker.last_bad;
+    if (worker.last_bad && sorts_after(*worker.last_bad, bad_lines.last_bad))
+      bad_lines.last_bad = *worker.last_bad;
   }
   return bad_lines;
 }

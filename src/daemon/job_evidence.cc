@@ -99,7 +99,9 @@ JobEvidence find_job_evidence(const LogSet& logs, const std::vector<std::string>
                               WallTime since, const Circumstances& given) {
   const RuleBook& rule_book = logs.decoders()->parsers_and_rules().rule_book();
   std::vector<LogView> views = logs.views();
-  const auto is_output = [&](const LogView& view) { return is_under(view.path, outputs); };
+  const auto is_output = [&](const LogView& view) {
+    return is_under(std::string(view.path), outputs);
+  };
   std::vector<LogView> printed;
   std::ranges::copy_if(views, std::back_inserter(printed), is_output);
   const bool output_trains = std::ranges::any_of(printed, [](const LogView& view) {

@@ -14,6 +14,7 @@
 #include "model/position.h"
 #include "model/resume_advice.h"
 #include "model/time.h"
+#include "util/boxed.h"
 #include "util/enum_names.h"
 
 // The answer about one run. docs/api.md gives the meaning of each field as JSON. Strings that come
@@ -109,8 +110,8 @@ struct WorkerState {
   Position first;
   Position last;
   // The bad stretch that the verdict is about. Empty `first_bad`: this worker had none.
-  std::optional<Position> first_bad;
-  std::optional<Position> last_bad;
+  Boxed<Position> first_bad;
+  Boxed<Position> last_bad;
   bool bad_now = false;
   std::int64_t nonfinite_records = 0;
   // From the latest record that had each.

@@ -88,8 +88,8 @@ void count_in(const Attempt& attempt, const WorkerState& worker, const RankMap& 
     const bool probed =
         origin && !column.until && compare(column.from, origin->position) == Order::kSame;
     if ((probed && is_among(origin->ranks, worker)) ||
-        (worker.first_bad &&
-         overlaps(column, *worker.first_bad, worker.last_bad.value_or(*worker.first_bad)))) {
+        (worker.first_bad && overlaps(column, *worker.first_bad,
+                                      worker.last_bad ? *worker.last_bad : *worker.first_bad))) {
       ++row.cells[i].bad;
     } else if (probed ? worker.rank && origin->rank : overlaps(column, worker.first, worker.last)) {
       ++row.cells[i].good;

@@ -159,5 +159,18 @@ TEST_CASE("a wrong rule file names the line and the fix") {
   }
 }
 
+TEST_CASE("the quick test for a high value passes every one that is high, and few others") {
+  for (int step = -3000; step < 3000; ++step) {
+    const double log_level = step * 0.0137;
+    for (const double factor : {0.6, 1.0, 1.44, 2.0, 3.0, 10.0}) {
+      const double bound = factor * std::exp(log_level);
+      if (!may_exceed(bound, factor, log_level) || may_exceed(bound * 0.85, factor, log_level))
+        FAIL_CHECK(factor << " times e to the " << log_level);
+    }
+  }
+  CHECK_FALSE(may_exceed(-1e9, 2, 0));
+  CHECK(may_exceed(1e-9, 0, 0));
+}
+
 }  // namespace
 }  // namespace nanwatch

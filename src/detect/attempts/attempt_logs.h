@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "detect/summary/segment.h"
@@ -13,7 +14,7 @@ namespace nanwatch {
 // One log of a run, and what is known of it from outside.
 struct LogView {
   std::uint32_t number = 0;  // Among the run's logs; a path gets a new one when it is rewritten.
-  std::string path;
+  std::string_view path;
   const LogSummary* summary = nullptr;
   bool tasks_are_nodes = false;
   bool rewritten = false;  // Its path now holds another log.

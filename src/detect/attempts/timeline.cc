@@ -48,20 +48,22 @@ void sort_by_watching(Segments& segments) {
     since = std::max(since, placed.segment->pace.watched_since);
   if (!since) return;
   // What follows a live segment in its family is later still, though no daemon saw it come.
-  std::map<std::size_t, std::pair<std::size_t, std::int64_t>> first_live;
+  using Place = std::pair<std::size_t, std::int64_t>;
+  std::vector<std::optional<Place>> first_live;  // By family.
   const auto place_of = [](const PlacedSegment& placed) {
-    return std::pair(placed.log->name_order, placed.bounds().first_line);
+    return Place(placed.log->name_order, placed.bounds().first_line);
   };
   for (const PlacedSegment& placed : segments) {
-    if (placed.segment->pace.watched_since != since) continue;
-    auto& first = first_live.try_emplace(placed.log->family, place_of(placed)).first->second;
-    first = std::min(first, place_of(placed));
+    first_live.resize(std::max(first_live.size(), placed.log->family + 1));
+    if (placed.segment->pace.watched_since == since)
+      take_earlier(first_live[placed.log->family], std::optional(place_of(placed)));
   }
-  std::ranges::stable_partition(segments, [&](const PlacedSegment& placed) {
-    const auto live = first_live.find(placed.log->family);
-    return live != first_live.end() ? place_of(placed) < live->second
-                                    : placed.log->modified < since;
-  });
+  const auto is_old = [&](const PlacedSegment& placed) {
+    const std::optional<Place>& live = first_live[placed.log->family];
+    return live ? place_of(placed) < *live : placed.log->modified < since;
+  };
+  if (!std::ranges::is_partitioned(segments, is_old))
+    std::ranges::stable_partition(segments, is_old);
 }
 
 std::optional<Relation> by_lines(const Period& a, const Period& b) {

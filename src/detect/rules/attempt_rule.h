@@ -31,7 +31,7 @@ BOOST_DESCRIBE_STRUCT(Pace, (),
 struct AttemptView {
   // The latest segment of a worker that has records.
   struct WorkerEnd {
-    const std::string* file = nullptr;
+    std::string_view file;
     const LogPoint* last = nullptr;
     const LogPoint* last_good = nullptr;  // Or else the last.
     const Levels* levels = nullptr;
@@ -50,10 +50,10 @@ struct AttemptView {
   std::optional<WallTime> now;          // Set only when silence can mean something.
 };
 
-[[nodiscard]] inline Citation citation_of(const LogPoint& point, const std::string& file,
+[[nodiscard]] inline Citation citation_of(const LogPoint& point, std::string_view file,
                                           std::optional<Rank> rank, std::string text = {}) {
-  return {file, point.line,   point.position, point.time,
-          rank, point.metric, point.value,    std::move(text)};
+  return {std::string(file), point.line,  point.position, point.time, rank,
+          point.metric,      point.value, std::move(text)};
 }
 
 // For a rule that looks at all workers together.

@@ -33,7 +33,10 @@ class Explosion final : public SymptomRule {
                                   .warns_early = true}) {}
 
   [[nodiscard]] std::optional<Symptom> observe(const Sample& sample) const override {
-    if (!sample.loss || sample.losses.usual.count < kRecordsForBaseline) return std::nullopt;
+    const Baseline& usual = sample.losses.usual;
+    if (!sample.loss || usual.count < kRecordsForBaseline ||
+        !may_exceed(*sample.loss, factor_ * std::min(1.0, ends_below_), usual.log_mean))
+      return std::nullopt;
     return symptom_if(
         std::isfinite(*sample.loss) && *sample.loss > bound(sample.losses, sample.continues(name)),
         sample.layout.primary);
@@ -102,8 +105,8 @@ class Explosion final : public SymptomRule {
     // A loss that has risen from about 0, as in reinforcement learning, has no such level to go by.
     const double first = losses.first.value_or(0);
     const double start =
-        std::max(factor_ * losses.usual.typical,
-                 first * factor_ < losses.usual.typical || first < kAboutZero ? 1 : first / 2);
+        std::max(factor_ * losses.usual.typical(),
+                 first * factor_ < losses.usual.typical() || first < kAboutZero ? 1 : first / 2);
     return under_way ? start * ends_below_ : start;
   }
 

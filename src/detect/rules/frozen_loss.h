@@ -6,12 +6,6 @@
 
 namespace nanwatch {
 
-// The loss that a segment starts with.
-struct FrozenLossState {
-  LogPoint first;
-};
-BOOST_DESCRIBE_STRUCT(FrozenLossState, (), (first))
-
 // The loss repeats exactly.
 class FrozenLoss final : public SymptomRule {
  public:
@@ -28,14 +22,9 @@ class FrozenLoss final : public SymptomRule {
     return symptom_if(!warming_up && is_too_exact(*sample.loss), sample.layout.primary);
   }
 
-  void remember(const Sample& sample, RuleStates& states) const override {
-    if (sample.before.records > 0 || !sample.loss) return;
-    states.of<FrozenLossState>(name).first = point_of(sample.record, sample.layout.primary);
-  }
-
   // Only the first record has nothing to be compared with.
   [[nodiscard]] std::optional<Episode> join(const Continuation& at) const override {
-    const LogPoint first = at.later_states.copy_of<FrozenLossState>(name).first;
+    const LogPoint& first = at.first_later;
     if (!first.value || first.value != at.earlier.of(first.metric).latest ||
         !is_too_exact(*first.value)) {
       return std::nullopt;

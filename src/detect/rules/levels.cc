@@ -1,9 +1,6 @@
 #include "detect/rules/levels.h"
 
 #include <algorithm>
-#include <cmath>
-
-#include "util/short_text.h"
 
 namespace nanwatch {
 namespace {
@@ -24,21 +21,12 @@ void take_if_set(std::optional<double>& value, const std::optional<double>& late
 
 }  // namespace
 
-void LossLevels::add(double loss) {
-  latest = loss;
-  if (loss != 0) latest_nonzero = loss;
-  if (!std::isfinite(loss)) return;
-  if (!first) first = loss;
-  lowest = std::min(loss, lowest.value_or(loss));
-  highest = std::max(loss, highest.value_or(loss));
-}
-
-const LossLevels& Levels::of(std::string_view metric) const {
+const LossLevels& Levels::find(std::string_view metric) const {
   const auto found = find_loss(losses, metric);
   return found == losses.end() || metric.empty() ? kUnseen : *found;
 }
 
-LossLevels& Levels::for_adding(std::string_view metric) {
+LossLevels& Levels::find_or_add(std::string_view metric) {
   const auto found = find_loss(losses, metric);
   if (found != losses.end()) {
     if (found->metric.empty()) found->metric = metric;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/describe/class.hpp>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -8,12 +9,20 @@
 #include <vector>
 
 #include "detect/rules/baseline.h"
+#include "util/short_text.h"
 
 namespace nanwatch {
 
 // What one loss has been so far.
 struct LossLevels {
-  void add(double loss);
+  void add(double loss) {
+    latest = loss;
+    if (loss != 0) latest_nonzero = loss;
+    if (!std::isfinite(loss)) return;
+    if (!first) first = loss;
+    if (!lowest || loss < *lowest) lowest = loss;
+    if (!highest || loss > *highest) highest = loss;
+  }
 
   std::string metric;
   std::optional<double> latest;
@@ -33,8 +42,12 @@ BOOST_DESCRIBE_STRUCT(LossLevels, (),
 struct Levels {
   // Losses that take turns, as a GAN's do, each have their own. Those of a loss that has not been
   // seen are empty.
-  [[nodiscard]] const LossLevels& of(std::string_view metric) const;
-  [[nodiscard]] LossLevels& for_adding(std::string_view metric);
+  [[nodiscard]] const LossLevels& of(std::string_view metric) const {
+    return is_first(metric) ? losses.front() : find(metric);
+  }
+  [[nodiscard]] LossLevels& for_adding(std::string_view metric) {
+    return is_first(metric) ? losses.front() : find_or_add(metric);
+  }
   // Goes on with those of the same worker's next segment.
   void append(const Levels& later);
 
@@ -49,6 +62,13 @@ struct Levels {
   // A progress bar's latest count, and what that was at the last record.
   std::optional<std::int64_t> bar;
   std::optional<std::int64_t> bar_at_record;
+
+ private:
+  [[nodiscard, gnu::always_inline]] bool is_first(std::string_view metric) const {
+    return !losses.empty() && !metric.empty() && same_text(losses.front().metric, metric);
+  }
+  [[nodiscard]] const LossLevels& find(std::string_view metric) const;
+  [[nodiscard]] LossLevels& find_or_add(std::string_view metric);
 };
 BOOST_DESCRIBE_STRUCT(Levels, (),
                       (losses, grad_norms, loss, learning_rate, grad_norm, loss_scale,

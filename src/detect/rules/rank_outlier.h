@@ -21,7 +21,7 @@ class RankOutlier final : public Rule, public JudgesAttempts {
       const auto& losses = view.workers[index].levels->losses;
       if (!losses.empty() && static_cast<double>(losses.front().usual.count) >= records_ &&
           attempt.workers[index].rank) {
-        levels.emplace_back(losses.front().usual.typical, index);
+        levels.emplace_back(losses.front().usual.typical(), index);
       }
     }
     if (levels.empty() || static_cast<double>(levels.size()) < ranks_) return;
@@ -46,7 +46,7 @@ class RankOutlier final : public Rule, public JudgesAttempts {
          .severity = severity,
          .summary = fmt::format("the loss of {} is about {:.3g}, where its peers' is {:.3g}",
                                 ranks_text(ranks), example.first, median),
-         .where = citation_of(*end.last_good, *end.file, attempt.workers[example.second].rank),
+         .where = citation_of(*end.last_good, end.file, attempt.workers[example.second].rank),
          .precursor = attempt.status == Status::kDiverged,
          .alerts = alert});
   }

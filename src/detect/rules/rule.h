@@ -59,6 +59,7 @@ struct Continuation {
   const Levels& later;
   const RuleStates& later_states;
   std::int64_t later_records = 0;
+  const LogPoint& first_later;  // With its loss, if it has one.
   Position last_later;
 };
 
@@ -132,6 +133,12 @@ class SymptomRule : public Rule {
   double confirm_steps_ = 0;
   double confirm_epochs_ = 0;
 };
+
+struct ShownSymptom {
+  const SymptomRule* rule = nullptr;
+  Symptom symptom;
+};
+using Symptoms = std::vector<ShownSymptom>;  // Strongest first.
 
 [[nodiscard]] inline std::optional<Symptom> symptom_if(bool shows,
                                                        const std::optional<std::size_t>& metric) {

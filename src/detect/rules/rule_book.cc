@@ -46,8 +46,8 @@ void sort_by_interface(Rules& rules) {
     if (symptom != nullptr && symptom->nature.own_track) rules.tracks.push_back(symptom->track);
     if (!rule->enabled) continue;
     if (symptom != nullptr) (rule->critical() ? rules.diverging : rules.demoted).push_back(symptom);
-    if (const auto* warns = dynamic_cast<const WarnsOfRecords*>(rule.get()))
-      rules.warning.push_back(warns);
+    if (const auto* threshold = dynamic_cast<const Threshold*>(rule.get()))
+      rules.thresholds.push_back(threshold);
     if (const auto* judges = dynamic_cast<const JudgesAttempts*>(rule.get()))
       rules.of_attempts.push_back(judges);
   }

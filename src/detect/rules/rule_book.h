@@ -24,11 +24,11 @@ struct Rules {
   [[nodiscard]] std::size_t priority(std::string_view name) const;
   [[nodiscard]] const TrainerMessage& trainer_message() const;
 
-  std::vector<std::unique_ptr<Rule>> all;  // Those that are off too, and the user's own.
+  std::vector<std::unique_ptr<Rule>> all;  // Those that are off too; the user's own come last.
   std::vector<const SymptomRule*> diverging;
   std::vector<const SymptomRule*> demoted;  // Less than critical, so their symptoms only warn.
   std::vector<std::string> tracks;          // Of episodes; the shared one first.
-  std::vector<const WarnsOfRecords*> warning;
+  std::vector<const Threshold*> thresholds;
   std::vector<const JudgesAttempts*> of_attempts;
 };
 

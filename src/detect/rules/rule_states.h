@@ -22,8 +22,7 @@ struct RuleStates {
     for (auto& [name, state] : own) {
       if (same_text(name, rule)) return state.template as<State>();
     }
-    own.reserve(own.size() + 1);  // Each of 100,000 ranks has them.
-    return own[std::string(rule)].as<State>();
+    return add(rule).as<State>();
   }
 
   template <typename State>
@@ -36,7 +35,7 @@ struct RuleStates {
   // `records`.
   bool has_lasted(const std::string& rule, bool holds, double records) {
     if (!holds) {
-      streaks.erase(rule);
+      if (!streaks.empty()) streaks.erase(rule);
       return false;
     }
     return static_cast<double>(++streaks[rule]) == std::max(1.0, std::ceil(records));
@@ -44,6 +43,12 @@ struct RuleStates {
 
   boost::container::flat_map<std::string, saved::Any, std::less<>> own;
   boost::container::flat_map<std::string, std::int64_t> streaks;
+
+ private:
+  [[gnu::noinline]] saved::Any& add(std::string_view rule) {
+    own.reserve(own.size() + 1);  // Each of 100,000 ranks has them.
+    return own[std::string(rule)];
+  }
 };
 BOOST_DESCRIBE_STRUCT(RuleStates, (), (own, streaks))
 

@@ -16,15 +16,16 @@ class Spike : public Rule, public WarnsOfRecords {
  protected:
   void check(const Sample& sample, std::size_t metric, const Baseline& usual,
              const std::optional<double>& before, std::vector<Warning>& warnings) const {
-    if (usual.may_stand_out(sample.record.values[metric], factor_)) [[unlikely]]
+    if (may_exceed(sample.record.values[metric], factor_, usual.recent_log)) [[unlikely]]
       look_closer(sample, metric, usual, before, warnings);
   }
 
  private:
   // Before there are enough values, only a jump of twice the factor is a warning. A smaller one is
   // still a clue to what follows it.
-  void look_closer(const Sample& sample, std::size_t metric, const Baseline& usual,
-                   std::optional<double> before, std::vector<Warning>& warnings) const {
+  [[gnu::noinline]] void look_closer(const Sample& sample, std::size_t metric,
+                                     const Baseline& usual, std::optional<double> before,
+                                     std::vector<Warning>& warnings) const {
     const double value = sample.record.values[metric];
     const auto seen = static_cast<double>(usual.count);
     const bool warm = seen >= records_;

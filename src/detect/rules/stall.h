@@ -93,7 +93,7 @@ class Stall final : public Rule, public JudgesAttempts {
         {.rule = name,
          .severity = severity,
          .summary = std::move(summary),
-         .where = citation_of(*end.last, *end.file, attempt.workers[worker].rank),
+         .where = citation_of(*end.last, end.file, attempt.workers[worker].rank),
          .alerts = alert});
   }
 

@@ -90,7 +90,8 @@ class ZeroLoss final : public SymptomRule {
   }
 
   [[nodiscard]] bool is_out_of_character(const LossLevels& losses) const {
-    return losses.usual.typical > above_ && is_rarely_zero(losses.usual.count, losses.not_positive);
+    return losses.usual.typical() > above_ &&
+           is_rarely_zero(losses.usual.count, losses.not_positive);
   }
 
   // A loss that has fallen below its last printed digit has only been learned by heart.

@@ -121,7 +121,7 @@ const Episode* Episodes::on_track(std::string_view track) const {
   return found == open.end() ? nullptr : &*found;
 }
 
-bool Episodes::add(const Observation& seen, const Rules& rules) {
+[[gnu::noinline]] bool Episodes::add(const Observation& seen, const Rules& rules) {
   bool changed = false;
   for (const std::string& track : rules.tracks) changed = follow(track, seen, rules) || changed;
   if (recovered || bad() != nullptr || seen.sample.all_finite) return changed;

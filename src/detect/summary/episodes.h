@@ -16,12 +16,6 @@ namespace nanwatch {
 inline constexpr std::int64_t kPatienceWithKnownMetric = 200;
 inline constexpr std::int64_t kPatienceWithNewMetric = 2;
 
-struct ShownSymptom {
-  const SymptomRule* rule = nullptr;
-  Symptom symptom;
-};
-using Symptoms = std::vector<ShownSymptom>;  // Strongest first.
-
 // One record, with what the rules saw in it and where it falls in its segment.
 struct Observation {
   const Sample& sample;

@@ -77,7 +77,7 @@ bool WorkLines::went_on_after(std::int64_t line) const {
   return latest.size() == kWorkLinesKept && latest.front() > line;
 }
 
-Position planned_end(const Record& record) {
+[[gnu::noinline]] Position planned_end(const Record& record) {
   const auto& [epoch, step] = record.position;
   Position end;
   // The epoch is printed before the step, which decides between them when their counts are equal.

@@ -45,7 +45,7 @@ struct SegmentBounds {
   std::int64_t first_line = 0;
   std::int64_t closed_at_line = 0;    // 0 while it is open.
   std::optional<LogTime> first_time;  // Of the start event or first record, else of any event.
-  LogPoint first;                     // These three are records.
+  LogPoint first;                     // These three are records. All but `last` have their loss.
   LogPoint last;                      // The furthest.
   std::optional<LogPoint> last_good;
   Position planned_end;                      // Where its records say that they will stop.
@@ -76,6 +76,7 @@ BOOST_DESCRIBE_STRUCT(TrainerSettings, (), (log_interval, working_directory, che
 // One worker's records and events in one log, from a start or a counter going back to the next.
 struct Segment {
   [[nodiscard]] bool has_records() const { return fingerprint.count > 0; }
+  [[nodiscard]] bool may_continue_another() const { return bounds.starts.empty(); }
   // Its steps, or its epochs where it logs no step.
   [[nodiscard]] std::int64_t training_records() const {
     return counts.training > 0 ? counts.training : fingerprint.count;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "detect/rules/list.h"
 #include "util/short_text.h"
 #include "util/text.h"
 
@@ -18,7 +19,8 @@ constexpr std::size_t kMaxPathBytes = 4096;
 constexpr std::optional<std::size_t> kNoMetric;
 
 // As `point = point_of(record, metric)`, without making a string for every record.
-void assign(LogPoint& point, const Record& record, const std::optional<std::size_t>& metric) {
+[[gnu::always_inline]] inline void assign(LogPoint& point, const Record& record,
+                                          const std::optional<std::size_t>& metric) {
   point.line = record.line;
   point.position = record.position;
   point.time = record.time;
@@ -42,17 +44,13 @@ Occurrence occurrence_of(const Event& event) {
 
 bool SegmentWriter::add_training_record(const Record& record, std::uint64_t hash) {
   SegmentBounds& bounds = segment_.bounds;
-  const Sample sample = sample_of(record);
+  const Sample::Before before = before_record();
+  const Sample sample(record, before);
   const bool is_first = !segment_.has_records();
   Symptoms symptoms;
-  const bool may_continue_another = bounds.starts.empty();
-  for (const SymptomRule* rule : rules_.diverging) {
-    if (const auto symptom = rule->observe(sample)) symptoms.push_back({rule, *symptom});
-    if (may_continue_another) rule->remember(sample, segment_.rule_states);
-  }
   if (!rules_.demoted.empty()) warn_of_demoted(sample);
-  for (const WarnsOfRecords* rule : rules_.warning)
-    rule->warn(sample, segment_.rule_states, warnings_);
+  show_training_record(rules_, sample, segment_.may_continue_another(), segment_.rule_states,
+                       symptoms, warnings_);
 
   const bool advances = is_first || !segment_.worker.shared || !record.position.step ||
                         is_before(bounds.last.position, record.position);
@@ -75,7 +73,8 @@ bool SegmentWriter::add_training_record(const Record& record, std::uint64_t hash
        ++save) {
     save->before = record.position;
   }
-  if (is_first) bounds.first = point_of(record);
+  const auto& loss_index = sample.loss ? sample.layout.primary : kNoMetric;
+  if (is_first) bounds.first = point_of(record, loss_index);
   // Totals seldom change, and looking for them in every record would be slow.
   if (is_power_of_two(segment_.fingerprint.count + 1)) bounds.planned_end = planned_end(record);
   const Position& last = bounds.last.position;
@@ -87,7 +86,7 @@ bool SegmentWriter::add_training_record(const Record& record, std::uint64_t hash
   // Taking the warnings may have shown that a loss of 0 was not good after all.
   if (good && segment_.episodes.bad() == nullptr) {
     if (!bounds.last_good) bounds.last_good.emplace();
-    assign(*bounds.last_good, record, sample.loss ? sample.layout.primary : kNoMetric);
+    assign(*bounds.last_good, record, loss_index);
     // The first good record after an event can turn the verdict.
     changed_ = changed_ || std::ranges::any_of(segment_.events, [&](const EventTally& each) {
                  return each.latest.good_records == counts.good;
@@ -101,18 +100,17 @@ bool SegmentWriter::add_training_record(const Record& record, std::uint64_t hash
   return changed_ || is_first;
 }
 
-bool SegmentWriter::add_side_record(const Record& record) {
-  const Sample sample = sample_of(record);
-  for (const WarnsOfRecords* rule : rules_.warning)
-    rule->warn_of_side_record(sample, segment_.rule_states, warnings_);
+[[gnu::noinline]] bool SegmentWriter::add_side_record(const Record& record) {
+  const Sample::Before before = before_record();
+  const Sample sample(record, before);
+  show_side_record(rules_, sample, segment_.rule_states, warnings_);
   take_warnings(record, segment_.bounds.last.position);
   return changed_;
 }
 
 bool SegmentWriter::add_event(const Event& event, const Position& after,
                               std::optional<WallTime> seen) {
-  for (const WarnsOfRecords* rule : rules_.warning)
-    rule->warn_of_event(event, segment_.levels, warnings_);
+  show_event(rules_, event, segment_.levels, warnings_);
   if (!warnings_.empty()) take_warnings(event, after);
   if (event.loss_scale) segment_.levels.loss_scale = event.loss_scale;
   if (event.sign != nullptr) return add_sign(event, after, seen) || changed_;
@@ -153,7 +151,7 @@ bool SegmentWriter::add_event(const Event& event, const Position& after,
 }
 
 // Past the limit, what training has outlived makes room, and otherwise the first ones stay.
-bool SegmentWriter::add_sign(const Event& event, const Position& after,
+[[gnu::noinline]] bool SegmentWriter::add_sign(const Event& event, const Position& after,
                              std::optional<WallTime> seen) {
   EventTally key{std::string(event.name), event.source == nullptr ? "" : event.source->name,
                  event.kind, event.traits,
@@ -181,14 +179,13 @@ bool SegmentWriter::add_sign(const Event& event, const Position& after,
   });
 }
 
-Sample SegmentWriter::sample_of(const Record& record) const {
-  return {record,
-          {segment_.levels, segment_.episodes.open, segment_.fingerprint.count,
-           segment_.bounds.first.position, segment_.bounds.last.position}};
+Sample::Before SegmentWriter::before_record() const {
+  return {segment_.levels, segment_.episodes.open, segment_.fingerprint.count,
+          segment_.bounds.first.position, segment_.bounds.last.position};
 }
 
 // The symptom of a rule that is not critical is reported, and otherwise treated as absent.
-void SegmentWriter::warn_of_demoted(const Sample& sample) {
+[[gnu::noinline]] void SegmentWriter::warn_of_demoted(const Sample& sample) {
   for (const SymptomRule* rule : rules_.demoted) {
     const auto symptom = rule->observe(sample);
     if (!segment_.rule_states.has_lasted(rule->name, symptom.has_value(), rule->records)) continue;
@@ -241,7 +238,7 @@ void SegmentWriter::add_to_levels(const Sample& sample, const Symptoms& symptoms
   levels.bar_at_record = levels.bar;
 }
 
-void SegmentWriter::take_warnings(const Entry& entry, const Position& after) {
+[[gnu::noinline]] void SegmentWriter::take_warnings(const Entry& entry, const Position& after) {
   for (Warning& warning : warnings_) {
     const bool own_source = entry.source != nullptr && !warning.of_any_source;
     const bool kept =
@@ -281,7 +278,7 @@ void SegmentWriter::bear_out_by_validation() {
   }
 }
 
-bool SegmentWriter::tally(EventTally key, const Position& after,
+[[gnu::noinline]] bool SegmentWriter::tally(EventTally key, const Position& after,
                           const std::function<Occurrence()>& make) {
   auto& events = segment_.events;
   auto found = std::ranges::find_if(events, [&](const EventTally& known) {

@@ -23,7 +23,7 @@ class SegmentWriter {
 
  private:
   bool add_sign(const Event& event, const Position& after, std::optional<WallTime> seen);
-  [[nodiscard]] Sample sample_of(const Record& record) const;
+  [[nodiscard]] Sample::Before before_record() const;
   void warn_of_demoted(const Sample& sample);
   void place(const Record& record, Episode& episode) const;
   void add_to_levels(const Sample& sample, const Symptoms& symptoms);

@@ -47,7 +47,7 @@ bool shows_training(const Segment& segment) {
          });
 }
 
-void Summarizer::on_record(const Record& record) {
+[[gnu::flatten]] void Summarizer::on_record(const Record& record) {
   const OpenSegment slot = find_open(record, record.source->name);
   Segment* segment = &current(slot, record);
   const Rules& rules = rules_of(record.source);
@@ -84,7 +84,7 @@ void Summarizer::on_record(const Record& record) {
     segment->counts.rows += rows_->add(slot->second, segment->counts.rows, record);
 }
 
-void Summarizer::on_event(const Event& event) {
+[[gnu::flatten]] void Summarizer::on_event(const Event& event) {
   if ((event.kind == EventKind::kRoutine && event.sign == nullptr) ||
       event.kind == EventKind::kNode)
     return;
@@ -101,7 +101,7 @@ void Summarizer::on_event(const Event& event) {
   if (time_.now && (is_work || event.kind == EventKind::kProgress || is_nonfinite(event.kind))) {
     segment.pace.last_progress = time_.now;
   }
-  const Position after = segment.has_records() ? segment.bounds.last.position : summary_.latest;
+  const Position& after = segment.has_records() ? segment.bounds.last.position : summary_.latest;
   const Rules& rules =
       rules_of(last_source_ != nullptr && same_text(last_source_->name, summary_.latest_source)
                    ? last_source_
@@ -110,7 +110,7 @@ void Summarizer::on_event(const Event& event) {
   if (SegmentWriter(segment, rules).add_event(event, after, seen)) ++summary_.revision;
 }
 
-void Summarizer::on_start(OpenSegment slot, const Event& event) {
+[[gnu::noinline]] void Summarizer::on_start(OpenSegment slot, const Event& event) {
   const bool foreign = !summary_.latest_source.empty() && event.source != nullptr &&
                        event.source->name != summary_.latest_source;
   if (foreign) return;
@@ -172,7 +172,7 @@ Summarizer::OpenSegment Summarizer::find_open(const Entry& entry, const std::str
   return summary_.open_found.keep(rank, *slot, summary_.open.size());
 }
 
-Summarizer::OpenSegment Summarizer::find_or_begin(const Entry& entry, SegmentKey key) {
+[[gnu::noinline]] Summarizer::OpenSegment Summarizer::find_or_begin(const Entry& entry, SegmentKey key) {
   if (const auto found = summary_.open.find(key); found != summary_.open.end()) return &*found;
   if (const OpenSegment adopted = adopt(key, entry.worker)) return adopted;
   if (summary_.segments.size() >= kMaxSegments) {
@@ -213,7 +213,7 @@ Segment& Summarizer::begin(OpenSegment slot, const Entry& entry) {
   return segment;
 }
 
-Segment& Summarizer::cut(OpenSegment slot, const Entry& entry) {
+[[gnu::noinline]] Segment& Summarizer::cut(OpenSegment slot, const Entry& entry) {
   Segment& old = summary_.segments[slot->second];
   if (summary_.segments.size() >= kMaxSegments) {
     ++summary_.over_limit;

@@ -55,7 +55,7 @@ AttemptView view_of(const AttemptEvidence& evidence, const Attempt& attempt) {
   for (const WorkerHistory& history : evidence.logs.histories) {
     const Segment& last = history.back();
     const SegmentBounds& bounds = last.bounds;
-    view.workers.push_back({&history.segments.back().log->path, &bounds.last,
+    view.workers.push_back({history.segments.back().log->path, &bounds.last,
                             bounds.last_good ? &*bounds.last_good : &bounds.last, &last.levels,
                             &last.pace, last.fingerprint.count});
   }

@@ -44,8 +44,8 @@ Spread find_spread(const AttemptEvidence& evidence, const EpisodeByWorker& episo
     if (worker.rank) {
       spread.origin_ranks.push_back(*worker.rank);
     } else {
-      spread.origin_workers.push_back(worker.label.empty() ? history->segments.front().log->path
-                                                           : worker.label);
+      spread.origin_workers.emplace_back(worker.label.empty() ? history->segments.front().log->path
+                                                              : worker.label);
     }
   }
   return spread;

@@ -95,12 +95,14 @@ class SegmentFolder {
                             segment.levels,
                             segment.rule_states,
                             segment.fingerprint.count,
+                            segment.bounds.first,
                             segment.bounds.last.position};
       std::erase_if(parts, [&](const Episode& episode) {
         return rules_.symptom_rule(episode.first_rule)->excuses(at, episode);
       });
       for (const SymptomRule* rule : rules_.diverging) {
-        auto missed = rule->track == track ? rule->join(at) : std::nullopt;
+        auto missed =
+            rule->track == track && segment.may_continue_another() ? rule->join(at) : std::nullopt;
         if (!missed) continue;
         distorted_ = distorted_ || rule->nature.is_outlier;
         missed->drawn_before = missed->starts_at;

@@ -57,7 +57,7 @@ Failure failure_from(const AttemptEvidence& evidence, const Signs& signs, const 
       .confirmed = signs.job_exit != nullptr || std::ranges::any_of(signs.standing, proves_the_end),
       .summary = said.summary.empty() ? "failed" : said.summary,
       .error = said.text,
-      .file = cause.placed().log->path,
+      .file = std::string(cause.placed().log->path),
       .line = said.point.line,
       .time = said.point.time,
       .traceback = cause.detail->traceback,

@@ -19,7 +19,7 @@ auto precedence(const ProbeFault& fault) {
 }
 
 Citation cite_note(const ProbedRank& rank, std::int64_t line) {
-  return {.file = rank.log->path, .line = line, .rank = rank.rank()};
+  return {.file = std::string(rank.log->path), .line = line, .rank = rank.rank()};
 }
 
 }  // namespace
@@ -41,7 +41,7 @@ Origin origin_of(const ProbedRank& first, const ProbedLaunch& launch) {
                 .phase = fault.phase,
                 .module = fault.module,
                 .detail = fault.detail,
-                .file = first.log->path,
+                .file = std::string(first.log->path),
                 .line = fault.line};
   for (const ProbedRank& rank : launch) {
     const std::optional<ProbeFault>& own = rank.notes().fault;

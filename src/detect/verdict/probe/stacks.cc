@@ -22,7 +22,8 @@ std::vector<StackGroup> group_stacks(const ProbedLaunch& launch) {
     const ProbeStack stack = rank.notes().stack.value_or(ProbeStack());
     std::vector<std::string> place = stack.frames;
     if (!place.empty() && stack.waiting) place.back() = function_of(place.back());
-    const StackGroup first{{}, stack.frames, stack.waiting, rank.log->path, stack.line};
+    const StackGroup first{
+        {}, stack.frames, stack.waiting, std::string(rank.log->path), stack.line};
     by_place.try_emplace(std::move(place), first).first->second.ranks.push_back(rank.rank());
   }
   std::vector<StackGroup> groups;
