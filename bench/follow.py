@@ -3,7 +3,7 @@
 
     bench/follow.py build/nanwatch
 
-Takes about ten minutes. Exits with 1 when an answer is wrong or a target is missed.
+Takes about twelve minutes. Exits with 1 when an answer is wrong or a target is missed.
 """
 
 import argparse
@@ -91,14 +91,21 @@ def busy(program: str, folder: pathlib.Path, seconds: int, load: Load) -> bool:
                 (position(bad_record)[1], "isolated", [bad_rank]))
         until(lambda: watcher.get("/healthz")["unstored_records"] == 0)
         peak = watcher.peak_mib()
+    began = time.monotonic()
+    with Watcher(program, folder, "exp", *load.flags) as watcher:
+        until(lambda: watcher.records() == load.ranks * (records + 1))
+        restart = time.monotonic() - began
+        time.sleep(10)
+        restarted_peak = watcher.peak_mib()
     with contextlib.closing(sqlite3.connect(folder / "nanwatch.db")) as database:
         require(database.execute("SELECT count(*) FROM records").fetchone(),
                 (load.ranks * (records + 1),))
     return report(f"{load}, written in {took:.0f} s of {seconds}",
-                  f"NaN reported in {delays[0]:.2f} s; {peak:.0f} MiB; {share:.0%} of a core",
+                  f"NaN reported in {delays[0]:.2f} s; {peak:.0f} MiB; {share:.0%} of a core; "
+                  f"a restart takes {restart:.1f} s and {restarted_peak:.0f} MiB",
                   f"2 s, {load.most_mib} MiB" + (f", {load.most_cpu:.0%}" if load.most_cpu else ""),
-                  delays[0] < 2 and peak < load.most_mib and took < 1.02 * seconds
-                  and share < (load.most_cpu or 2))
+                  delays[0] < 2 and max(peak, restarted_peak) < load.most_mib
+                  and took < 1.02 * seconds and share < (load.most_cpu or 2))
 
 
 def idle(program: str, folder: pathlib.Path, ranks: int, goal: float) -> bool:

@@ -11,7 +11,9 @@ wrong or a target is missed.
 import argparse
 import contextlib
 import dataclasses
+import functools
 import json
+import os
 import pathlib
 import re
 import sqlite3
@@ -119,6 +121,23 @@ class Bench:
                     ("`why --db`, every value stored", stored, peer, 10))
                 ] + [report("Database, per training line", f"{size:.0f} bytes", "200", size <= 200)]
 
+    def with_cores(self) -> list[bool]:
+        """On one core, two and four, as far as the machine has them."""
+        cores = sorted(os.sched_getaffinity(0))
+        counts = [count for count in (1, 2, 4) if count <= len(cores)]
+
+        def why(count: int) -> Cost:
+            os.sched_setaffinity(0, cores[:count])
+            cost = self.why(RECORDS, self.folder / "console")
+            os.sched_setaffinity(0, cores)
+            return cost
+
+        costs = in_turns(self.rounds, *(functools.partial(why, count) for count in counts))
+        return [report(f"`why`, the tagged file on {count} cores", f"{more.seconds:.2f} s: "
+                       f"{costs[0].seconds / more.seconds:.1f}x as fast as on one",
+                       "faster than on fewer", more.seconds < fewer.seconds)
+                for count, fewer, more in zip(counts[1:], costs, costs[1:])]
+
     def other_kinds(self) -> list[bool]:
         steps = 1_600_000
 
@@ -170,7 +189,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(str(arguments.program.resolve()), pathlib.Path(folder), arguments.rounds)
         files = bench.logs("files", RECORDS)
-        met = bench.against_mtail(files) + bench.other_kinds() + bench.at_ten_times(files)
+        met = (bench.against_mtail(files) + bench.with_cores() + bench.other_kinds()
+               + bench.at_ten_times(files))
         return 0 if all(met) else 1
 
 
