@@ -21,7 +21,7 @@ constexpr std::int64_t kFramesHeldBack = 2;
 constexpr auto kSettleAfter = 150ms;
 constexpr auto kLateLook = 2s;
 
-// Should two paths share one, the log of the one that loses is still polled.
+// Should two paths share a hash, one of their logs gets no events, but is still polled.
 std::size_t hash_of_path(std::string_view folder, std::string_view name) {
   const std::hash<std::string_view> hash;
   return mixed_in(hash(folder), hash(name));
@@ -198,7 +198,8 @@ void Poller::on_write(Watched& watched) {
   if (watched.gathering) return;
   const DaemonSettings& settings = services_.settings;
   const auto now = Clock::now();
-  if (watched_.size() <= settings.logs_before_gathering ||
+  // A pipe's writer would have to wait too.
+  if (watched_.size() <= settings.logs_before_gathering || watched.log->pipe ||
       now - watched.last_data > settings.gather_for)
     return wake(watched);
   watched.gathering = true;

@@ -53,8 +53,8 @@ void LogFile::finish(const ReadTime& time) {
 
 Snapshot LogFile::snapshot() {
   if (decoder_) state.decoder_state = decoder_->save();
-  Snapshot whole = encode_snapshot(state, snapshot_bytes_);
-  snapshot_bytes_ = whole.bytes.end.size();
+  Snapshot whole = encode_snapshot(state, snapshot_end_bytes_);
+  snapshot_end_bytes_ = whole.bytes.end.size();
   if (decoder_) state.decoder_state = {};
   return whole;
 }

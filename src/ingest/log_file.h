@@ -61,7 +61,7 @@ class LogFile {
   const RunDecoders& decoders_;
   std::unique_ptr<Decoder> decoder_;  // Null until the log has bytes, and while it is packed.
   DecodeReport report_;
-  std::uint32_t snapshot_bytes_ = 0;  // Of the last one.
+  std::uint32_t snapshot_end_bytes_ = 0;  // Of the last one.
   bool keep_rows_;
 };
 

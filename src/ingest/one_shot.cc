@@ -59,7 +59,7 @@ class Reading {
       total_ += size;
       if (size > largest.first) largest = {size, log};
     }
-    if (total_ > kBytesOfManyRows) store_.submit(&Database::expect_many_rows);
+    if (total_ > kBytesOfManyRows) store_.submit(&Database::begin_many_rows);
     // A log that outweighs the rest gets the threads to itself.
     const bool apart = largest.first > total_ / 3 * 2;
     if (apart) std::erase(fresh, largest.second);
@@ -80,6 +80,7 @@ class Reading {
         [run = run_, placements = std::make_shared<const std::vector<Placement>>(
                          std::move(judgement.placements))](Database& database) {
           database.transaction([&] { database.place(run, placements); });
+          database.end_many_rows();
         },
         0);
     return std::move(judgement.verdict);

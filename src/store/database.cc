@@ -54,17 +54,28 @@ Database::~Database() {
     // A reader is attached, or the disk is full.
     if (session_) session_->connection.keep_wal_files();
   }
-  if (!waits_for_disk_) ::fdatasync(lock_.get());
 }
 
-void Database::expect_many_rows() {
+void Database::begin_many_rows() {
   if (on_network_) return;
   waits_for_disk_ = !stored_runs(connection()).empty();
-  connection().execute(synchronous());
-  copier_.emplace(path_, lock_, synchronous());
+  connection().execute(synchronous_pragma());
+  copier_.emplace(path_, synchronous_pragma());
 }
 
-std::string Database::synchronous() const {
+void Database::end_many_rows() {
+  copier_.reset();
+  if (waits_for_disk_) return;
+  // The WAL is left empty unless somebody is reading it. SQLite has no locks on that file.
+  connection().execute("PRAGMA wal_checkpoint(TRUNCATE)");
+  const Fd wal(::open((connection().path() + "-wal").c_str(), O_RDONLY | O_CLOEXEC));
+  if ((wal && ::fdatasync(wal.get()) != 0) || ::fdatasync(lock_.get()) != 0)
+    throw Error("{}: {}", path_, errno_text());
+  waits_for_disk_ = true;
+  connection().execute(synchronous_pragma());
+}
+
+std::string Database::synchronous_pragma() const {
   return waits_for_disk_ ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = OFF";
 }
 
@@ -80,7 +91,7 @@ sqlite::Connection& Database::connection() {
   auto session = std::make_unique<Session>(path_);
   sqlite::Connection& database = session->connection;
   prepare_schema(database, path_);
-  database.execute(synchronous() +
+  database.execute(synchronous_pragma() +
                    "; PRAGMA cache_size = -8000; "
                    "PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 33554432");
   try {

@@ -27,10 +27,11 @@ class Database {
   // Leaves the file so that it can be read without write access.
   ~Database();
 
-  // Call it before commits that will follow each other without a pause. If the database holds no
-  // run yet, they then do not wait for the disk until it is closed. A kill still loses nothing, but
-  // a crash of the machine meanwhile can damage the file.
-  void expect_many_rows();
+  // Call these around commits that follow each other without a pause. If the database holds no run
+  // yet, they do not wait for the disk. A kill still loses nothing, but until the second has
+  // returned, a crash of the machine can damage the file. It throws if the disk reports a failure.
+  void begin_many_rows();
+  void end_many_rows();
 
   // Commits all that `work` writes, or nothing. After a failure the next call connects afresh.
   void transaction(const std::function<void()>& work);
@@ -58,7 +59,7 @@ class Database {
     std::set<std::int64_t> active_runs;                // Those of them that got a record.
   };
 
-  [[nodiscard]] std::string synchronous() const;
+  [[nodiscard]] std::string synchronous_pragma() const;
   void choose_journal(Session& session) const;
   [[nodiscard]] std::int64_t id_of(const StoredRun& run);
 
@@ -66,7 +67,7 @@ class Database {
   bool on_network_;
   Fd lock_;  // Closed after the session, since closing any descriptor drops SQLite's own locks.
   std::unique_ptr<Session> session_;
-  bool waits_for_disk_ = true;
+  bool waits_for_disk_ = true;  // At each checkpoint of the WAL.
   std::optional<WalCopier> copier_;
 };
 

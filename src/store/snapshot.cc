@@ -1,50 +1,52 @@
 #include <algorithm>
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "store/log_state.h"
 #include "store/snapshot_v1.h"
+#include "store/snapshot_v2.h"
 
 namespace nanwatch {
 namespace {
 
-constexpr int kSnapshotVersion = 2;
-constexpr char kOpenList = '\x9F';  // Version 1 starts with a list of a known length instead.
+constexpr int kSnapshotVersion = 3;
+constexpr int kIncidentsVersion = 2;
+constexpr int kFirstByName = 2;     // Version 1 had its fields by number,
+constexpr char kOpenList = '\x9F';  // and did not start with this.
 constexpr std::uint32_t kLongestTail = 4096;
 
 template <typename T>
-void write_versioned(saved::Writer& writer, const T& value) {
+void write_versioned(saved::Writer& writer, int version, const T& value) {
   writer.begin_list();
-  saved::write(writer, kSnapshotVersion);
+  saved::write(writer, version);
   saved::write(writer, value);
   writer.end();
 }
 
-// Empty for a version other than today's.
+// Returns the version. One past `newest` is left unread.
 template <typename T>
-std::optional<T> read_current(std::string_view bytes) {
+int read_by_name(std::string_view bytes, int newest, T& value) {
   saved::Reader from(bytes);
   int version = 0;
   if (from.begin()) saved::read(from, version);
-  if (version != kSnapshotVersion) return std::nullopt;
-  T value;
+  if (version > newest) return version;
+  if (version < kFirstByName) throw Error("it has no version");
   saved::read(from, value);
   if (from.more()) throw Error("it goes on after its end");
   from.expect_end();
-  return value;
+  return version;
 }
 
-// The bytes that today's version would have written for the same state.
-std::string as_current(const Json& tree, Json (*from_version_1)(const Json&)) {
+std::string by_name(const Json& tree, Json (*from_version_1)(const Json&)) {
   saved::Writer writer;
-  writer.put_tree(tree.at(0) == 1 ? Json::array({kSnapshotVersion, from_version_1(tree.at(1))})
-                                  : tree);
+  writer.put_tree(tree.at(0) == 1 ? Json::array({kFirstByName, from_version_1(tree.at(1))}) : tree);
   return std::move(writer.bytes);
 }
 
-template <typename Read>
-auto read_versioned(Read read) {
+// `read` returns the version that it found.
+void read_or_refuse(int newest, const std::function<int()>& read) {
   try {
-    if (auto value = read()) return *std::move(value);
+    if (read() <= newest) return;
   } catch (const std::exception& problem) {
     throw Error("its saved state is damaged: {}", problem.what());
   }
@@ -64,15 +66,20 @@ Snapshot encode_snapshot(const LogState& state, std::size_t likely_bytes) {
   writer.take_piece = [&](std::string_view piece) { snapshot.bytes.add_piece(piece); };
   // Growing would take up to three times the room.
   writer.bytes.reserve(likely_bytes + likely_bytes / 8);
-  write_versioned(writer, state);
+  write_versioned(writer, kSnapshotVersion, state);
   snapshot.bytes.end = std::move(writer.bytes);
   return snapshot;
 }
 
 LogState decode_snapshot(std::string_view bytes) {
-  auto state = read_versioned([&] {
-    if (bytes.starts_with(kOpenList)) return read_current<LogState>(bytes);
-    return read_current<LogState>(as_current(Json::from_cbor(bytes), v1::convert_log_state));
+  LogState state;
+  read_or_refuse(kSnapshotVersion, [&] {
+    const std::string converted =
+        bytes.starts_with(kOpenList) ? "" : by_name(Json::from_cbor(bytes), v1::convert_log_state);
+    const int version =
+        read_by_name(converted.empty() ? bytes : converted, kSnapshotVersion, state);
+    if (version == 2) v2::upgrade(state);
+    return version;
   });
   const bool sound = state.cursor.tail_length <= state.cursor.offset &&
                      state.cursor.tail_length <= kLongestTail && is_sound(state.summary) &&
@@ -83,14 +90,17 @@ LogState decode_snapshot(std::string_view bytes) {
 
 std::string encode_incidents(const IncidentLog& incidents) {
   saved::Writer writer;
-  write_versioned(writer, incidents);
+  write_versioned(writer, kIncidentsVersion, incidents);
   return json_text(Json::from_cbor(writer.bytes));
 }
 
 IncidentLog decode_incidents(std::string_view text) {
-  return read_versioned([&] {
-    return read_current<IncidentLog>(as_current(Json::parse(text), v1::convert_incidents));
+  IncidentLog incidents;
+  read_or_refuse(kIncidentsVersion, [&] {
+    return read_by_name(by_name(Json::parse(text), v1::convert_incidents), kIncidentsVersion,
+                        incidents);
   });
+  return incidents;
 }
 
 }  // namespace nanwatch

@@ -157,15 +157,16 @@ void add_episode(const Json& old, const Json& segment, const std::string& loss_n
 Json rule_states_of(const Json& segment, const std::string& loss_name) {
   if (!segment.contains("first_loss")) return Json::array();
   const Json& records = segment.at("fingerprint").at("count");
-  const Json& first = segment.at("first");
+  Json first = segment.at("first");
   Json lowest = segment.at("last");
-  lowest["metric"] = loss_name;
+  first["metric"] = lowest["metric"] = loss_name;
+  first["value"] = segment.at("first_loss");
   lowest["value"] = segment.at("lowest_loss");
   const Json low = {{"point", lowest},
                     {"index", records.get<std::int64_t>() - 1},
                     {"before", lowest.at("position")}};
-  Json states =
-      Json::array({"explosion", Json{{"losses", Json::array({Json{{"point", first}}, low, low})}}});
+  Json states = Json::array({"frozen_loss", Json{{"first", first}}, "explosion",
+                             Json{{"losses", Json::array({Json{{"point", first}}, low, low})}}});
   if (segment.at("lowest_loss") != 0 || segment.at("highest_loss") != 0) return states;
   states.push_back("zero_loss");
   states.push_back({{"first", first}, {"records", records}, {"last", lowest.at("position")}});
@@ -201,8 +202,6 @@ Json convert_segment(const Json& old) {
   Json episodes = Json::object();
   for (const Json& stretch : segment.at("stretches"))
     add_episode(stretch, segment, loss_name, episodes);
-  if (segment.contains("first_loss"))
-    segment.at("first").update({{"metric", loss_name}, {"value", segment["first_loss"]}});
   Json rule_states = take(segment, "streaks");
   rule_states["own"] = rule_states_of(segment, loss_name);
 

@@ -102,6 +102,13 @@ std::string Connection::ask(std::string_view sql) {
 
 std::int64_t Connection::last_id() const { return sqlite3_last_insert_rowid(handle()); }
 
+void Connection::try_to_sync() {
+  sqlite3_file* file = nullptr;
+  if (sqlite3_file_control(handle(), "main", SQLITE_FCNTL_FILE_POINTER,
+                           static_cast<void*>(&file)) == SQLITE_OK)
+    file->pMethods->xSync(file, SQLITE_SYNC_NORMAL | SQLITE_SYNC_DATAONLY);
+}
+
 void Connection::keep_wal_files() {
   int keep = 1;
   sqlite3_file_control(handle(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep);

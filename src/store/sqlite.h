@@ -88,6 +88,8 @@ class Connection {
   // The file's first bytes, padded with zeros, without a lock or a look at the journal. Closing a
   // descriptor of one's own would drop the POSIX locks of every connection in the process.
   void read_start(std::span<unsigned char> bytes);
+  // Waits until the file itself is on the disk, whatever `PRAGMA synchronous` says.
+  void try_to_sync();
   // Closing then leaves the -wal and -shm files, which a reader without write access needs.
   void keep_wal_files();
   // The last failure was another connection's lock.

@@ -1,7 +1,6 @@
 #include "store/wal_copier.h"
 
 #include <sqlite3.h>
-#include <unistd.h>
 
 #include <chrono>
 
@@ -10,14 +9,14 @@
 
 namespace nanwatch {
 
-WalCopier::WalCopier(const std::string& database, const Fd& file, const std::string& synchronous)
-    : thread_([connection = sqlite::Connection(database, sqlite::Connection::Mode::kWrite), &file,
-               sql =
-                   synchronous + "; PRAGMA wal_checkpoint(PASSIVE)"](const std::stop_token& stop) {
+WalCopier::WalCopier(const std::string& database, const std::string& synchronous)
+    : thread_([connection = sqlite::Connection(database, sqlite::Connection::Mode::kWrite),
+               sql = synchronous +
+                     "; PRAGMA wal_checkpoint(PASSIVE)"](const std::stop_token& stop) mutable {
         survive_file_size_limit();
         for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
           sqlite3_exec(connection.handle(), sql.c_str(), nullptr, nullptr, nullptr);
-          ::fdatasync(file.get());
+          connection.try_to_sync();
         }
       }) {}
 

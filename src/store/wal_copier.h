@@ -3,8 +3,6 @@
 #include <string>
 #include <thread>
 
-#include "util/fd.h"
-
 namespace nanwatch {
 
 // While it exists, copies what has been committed from a database's WAL into the file itself, and
@@ -12,8 +10,8 @@ namespace nanwatch {
 // time on these. It reports nothing: whatever it leaves undone, the writer does.
 class WalCopier {
  public:
-  // `file` is the database's, and must outlast it. `synchronous` is the writer's pragma.
-  WalCopier(const std::string& database, const Fd& file, const std::string& synchronous);
+  // `synchronous` is the writer's pragma.
+  WalCopier(const std::string& database, const std::string& synchronous);
 
  private:
   std::jthread thread_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <boost/describe/class.hpp>
 #include <boost/describe/members.hpp>
 #include <cstdint>
@@ -15,8 +16,7 @@
 // Saves plain data by name. A struct with a BOOST_DESCRIBE_STRUCT becomes an object of the fields
 // that differ from their defaults, an enum its name, and a map a list of keys and values in turn.
 // So fields can be added and reordered freely. Renaming one, or changing its default, needs a
-// migration: reading throws Error for any name that it does not know but the struct's
-// kRetiredField.
+// migration: reading throws Error for a name that is neither a field's nor in `kRetiredFields`.
 namespace nanwatch::saved {
 
 template <typename T>
@@ -190,7 +190,8 @@ void write(Writer& to, const T& value) {
 
 template <typename T>
 [[nodiscard]] bool is_retired([[maybe_unused]] std::string_view name) {
-  if constexpr (requires { T::kRetiredField; }) return name == T::kRetiredField;
+  if constexpr (requires { T::kRetiredFields; })
+    return std::ranges::count(T::kRetiredFields, name) > 0;
   return false;
 }
 

@@ -26,7 +26,7 @@ TEST_CASE_FIXTURE(NewDatabase,
   constexpr std::size_t kValueBytes = 1 << 20;
   database->transaction([&] { database->put("key", std::string(kValueBytes, 'x')); });
   REQUIRE(std::filesystem::file_size(path) < kValueBytes);
-  database->expect_many_rows();
+  database->begin_many_rows();
   for (int tries = 0; tries < 6000 && std::filesystem::file_size(path) < kValueBytes; ++tries)
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   CHECK(std::filesystem::file_size(path) >= kValueBytes);
@@ -37,11 +37,14 @@ TEST_CASE_FIXTURE(NewDatabase,
 }
 
 TEST_CASE_FIXTURE(NewDatabase, "only a database without a run to lose stops waiting for the disk") {
-  database->expect_many_rows();
+  database->begin_many_rows();
   CHECK(database->connection().ask("PRAGMA synchronous") == "0");
   store_run();
+  database->end_many_rows();
+  CHECK(database->connection().ask("PRAGMA synchronous") == "1");
+  CHECK(std::filesystem::file_size(path + "-wal") == 0);
   database.emplace(path, files);
-  database->expect_many_rows();
+  database->begin_many_rows();
   CHECK(database->connection().ask("PRAGMA synchronous") == "1");
 }
 

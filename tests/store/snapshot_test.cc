@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <nlohmann/json.hpp>
 
 #include "store/database.h"
 #include "support/temp_dir.h"
@@ -58,7 +59,22 @@ TEST_CASE("a snapshot that is cut short or goes on is refused, and no damage goe
       }
     }
   }
-  CHECK_THROWS_WITH((void)decode_snapshot("\x9F\x03\xA0\xFF"), doctest::Contains("newer"));
+  CHECK_THROWS_WITH((void)decode_snapshot("\x9F\x04\xA0\xFF"), doctest::Contains("newer"));
+}
+
+TEST_CASE(
+    "version 2 kept the first loss with frozen_loss, and a usual level beside its logarithm") {
+  saved::Writer old;
+  old.put_tree(Json::parse(R"([2, {"summary": {"segments": [{
+      "bounds": {"first": {"line": 3}}, "fingerprint": {"count": 9},
+      "levels": {"grad_norms": {"count": 9, "typical": 1.0, "recent_log": 0.5}},
+      "rule_states": {"own": ["frozen_loss", {"first": {"line": 3, "metric": "loss", "value": 2.5}}]}
+  }]}}])"));
+  const Segment segment = decode_snapshot(old.bytes).summary.segments.at(0);
+  CHECK(segment.bounds.first.metric == "loss");
+  CHECK(segment.bounds.first.value == 2.5);
+  CHECK(segment.levels.grad_norms.recent_log == 0.5);
+  CHECK_FALSE(segment.rule_states.own.contains("frozen_loss"));
 }
 
 TEST_CASE("numbers of every size come back as they were saved") {

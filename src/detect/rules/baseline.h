@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <boost/describe/class.hpp>
 #include <cmath>
@@ -66,7 +67,7 @@ struct Baseline {
     return count > 0 && times > factor && std::log(times) > sigmas * std::sqrt(log_variance);
   }
 
-  static constexpr std::string_view kRetiredField = "typical";
+  static constexpr std::array<std::string_view, 1> kRetiredFields = {"typical"};
 
   std::int64_t count = 0;
   double log_mean = 0;      // Over about the last 128 values.

@@ -152,7 +152,7 @@ bool SegmentWriter::add_event(const Event& event, const Position& after,
 
 // Past the limit, what training has outlived makes room, and otherwise the first ones stay.
 [[gnu::noinline]] bool SegmentWriter::add_sign(const Event& event, const Position& after,
-                             std::optional<WallTime> seen) {
+                                               std::optional<WallTime> seen) {
   EventTally key{std::string(event.name), event.source == nullptr ? "" : event.source->name,
                  event.kind, event.traits,
                  is_ending(event.kind) || event.summary.empty() ? variant_of(event) : 0};
@@ -279,7 +279,7 @@ void SegmentWriter::bear_out_by_validation() {
 }
 
 [[gnu::noinline]] bool SegmentWriter::tally(EventTally key, const Position& after,
-                          const std::function<Occurrence()>& make) {
+                                            const std::function<Occurrence()>& make) {
   auto& events = segment_.events;
   auto found = std::ranges::find_if(events, [&](const EventTally& known) {
     return known.name == key.name && known.kind == key.kind && known.source == key.source &&

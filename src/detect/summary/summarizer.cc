@@ -172,7 +172,8 @@ Summarizer::OpenSegment Summarizer::find_open(const Entry& entry, const std::str
   return summary_.open_found.keep(rank, *slot, summary_.open.size());
 }
 
-[[gnu::noinline]] Summarizer::OpenSegment Summarizer::find_or_begin(const Entry& entry, SegmentKey key) {
+[[gnu::noinline]] Summarizer::OpenSegment Summarizer::find_or_begin(const Entry& entry,
+                                                                    SegmentKey key) {
   if (const auto found = summary_.open.find(key); found != summary_.open.end()) return &*found;
   if (const OpenSegment adopted = adopt(key, entry.worker)) return adopted;
   if (summary_.segments.size() >= kMaxSegments) {
