@@ -8,13 +8,13 @@
 #include "alert/alerts.h"
 #include "alert/heartbeat.h"
 #include "alert/incident_printer.h"
+#include "cli/signal_gate.h"
 #include "daemon/daemon.h"
 #include "job/job_reaction.h"
 #include "job/slurm.h"
 #include "job/wrapper.h"
 #include "util/error.h"
 #include "util/log.h"
-#include "util/signal_gate.h"
 
 namespace nanwatch {
 namespace {

@@ -30,7 +30,7 @@ class Excerpt {
     whole_index_[view.number] = std::move(kept);
     view.family = families_.try_emplace(view.family, views_.size()).first->second;
     view.name_order = views_.size();
-    views_.push_back(std::move(view));
+    views_.push_back(view);
   }
 
   [[nodiscard]] const std::vector<LogView>& views() const { return views_; }

@@ -73,7 +73,7 @@ TEST_CASE_FIXTURE(NewDatabase, "what a row lacks is NULL, and a NaN is not") {
   sqlite::Connection connection(path, sqlite::Connection::Mode::kWrite);
   const Rows::Row bare{.line = 1};
   const Rows::Row full{.position = {1.5, 7}, .time = LogTime(Duration(9)), .line = 2};
-  const std::vector<double> values = {NAN, -INFINITY, 0.25};
+  const std::vector<double> values = {std::nan(""), -HUGE_VAL, 0.25};
   std::vector<TableRow> rows = {{1, 4, &bare, std::span(values).last(1)}, {2, 5, &full, values}};
   RecordInserter inserter(connection);
   inserter.insert(rows);

@@ -83,7 +83,7 @@ TEST_CASE("numbers of every size come back as they were saved") {
                                            -24, -25, -65537, 1LL << 32, Whole::max(), Whole::min()};
   CHECK(saved::decode<std::vector<std::int64_t>>(saved::encode(whole)) == whole);
   CHECK(saved::decode<std::uint64_t>(saved::encode(UINT64_MAX)) == UINT64_MAX);
-  const std::vector<double> real = {0, 0.5, -0.1, 1e300, 5e-324, -INFINITY};
+  const std::vector<double> real = {0, 0.5, -0.1, 1e300, 5e-324, -HUGE_VAL};
   CHECK(saved::decode<std::vector<double>>(saved::encode(real)) == real);
   CHECK(std::isnan(saved::decode<double>(saved::encode(std::nan("")))));
   // JSON text does not tell -3.0 from -3.
