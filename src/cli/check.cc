@@ -4,7 +4,7 @@
 #include <set>
 
 #include "cli/commands.h"
-#include "cli/watch_options.h"
+#include "cli/options/watch_options.h"
 #include "decode/text/found_entry.h"
 #include "ingest/parsers_and_rules.h"
 #include "render/explain.h"

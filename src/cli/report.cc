@@ -3,7 +3,7 @@
 
 #include "cli/checkpoint_advice.h"
 #include "cli/commands.h"
-#include "cli/scan_options.h"
+#include "cli/options/scan_options.h"
 #include "cli/sweep/sweep_reading.h"
 #include "cli/with_config.h"
 #include "render/page.h"

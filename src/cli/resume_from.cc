@@ -5,7 +5,7 @@
 
 #include "cli/checkpoint_advice.h"
 #include "cli/commands.h"
-#include "cli/scan_options.h"
+#include "cli/options/scan_options.h"
 #include "cli/with_config.h"
 #include "render/resume_reasons.h"
 #include "util/error.h"

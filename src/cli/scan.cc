@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "cli/commands.h"
-#include "cli/scan_options.h"
+#include "cli/options/scan_options.h"
 #include "render/scan_answer.h"
 #include "util/error.h"
 #include "util/files.h"

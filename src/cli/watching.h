@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/watch_options.h"
+#include "cli/options/watch_options.h"
 
 namespace nanwatch {
 

@@ -2,8 +2,8 @@
 
 #include "cli/checkpoint_advice.h"
 #include "cli/commands.h"
+#include "cli/options/scan_options.h"
 #include "cli/reading.h"
-#include "cli/scan_options.h"
 #include "cli/with_config.h"
 #include "render/answer_text.h"
 #include "render/verdict_json.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cli/watch_options.h"
+#include "cli/options/watch_options.h"
 
 namespace nanwatch {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/commands.h"
-#include "cli/scan_options.h"
+#include "cli/options/scan_options.h"
 #include "cli/sweep/sweep_reading.h"
 #include "cli/with_config.h"
 #include "render/sweep/run_list.h"

@@ -1,4 +1,4 @@
-#include "cli/job_options.h"
+#include "cli/options/job_options.h"
 
 #include <algorithm>
 

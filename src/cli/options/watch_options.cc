@@ -1,4 +1,4 @@
-#include "cli/watch_options.h"
+#include "cli/options/watch_options.h"
 
 #include <algorithm>
 

@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "cli/alert_options.h"
 #include "cli/config_file.h"
-#include "cli/job_options.h"
+#include "cli/options/alert_options.h"
+#include "cli/options/job_options.h"
+#include "cli/options/scan_options.h"
+#include "cli/options/serve_options.h"
 #include "cli/reading.h"
-#include "cli/scan_options.h"
-#include "cli/serve_options.h"
 #include "daemon/settings.h"
 #include "ingest/run_spec.h"
 

@@ -1,4 +1,4 @@
-#include "cli/alert_options.h"
+#include "cli/options/alert_options.h"
 
 #include <algorithm>
 #include <iterator>
