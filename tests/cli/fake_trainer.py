@@ -4,12 +4,14 @@ Under srun or mpirun each process is one rank. Alone, it prints the lines of all
 """
 
 import argparse
+import contextlib
 import datetime
 import json
 import math
 import os
 import pathlib
 import re
+import socket
 import struct
 import time
 
@@ -60,6 +62,29 @@ def own_ranks(alone):
     return range(alone), alone
 
 
+def connect_ranks(rank, ranks):
+    """Rank 0's sockets to all the others, or another rank's to rank 0. They share one node."""
+    launch = [os.environ.get(name) for name in ("PMIX_NAMESPACE", "SLURM_JOB_ID", "SLURM_STEP_ID")]
+    address = f"\0fake_trainer {launch}"
+    own = socket.socket(socket.AF_UNIX)
+    if rank > 0:
+        while own.connect_ex(address):
+            time.sleep(0.01)
+        return [own]
+    with own:
+        own.bind(address)
+        own.listen()
+        return [own.accept()[0] for _ in range(ranks - 1)]
+
+
+def keep_in_step(peers):
+    """Waits as a gradient exchange does. Else a rank that starts late stays batches behind."""
+    for peer in peers:
+        with contextlib.suppress(ConnectionError):  # It has been stopped.
+            peer.send(b".")
+            peer.recv(1)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--exp-dir", type=pathlib.Path, default=pathlib.Path("exp"))
@@ -73,6 +98,7 @@ def main():
     parser.add_argument("--resume", type=pathlib.Path)
     args = parser.parse_args()
     mine, ranks = own_ranks(args.ranks)
+    peers = connect_ranks(mine[0], ranks) if len(mine) < ranks else []
 
     def say(text):
         os.write(1, text.encode())
@@ -81,6 +107,7 @@ def main():
     batch = int(re.findall(r"\d+", args.resume.name)[-1]) if args.resume else 0
     fatal = args.fault == "nan" or (args.fault == "nan-unless-resumed" and not args.resume)
     while batch < args.batches or fatal:
+        keep_in_step(peers)
         dead = fatal and batch >= args.fault_batch
         bad = dead or (args.fault == "blip" and batch == args.fault_batch)
         for rank in mine:
