@@ -192,7 +192,7 @@ TEST_CASE("records, bars and warnings are all recalled ahead, wherever the block
       taught.caches.ahead.feed(
           log, {taught.file, {format, format != nullptr && !format->guessed}}, {2, block_bytes},
           lines, input, [&](const Line& line, KnownLine* known) {
-            if (known == nullptr || known->kind != each.kind || known->hits.size() != each.hits) {
+            if (known == nullptr || known->kind != each.kind || known->hits().size() != each.hits) {
               ++unknown;
             } else if (each.is_record) {
               CHECK(known->reading.result.record.position.step == 99 + line.number);

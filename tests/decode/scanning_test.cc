@@ -10,7 +10,6 @@
 #include "decode/text/line_splitter.h"
 #include "decode/text/numbers.h"
 #include "decode/text/pairs.h"
-#include "decode/text/shortcuts/number_places.h"
 #include "model/time.h"
 
 namespace nanwatch {
@@ -89,25 +88,25 @@ TEST_CASE("clocks are seconds, sizes are bytes, and counters may have commas") {
   CHECK_FALSE(counter_of("99999999999999999999"));
 }
 
-TEST_CASE("a number read by its place is what read_value gives, for any digits") {
+TEST_CASE("a short decimal is what read_value gives, for any digits") {
   std::mt19937 chance(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
-  int placed = 0;
+  int read_quickly = 0;
   for (std::string line :
        {"a=1 b=-2.5, c=3.1415e-04 d=12e+3 e=1.E5 f=7. g=-0.0 h=123456789.012345 i=4e-21 j=9.5e22",
         "a=1,200 b=1:02:03 c=7.4GB d=1.2.3 e=2031-04-02 f=1.#INF00 g=5e h=5e- i=.5 j=+5 k=1e100",
-        "a=0.1234567890123456 b=nan32 c=1-2 d=--3 e=2K f=3, g=4,5 h=top1 5"}) {
-    const std::vector<NumberPlace> places = find_number_places(line, 0);
+        "a=0.1234567890123456 b=nan32 c=1-2 d=--3 e=2K f=3, g=4,5 h=top1 5",
+        "a=[1.5] b=(2) c={3e-04} d=4.\t e=5.] f=1e-2 g=1e+20 h=1.2345e-19 i=-7e+00, j=1.e+01 "
+        "k=6,"}) {
     for (int round = 0; round < 300; ++round) {
       for (char& byte : line) {
         if (byte >= '0' && byte <= '9') byte = static_cast<char>('0' + chance() % 10);
       }
-      PlacedNumbers numbers(line, places);
       for (std::size_t at = 0; at < line.size(); ++at) {
         const std::string_view rest = std::string_view(line).substr(at);
         double quick = 0;
-        const std::size_t length = numbers.read(rest, quick);
+        const std::size_t length = read_short_decimal(rest, quick);
         if (length == 0) continue;
-        ++placed;
+        ++read_quickly;
         double usual = 0;
         if (read_value(rest, round % 2 == 0, usual) != length ||
             std::bit_cast<std::uint64_t>(usual) != std::bit_cast<std::uint64_t>(quick))
@@ -115,7 +114,7 @@ TEST_CASE("a number read by its place is what read_value gives, for any digits")
       }
     }
   }
-  CHECK(placed > 3000);
+  CHECK(read_quickly > 3000);
 }
 
 TEST_CASE("the scanner names values as the syntax says") {

@@ -120,11 +120,11 @@ bool LogParser::take_known(KnownLine& known, const LinePrefix& outer, int depth)
     return take_alone({*known.reading.entry, prefix, line_.number, without_indent(peeled.text)},
                       known.reading.result);
   }
-  if (known.is_read && known.hits.empty() && tag == nullptr && !torn_before_ &&
+  if (known.is_read && !known.shared_hits && tag == nullptr && !torn_before_ &&
       failures_.passes_over(prefix, known.names_error) &&
       fallback_.take_alone(known.reading, without_indent(peeled.text), prefix, line_))
     return true;
-  take_searched({peeled.text, prefix, tag, known.hits, known.names_error, nullptr,
+  take_searched({peeled.text, prefix, tag, known.hits(), known.names_error, nullptr,
                  known.is_read ? &known.reading : nullptr},
                 depth);
   return true;
@@ -316,7 +316,8 @@ bool LogParser::take_hits(std::string_view text, const Searched& line) {
   const LineSearch::Hits& hits = line.hits;
   Boxed<LinePrefix> in_mid_line;
   RecordReading* first_record = line.reading;
-  for (const LineSearch::Hit& hit : hits) {
+  for (LineSearch::Hit hit : hits) {
+    hit.match.text = text.data();
     const Catalog::Entry& entry = *hit.entry;
     const std::string_view own = text.substr(hit.match.begin, hit.until - hit.match.begin);
     RecordReading* read = entry.record != nullptr ? std::exchange(first_record, nullptr) : nullptr;

@@ -64,7 +64,7 @@ class LogParser {
   };
   // A line without its prefixes, and what the search has found in it.
   struct Searched {
-    std::string_view text;
+    const std::string_view& text;
     const LinePrefix& prefix;
     const LauncherTag* tag;
     const LineSearch::Hits& hits;

@@ -100,10 +100,7 @@ std::size_t read_parts(std::string_view text, std::size_t end, char mark, double
 // Inlined with its options known, the library takes half the time.
 [[gnu::flatten]] std::size_t read_value(std::string_view text, bool thousands, double& value) {
   const std::size_t end = read_decimal(text, at(text, 0) == '+' ? 1 : 0, value);
-  const char next = at(text, end);
-  const bool is_plain =
-      end > 0 && is_digit(text[end - 1]) &&
-      (next == ' ' || next == '\0' || (next == ',' && !is_digit(at(text, end + 1))));
+  const bool is_plain = end > 0 && is_digit(text[end - 1]) && ends_value(text, end);
   return is_plain ? end : read_beyond_decimal(text, end, thousands, value);
 }
 

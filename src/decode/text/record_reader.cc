@@ -92,10 +92,10 @@ std::vector<RecordReader::Shape>& RecordReader::shapes_of(const RecordRule& rule
 }
 
 bool RecordReader::read_familiar(const Catalog::Entry& entry, const Match& head,
-                                 std::string_view body, Result& result, PlacedNumbers numbers) {
+                                 std::string_view body, Result& result) {
   std::vector<Shape>& shapes = shapes_of(*entry.record);
   for (auto shape = shapes.begin(); shape != shapes.end(); ++shape) {
-    if (!follow(*shape, entry, head, body, result, numbers)) continue;
+    if (!follow(*shape, entry, head, body, result)) continue;
     if (shape != shapes.begin()) std::rotate(shapes.begin(), shape, shape + 1);
     return true;
   }
@@ -115,7 +115,7 @@ bool RecordReader::read(const Catalog::Entry& entry, const Match& head, std::str
 }
 
 bool RecordReader::follow(const Shape& shape, const Catalog::Entry& entry, const Match& head,
-                          std::string_view body, Result& result, PlacedNumbers numbers) {
+                          std::string_view body, Result& result) {
   result.values.resize(shape.layout->metrics.size(), boost::container::default_init);
   double* next_value = result.values.data();
   result.validation_values.clear();
@@ -139,7 +139,7 @@ bool RecordReader::follow(const Shape& shape, const Catalog::Entry& entry, const
     }
     while (!body.empty() && body.front() == ' ') body.remove_prefix(1);
     double value = 0;
-    std::size_t length = numbers.read(body, value);
+    std::size_t length = read_short_decimal(body, value);
     if (length == 0) length = read_value(body, thousands, value);
     if (length == 0) return false;
     body.remove_prefix(length);

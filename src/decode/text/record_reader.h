@@ -8,7 +8,6 @@
 
 #include "decode/text/catalog.h"
 #include "decode/text/message.h"
-#include "decode/text/shortcuts/number_places.h"
 
 namespace nanwatch {
 
@@ -45,8 +44,7 @@ class RecordReader {
 
   // Succeeds only for a body of a remembered shape, which also proves that it holds nothing else.
   [[nodiscard]] bool read_familiar(const Catalog::Entry& entry, const Match& head,
-                                   std::string_view body, Result& result,
-                                   PlacedNumbers numbers = {});
+                                   std::string_view body, Result& result);
   // False when the line turns out to hold no metric.
   [[nodiscard]] bool read(const Catalog::Entry& entry, const Match& head, std::string_view body,
                           Result& result);
@@ -85,7 +83,7 @@ class RecordReader {
 
   [[nodiscard]] std::vector<Shape>& shapes_of(const RecordRule& rule);
   [[nodiscard]] bool follow(const Shape& shape, const Catalog::Entry& entry, const Match& head,
-                            std::string_view body, Result& result, PlacedNumbers numbers = {});
+                            std::string_view body, Result& result);
   [[nodiscard]] Shape learn(const Catalog::Entry& entry, const Match& head, std::string_view body);
   [[nodiscard]] const Pair* find_null_loss(const Catalog::Entry& entry,
                                            const std::vector<Pair>& pairs, std::string_view body);

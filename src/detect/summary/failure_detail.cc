@@ -66,8 +66,8 @@ std::string wording_of(std::string_view error) {
 }
 
 void WorkLines::add(const Event& event) {
-  const bool moved = event.kind == EventKind::kProgress &&
-                     std::exchange(bar_step, event.position.step) != event.position.step;
+  const bool moved = event.kind == EventKind::kProgress && bar_step != event.position.step;
+  if (moved) bar_step = event.position.step;
   if (!moved && event.kind != EventKind::kSave) return;
   if (latest.size() == kWorkLinesKept) latest.erase(latest.begin());
   latest.push_back(event.line);

@@ -109,7 +109,7 @@ bool SegmentWriter::add_training_record(const Record& record, std::uint64_t hash
 }
 
 bool SegmentWriter::add_event(const Event& event, const Position& after,
-                              std::optional<WallTime> seen) {
+                              const std::optional<WallTime>& seen) {
   show_event(rules_, event, segment_.levels, warnings_);
   if (!warnings_.empty()) take_warnings(event, after);
   if (event.loss_scale) segment_.levels.loss_scale = event.loss_scale;

@@ -19,7 +19,7 @@ class SegmentWriter {
   // A validation record, or a summary of steps that were judged one by one.
   bool add_side_record(const Record& record);
   // Any but a start. `after` is the record before it.
-  bool add_event(const Event& event, const Position& after, std::optional<WallTime> seen);
+  bool add_event(const Event& event, const Position& after, const std::optional<WallTime>& seen);
 
  private:
   bool add_sign(const Event& event, const Position& after, std::optional<WallTime> seen);

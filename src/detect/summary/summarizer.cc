@@ -10,6 +10,7 @@ namespace nanwatch {
 namespace {
 
 constexpr std::int64_t kRecordsOutOfOrder = 3;
+constexpr std::optional<WallTime> kNotSeen;
 
 // Whether a launch has got somewhere, so that the next start is another launch's.
 bool has_outcome(const Segment& segment) {
@@ -106,7 +107,7 @@ bool shows_training(const Segment& segment) {
       rules_of(last_source_ != nullptr && same_text(last_source_->name, summary_.latest_source)
                    ? last_source_
                    : rule_book_.source(summary_.latest_source));
-  const auto seen = event.line > time_.last_old_line ? time_.now : std::nullopt;
+  const auto& seen = event.line > time_.last_old_line ? time_.now : kNotSeen;
   if (SegmentWriter(segment, rules).add_event(event, after, seen)) ++summary_.revision;
 }
 

@@ -21,16 +21,20 @@ bool holds_record(const LineSearch::Hit& hit) { return hit.entry->record != null
 
 }  // namespace
 
-KnownLine::Extent KnownLine::in_use() const {
-  const auto offset = [this](const void* part) -> std::uint32_t {
+const LineSearch::Hits& KnownLine::hits() const {
+  static const LineSearch::Hits none;
+  return shared_hits ? *shared_hits : none;
+}
+
+std::size_t KnownLine::bytes_in_use() const {
+  const auto offset = [this](const void* part) {
     return std::min(std::bit_cast<std::uintptr_t>(part) - std::bit_cast<std::uintptr_t>(this),
                     sizeof(KnownLine));
   };
-  const std::uint32_t begin = kind == Kind::kRecord || hits.empty() ? offset(&kind) : 0;
   if (kind == Kind::kSearched && !is_read)
-    return {begin, has_prefix ? offset(&reading) : offset(&peeled.prefix)};
+    return has_prefix ? offset(&reading) : offset(&peeled.prefix);
   const auto& values = reading.result.values;
-  return {begin, offset(values.data() + values.size())};
+  return offset(values.data() + values.size());
 }
 
 void KnownLines::recall(std::string_view line, const Context& context, KnownLine& known) {
@@ -118,19 +122,15 @@ void KnownLines::recall_whole(std::string_view line, const Context& context, Kno
   const std::string_view text = without_indent(known.peeled.text);
   known.kind = KnownLine::Kind::kSearched;
   known.names_error = whole->names_error;
-  if (!known.hits.empty() || !whole->hits.empty()) known.hits = whole->hits;
-  for (LineSearch::Hit& hit : known.hits) hit.match.text = text.data();
-  const auto read = [&](const Catalog::Entry& entry, const Match& head, std::size_t until) {
-    known.reading.entry = &entry;
-    known.reading.take_head(head);
-    return reader_.read_familiar(entry, head, text.substr(head.end, until - head.end),
-                                 known.reading.result, {text, whole->numbers});
-  };
-  const auto record = std::ranges::find_if(known.hits, holds_record);
-  whole->head.text = text.data();
-  known.is_read = record != known.hits.end() ? read(*record->entry, record->match, record->until)
-                                             : whole->fallback != nullptr &&
-                                                   read(*whole->fallback, whole->head, text.size());
+  if (known.shared_hits != whole->hits) known.shared_hits = whole->hits;
+  known.is_read = false;
+  auto& [entry, head, until] = whole->record;
+  if (entry == nullptr) return;
+  head.text = text.data();
+  known.reading.entry = entry;
+  known.reading.take_head(head);
+  known.is_read = reader_.read_familiar(*entry, head, text.substr(head.end, until - head.end),
+                                        known.reading.result);
 }
 
 bool KnownLines::learn_whole(std::string_view line, Whole& whole) {
@@ -148,17 +148,22 @@ bool KnownLines::learn_whole(std::string_view line, Whole& whole) {
   if (peeled.tag && peeled.tag->rule->splits && peeled.next_tag() < peeled.tag->text.size())
     return false;
   const std::string_view text = without_indent(peeled.text);
-  whole.hits = search_.find(text, whole.usual);
-  if (whole.hits.empty()) whole.fallback = first_fallback_record(catalog_, text, whole.head);
   whole.names_error = FailureReader::names_error(text);
-  const auto record = std::ranges::find_if(whole.hits, holds_record);
-  if (record != whole.hits.end() || whole.fallback != nullptr)
-    whole.numbers =
-        find_number_places(text, whole.fallback != nullptr ? whole.head.end : record->match.end);
+  const LineSearch::Hits hits = search_.find(text, whole.usual);
+  if (hits.empty()) {
+    whole.record.entry = first_fallback_record(catalog_, text, whole.record.match);
+    whole.record.until = text.size();
+    return true;
+  }
+  // Not make_shared, whose count would be written in the same cache line.
+  whole.hits = std::make_unique<const LineSearch::Hits>(hits);
+  const auto record = std::ranges::find_if(hits, holds_record);
+  if (record == hits.end()) return true;
+  whole.record = *record;
   // One that can be known by its start is left to the parser, which then offers that.
-  if (whole.hits.size() != 1 || !holds_record(whole.hits[0])) return true;
-  const RecordRule& rule = *whole.hits[0].entry->record;
-  return whole.hits[0].match.begin > 0 || rule.kind != RecordKind::kTrain || rule.redrawn;
+  const RecordRule& rule = *record->entry->record;
+  return hits.size() > 1 || record->match.begin > 0 || rule.kind != RecordKind::kTrain ||
+         rule.redrawn;
 }
 
 }  // namespace nanwatch

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,19 +18,16 @@ struct alignas(64) KnownLine {
   enum class Kind : std::uint8_t {
     kUnknown,
     kRecord,    // `reading` is a trainer's record, and there is nothing else.
-    kSearched,  // There are `hits`, if any.
+    kSearched,  // There are hits(), if any.
   };
 
-  struct Extent {
-    std::uint32_t begin = 0;
-    std::uint32_t end = 0;
-  };
+  // With kSearched. Their matches are laid out as in this line, but point into an earlier one.
+  [[nodiscard]] const LineSearch::Hits& hits() const;
+  // How many of its own first bytes this line has filled in.
+  [[nodiscard]] std::size_t bytes_in_use() const;
 
-  // Which of its own bytes this line has filled in.
-  [[nodiscard]] Extent in_use() const;
-
-  // In this order, so that what one line uses lies together.
-  LineSearch::Hits hits;
+  // Shared by the lines of one shape, so that no core has to fetch them from another. May be null.
+  std::shared_ptr<const LineSearch::Hits> shared_hits;
   Kind kind = Kind::kUnknown;
   // With kSearched: `reading` is the first record among the hits or, without hits, the first that
   // the fallback would try.
@@ -89,10 +87,8 @@ class KnownLines {
     UsualFormat usual;
     bool is_known = false;
     std::vector<Prefix> prefixes;
-    LineSearch::Hits hits;
-    const Catalog::Entry* fallback = nullptr;
-    Match head;
-    std::vector<NumberPlace> numbers;
+    std::shared_ptr<const LineSearch::Hits> hits;
+    LineSearch::Hit record;  // As KnownLine::reading; its entry is null without one.
     bool names_error = false;
   };
 

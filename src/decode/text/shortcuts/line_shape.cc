@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <cstring>
 
@@ -11,6 +10,7 @@ namespace {
 
 // The compiler makes each operation on these one instruction, on any processor with vectors.
 using Bytes [[gnu::vector_size(16)]] = unsigned char;
+using Halves [[gnu::vector_size(16)]] = std::uint64_t;
 
 // The 16 bytes at `at`.
 Bytes bytes_at(const char* at) {
@@ -48,8 +48,8 @@ bool starts_with_shape(std::string_view line, std::string_view shape) {
   const std::size_t last = shape.size() - sizeof(Bytes);
   Bytes any = excess(last);
   for (std::size_t at = 0; at < last; at += sizeof(Bytes)) any |= excess(at);
-  const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>(any);
-  return (low | high) == 0;
+  const auto halves = reinterpret_cast<Halves>(any);
+  return (halves[0] | halves[1]) == 0;
 }
 
 std::size_t hash_of_shape(std::string_view line) {

@@ -21,9 +21,9 @@ constexpr std::size_t kMostLinesRecalled = 512;
 #ifdef __x86_64__
 [[gnu::target("prfchw")]]
 #endif
-void prefetch(const KnownLine* known, KnownLine::Extent extent) {
+void prefetch(const KnownLine* known, std::size_t bytes) {
   constexpr std::size_t kCacheLine = alignof(KnownLine);
-  for (std::size_t at = extent.begin / kCacheLine * kCacheLine; at < extent.end; at += kCacheLine)
+  for (std::size_t at = 0; at < bytes; at += kCacheLine)
     __builtin_prefetch(reinterpret_cast<const char*>(known) + at, 1);
   std::atomic_signal_fence(std::memory_order_seq_cst);  // Or g++ drops the call as doing nothing.
 }
@@ -66,7 +66,8 @@ void ReadAhead::feed(std::string_view bytes, const KnownLines::Context& context,
     for (std::size_t index = 0; index < block->lines.size(); ++index) {
       const ReadLine& ahead =
           block->lines[std::min(index + kLinesPrefetched, block->lines.size() - 1)];
-      prefetch(ahead.known, ahead.in_use);
+      prefetch(ahead.known, ahead.bytes_in_use);
+      __builtin_prefetch(ahead.line.text.data());
       sink(block->lines[index].line, block->lines[index].known);
     }
     lines.newlines += block->splitter.newlines;
@@ -125,9 +126,9 @@ void ReadAhead::read_block(std::string_view bytes, const KnownLines::Context& co
     }
     if (block.known[recalled]->kind == KnownLine::Kind::kUnknown) return;
     read.known = block.known[recalled++].get();
-    read.in_use = read.known->in_use();
+    read.bytes_in_use = read.known->bytes_in_use();
     if (recalled + kLinesPrefetched < block.known.size())
-      prefetch(block.known[recalled + kLinesPrefetched].get(), read.in_use);
+      prefetch(block.known[recalled + kLinesPrefetched].get(), read.bytes_in_use);
   });
 }
 

@@ -42,7 +42,7 @@ class ReadAhead {
   struct ReadLine {
     Line line;  // Its number counts from the block's start.
     KnownLine* known = nullptr;
-    KnownLine::Extent in_use;
+    std::size_t bytes_in_use = 0;
   };
   // Apart from its neighbours, which other threads are writing.
   struct alignas(128) Block {
