@@ -3,7 +3,7 @@
 
     bench/ingest.py build/nanwatch
 
-Needs mtail, GNU time, 7 GB under TMPDIR, and about five minutes. Each time is the median wall
+Needs mtail, GNU time, 8 GB under TMPDIR, and about five minutes. Each time is the median wall
 time of whole processes, run in turns on files in the page cache. Exits with 1 when an answer is
 wrong or a target is missed.
 """
@@ -139,9 +139,10 @@ class Bench:
                 for count, fewer, more in zip(counts[1:], costs, costs[1:])]
 
     def other_kinds(self) -> list[bool]:
-        steps = 1_600_000
+        # All three logs are about as large, so that the program's start weighs the same in each.
+        loop_steps, bar_steps = 3_930_000, 4_400_000
 
-        def why(path: pathlib.Path, parser: str, records: int) -> Cost:
+        def why(path: pathlib.Path, parser: str, records: int, steps: int) -> Cost:
             cost, text = run(self.program, "why", "--json", path)
             answer = json.loads(text)
             require((answer["format"], answer["records"], answer["onset"]["step"]),
@@ -149,11 +150,11 @@ class Bench:
             return cost
 
         console, loop, bars = (self.folder / name for name in ("console/console.log", "a", "b"))
-        write_loop(loop, steps)
-        write_bars(bars, steps)
-        costs = in_turns(self.rounds, lambda: self.why(RECORDS, console),
-                         lambda: why(loop, "generic", steps),
-                         lambda: why(bars, "hf-trainer", steps // 80))
+        write_loop(loop, loop_steps)
+        write_bars(bars, bar_steps)
+        costs = in_turns(3 * self.rounds, lambda: self.why(RECORDS, console),
+                         lambda: why(loop, "generic", loop_steps, loop_steps),
+                         lambda: why(bars, "hf-trainer", bar_steps // 80, bar_steps))
         tagged, *rates = (path.stat().st_size / cost.seconds / 1e6
                           for path, cost in zip((console, loop, bars), costs))
         return [report(case, f"{rate:.0f} MB/s, {rate / tagged:.0%} of the tagged file's "

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <future>
 #include <mutex>
 
 #include "ingest/log_set.h"
@@ -27,6 +28,32 @@ constexpr std::uint64_t kBytesOfManyRows = 32 << 20;
 struct Batch {
   std::vector<std::pair<Snapshot, Rows>> logs;
   std::size_t bytes = 0;
+};
+
+// One log's chunks, in order. With `ahead`, another thread reads or unpacks the next one while the
+// caller decodes this one. A chunk's bytes last until the next call.
+class Chunks {
+ public:
+  Chunks(const LogFile& log, std::vector<char>& buffer, bool ahead)
+      : log_(log), buffer_(buffer), ahead_(ahead) {}
+
+  Chunk next() {
+    Chunk chunk = next_.valid() ? next_.get() : log_.follower->read(log_.state.cursor, buffer_);
+    if (ahead_ && chunk.outcome == Outcome::kRead && chunk.more) {
+      in_use_.resize(buffer_.size());
+      in_use_.swap(buffer_);
+      next_ = std::async(std::launch::async, &Follower::read, log_.follower, chunk.cursor,
+                         std::span(buffer_));
+    }
+    return chunk;
+  }
+
+ private:
+  const LogFile& log_;
+  std::vector<char>& buffer_;
+  bool ahead_;
+  std::vector<char> in_use_;
+  std::future<Chunk> next_;
 };
 
 class Reading {
@@ -101,11 +128,13 @@ class Reading {
     read_some([&] { return taken < logs.size() ? std::optional(taken++) : std::nullopt; });
   }
 
-  void read_log(LogFile& log, std::span<char> buffer, Batch& batch) {
+  void read_log(LogFile& log, std::vector<char>& buffer, Batch& batch) {
     if (!log.follower) return;
+    // A pipe may have nothing more to give, and would hold up a refusal of its first chunk.
+    Chunks chunks(log, buffer, buffer.size() == kSharedChunkBytes && !log.pipe);
     Chunk chunk;
     do {
-      chunk = log.follower->read(log.state.cursor, buffer);
+      chunk = chunks.next();
       if (chunk.outcome != Outcome::kRead) continue;
       report(log, chunk);
       if (!log.feed(chunk, {})) {
