@@ -30,8 +30,8 @@ struct Batch {
   std::size_t bytes = 0;
 };
 
-// One log's chunks, in order. With `ahead`, another thread reads or unpacks the next one while the
-// caller decodes this one. A chunk's bytes last until the next call.
+// One log's chunks, in order. With `ahead`, another thread, if one can be had, reads or unpacks the
+// next one while the caller decodes this one. A chunk's bytes last until the next call.
 class Chunks {
  public:
   Chunks(const LogFile& log, std::vector<char>& buffer, bool ahead)
@@ -42,8 +42,8 @@ class Chunks {
     if (ahead_ && chunk.outcome == Outcome::kRead && chunk.more) {
       in_use_.resize(buffer_.size());
       in_use_.swap(buffer_);
-      next_ = std::async(std::launch::async, &Follower::read, log_.follower, chunk.cursor,
-                         std::span(buffer_));
+      next_ = std::async(std::launch::async | std::launch::deferred, &Follower::read, log_.follower,
+                         chunk.cursor, std::span(buffer_));
     }
     return chunk;
   }

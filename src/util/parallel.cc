@@ -5,9 +5,6 @@
 #include <algorithm>
 #include <atomic>
 #include <mutex>
-#include <thread>
-#include <utility>
-#include <vector>
 
 namespace nanwatch {
 namespace {
@@ -51,7 +48,7 @@ void in_parallel(std::size_t count, const std::function<void(const NextIndex& ne
   };
   {
     std::vector<std::jthread> helpers;
-    for (std::size_t helper = 1; helper < threads; ++helper) helpers.emplace_back(share);
+    for (std::size_t helper = 1; helper < threads; ++helper) start_helper(helpers, share);
     share();
   }
   if (failure) std::rethrow_exception(failure);

@@ -3,6 +3,10 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <system_error>
+#include <thread>
+#include <utility>
+#include <vector>
 
 namespace nanwatch {
 
@@ -11,6 +15,17 @@ namespace nanwatch {
 
 // How many threads the caller may start to help it: none while it shares work with others.
 [[nodiscard]] std::size_t spare_threads();
+
+// Adds a thread whose work the caller would otherwise do itself, unless the system has none to
+// give, as at a login node's limit of processes.
+template <typename Work>
+void start_helper(std::vector<std::jthread>& helpers, Work&& work) {
+  try {
+    helpers.emplace_back(std::forward<Work>(work));
+  } catch (const std::system_error&) {
+    return;
+  }
+}
 
 // Hands out each index once, over all threads. Empty when none is left, or a thread has thrown.
 using NextIndex = std::function<std::optional<std::size_t>()>;

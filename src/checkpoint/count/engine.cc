@@ -161,7 +161,8 @@ std::vector<Counts> ScanEngine::run(const ScanPlan& plan, std::span<const ScanPl
   };
   {
     std::vector<std::jthread> helpers;
-    for (std::size_t thread = 1; thread < threads; ++thread) helpers.emplace_back(work, thread);
+    for (std::size_t thread = 1; thread < threads; ++thread)
+      start_helper(helpers, [&work, thread] { work(thread); });
     if (threads > 0) work(0);
   }
   // A counter that failed still points into `counts`, so the GPU's fault must be the one reported.

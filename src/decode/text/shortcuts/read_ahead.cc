@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "util/error.h"
+#include "util/parallel.h"
 
 namespace nanwatch {
 namespace {
@@ -52,7 +53,7 @@ void ReadAhead::feed(std::string_view bytes, const KnownLines::Context& context,
     Helper& helper = *helpers_[index];
     helper.reader.take_shapes_of(reader_);
     helper.known.take_starts_of(known_);
-    threads.emplace_back([&](const std::stop_token& stop) {
+    start_helper(threads, [&](const std::stop_token& stop) {
       const std::stop_callback give_up(stop, [&] {
         const std::scoped_lock lock(piece.mutex);
         piece.unread = {};
