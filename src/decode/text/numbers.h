@@ -40,7 +40,11 @@ namespace nanwatch {
                                        1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                        1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
   std::size_t at = 0;
-  const auto take = [&](char wanted) { return at < text.size() && text[at] == wanted && ++at > 0; };
+  const auto take = [&](char wanted) {
+    if (at == text.size() || text[at] != wanted) return false;
+    ++at;
+    return true;
+  };
   const bool is_negative = take('-');
   std::uint64_t digits = 0;
   const std::size_t whole = take_digits(text, at, digits);
