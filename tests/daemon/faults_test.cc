@@ -110,6 +110,10 @@ struct Watch {
 
   void check_as_if_undisturbed(int records) {
     until([&] { return verdict().total_records == records && health().unstored_records == 0; });
+    stop_and_check_what_is_stored();
+  }
+
+  void stop_and_check_what_is_stored() {
     stop();
     FileSystem sound;
     const Verdict expected = read_to_end(spec, dir.path("expected.db"), sound);
@@ -296,6 +300,7 @@ TEST_CASE_FIXTURE(Watch, "on a network file system there is no WAL, and calls ke
 TEST_CASE_FIXTURE(Watch, "among very many logs a busy one gathers lines, and none is left unread") {
   settings.files = std::make_shared<FileSystem>();
   settings.poll_interval = 1h;
+  settings.stuck_after = settings.signal_deadline = 60s;  // The end waits for a slow read.
   settings.logs_before_gathering = 1;
   SUBCASE("its time comes") { settings.gather_for = 100ms; }
   SUBCASE("the daemon ends first") { settings.gather_for = 1h; }
@@ -308,9 +313,10 @@ TEST_CASE_FIXTURE(Watch, "among very many logs a busy one gathers lines, and non
   }
   if (settings.gather_for == 1h) {
     CHECK(verdict().total_records == 2);
-    daemon->stop();
+    stop_and_check_what_is_stored();
+  } else {
+    check_as_if_undisturbed(400);
   }
-  check_as_if_undisturbed(400);
 }
 
 TEST_CASE_FIXTURE(Watch, "retention drops an idle run's series and keeps its verdict") {

@@ -186,17 +186,22 @@ class ProbeCases(unittest.TestCase):
 
     def test_a_long_log_is_thinned_but_not_around_the_fault(self):
         class Growing(install.Log):
+            """Its size is its count of losses, whenever the writer's thread may run."""
+
+            losses = 0
+            size = property(lambda self: self.losses, lambda self, size: None)
+
             def write(self, line):
                 super().write(line)
-                self.size += 1
+                self.losses += "loss" in line
 
         def job():
             faults._BYTES_FOR_A_STRIDE, install.Log = 50, Growing
             train(loader(4 * 900, 4 * 920))
 
         updates = [line["update"] for line in self.probe(job) if "loss" in line]
-        self.assertLess(len(updates), 200)
-        self.assertEqual(updates[-21:], list(range(900, 921)))
+        self.assertEqual(updates, [*range(1, 51), *range(52, 152, 2), *range(152, 352, 4),
+                                   *range(352, 752, 8), *range(752, 900, 16), *range(900, 921)])
 
     def test_a_scaler_that_skips_every_update_is_a_fault_and_a_few_skips_are_none(self):
         def job(bad_steps):
